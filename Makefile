@@ -1,0 +1,55 @@
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
+SCENARIOS ?= default failures
+
+.NOTPARALLEL:
+.PHONY: help setup demo test test-full lint unit molecule lab-tools lab-up lab-down dist clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+
+setup: .venv/runtime.done ## Create .venv with Ansible and the collections
+
+demo: lab-up ## Start the lab and run site.yml on it
+	ansible-playbook -i inventories/lab site.yml </dev/null
+	@cat lab/next-steps.txt
+
+test: lab-tools lint unit molecule ## Lint, types, unit tests and Molecule
+
+test-full: test ## Everything, the slow scenarios too
+
+lint: .venv/dev.done ## ansible-lint, ruff and mypy
+	ruff check .
+	ruff format --check .
+	mypy
+	ansible-lint </dev/null
+
+unit: .venv/dev.done ## The unit tests
+	pytest tests/unit
+
+molecule: lab-tools .venv/dev.done ## The scenarios named in SCENARIOS; replaces a running lab
+	@trap 'python -m lab down' EXIT; for name in $(SCENARIOS); do molecule test -s $$name </dev/null || exit; done
+
+lab-tools:
+	@scripts/install-lab-tools.sh
+
+lab-up: lab-tools setup ## Start bare nodes behind inventories/lab
+	python -m lab up </dev/null
+
+lab-down: setup ## Remove the lab's nodes, network, images and engine
+	python -m lab down
+
+dist: setup ## Build the collection into dist/
+	ansible-galaxy collection build --force --output-path dist </dev/null
+
+clean: lab-down ## Also remove the lab's cache, .venv and dist/
+	python -m lab clear-cache
+	rm -rf .venv .ansible dist
+
+.venv/runtime.done: requirements.txt scripts/create-venv.sh
+	scripts/create-venv.sh
+	touch $@
+
+.venv/dev.done: requirements-dev.txt .venv/runtime.done
+	$(BIN)/python -m pip install --quiet --no-compile -r requirements-dev.txt
+	touch $@

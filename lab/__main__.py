@@ -1,0 +1,64 @@
+"""python -m lab: start, break and remove the test fleet."""
+
+import argparse
+import shutil
+import sys
+from pathlib import Path
+
+from . import CACHE, SOURCE, LabError, engine, fleet, images
+from .sim.faults import FAULTS
+
+
+def up(inventory: Path) -> None:
+    nodes = fleet.read_nodes(inventory)
+    client = engine.connect() or engine.start()
+    fleet.remove(client)
+    fleet.start(client, nodes, images.node(client), images.mirror(client))
+    print(f"The lab is up: {', '.join(node.name for node in nodes)}")
+
+
+def down(keep_images: bool) -> None:
+    client = engine.connect()
+    if client is None and engine.left_data():
+        # An engine that was killed leaves mounts and a bridge that only it can take down.
+        client = engine.start()
+    if client:
+        fleet.remove(client)
+    if client and not keep_images:
+        images.remove(client)
+        engine.stop()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m lab", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    start = commands.add_parser("up", help="replace the lab with bare nodes")
+    start.add_argument("inventory", nargs="?", type=Path, default=SOURCE.parent / "inventories" / "lab")
+    stop = commands.add_parser("down", help="remove the lab")
+    stop.add_argument("--keep-images", action="store_true", help="remove only the containers and the network")
+    fault = commands.add_parser("fault", help="set a node's GPU faults; naming none mends it")
+    fault.add_argument("node")
+    fault.add_argument("faults", nargs="*", metavar="FAULT", help=", ".join(FAULTS))
+    shell = commands.add_parser("ssh", help="log in to a node")
+    shell.add_argument("node")
+    shell.add_argument("words", nargs=argparse.REMAINDER)
+    commands.add_parser("clear-cache", help=f"delete {CACHE}")
+    args = parser.parse_args()
+
+    if args.command == "up":
+        up(args.inventory)
+    elif args.command == "down":
+        down(args.keep_images)
+    elif args.command == "fault":
+        fleet.set_faults(args.node, args.faults)
+    elif args.command == "ssh":
+        sys.exit(fleet.ssh(args.node, args.words))
+    elif CACHE.exists():
+        shutil.rmtree(CACHE)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except LabError as error:
+        sys.exit(str(error))

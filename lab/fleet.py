@@ -1,0 +1,151 @@
+"""The lab's containers: a mirror, and one node for each inventory host that has `lab_node`."""
+
+import io
+import json
+import socket
+import subprocess
+import sys
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from docker import DockerClient
+from docker.errors import APIError
+from docker.models.containers import Container
+from docker.types import IPAMConfig, IPAMPool
+
+from . import LABEL, MIRROR_ADDRESS, NAME, SOURCE, SSH_KEY, SUBNET, LabError, engine
+from .sim.faults import FAULT_FILE, FAULTS
+from .waiting import wait_for
+
+# Nodes share this machine's kernel: they may not load modules, reboot it or set its clock.
+WITHHELD_CAPABILITIES = ["SYS_RESOURCE", "SYS_MODULE", "SYS_BOOT", "SYS_TIME", "SYS_RAWIO"]
+SSH_OPTIONS = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR"]
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    address: str
+    family: str = "deb"
+    gpus: int = 8
+    packages: str = ""
+
+
+def read_nodes(inventory: Path) -> list[Node]:
+    command = [str(Path(sys.executable).with_name("ansible-inventory")), "--list", "-i", str(inventory)]
+    listing = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    hosts = json.loads(listing.stdout or "{}").get("_meta", {}).get("hostvars", {})
+    nodes = [Node(name, host["ansible_host"], **host["lab_node"]) for name, host in hosts.items() if "lab_node" in host]
+    if not nodes:
+        raise LabError(f"{inventory} has no host with the variable lab_node. {listing.stderr}")
+    return nodes
+
+
+def _execute(container: Container, *argv: str) -> None:
+    code, output = container.exec_run(["timeout", "300", *argv])
+    if code:
+        raise LabError(f"{' '.join(argv)} failed on {container.name}:\n{output!r}")
+
+
+def _listening(address: str, port: int) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(1)
+        return probe.connect_ex((address, port)) == 0
+
+
+def _node_files() -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        archive.add(SOURCE / "node", "opt/lab/node")
+        archive.add(SOURCE / "sim", "opt/lab/sim")
+        archive.add(SSH_KEY.with_suffix(".pub"), "opt/lab/key.pub")
+    return buffer.getvalue()
+
+
+def _create(client: DockerClient, name: str, address: str, image: str, **options: object) -> Container:
+    created = client.api.create_container(
+        image,
+        name=f"{NAME}-{name}",
+        hostname=name,
+        labels={LABEL: "1"},
+        networking_config=client.api.create_networking_config(
+            {NAME: client.api.create_endpoint_config(ipv4_address=address)}
+        ),
+        **options,  # type: ignore[arg-type]
+    )
+    return client.containers.get(created["Id"])
+
+
+def _start_node(client: DockerClient, node: Node, image: str) -> None:
+    host_config = client.api.create_host_config(
+        network_mode=NAME,
+        cap_add=["ALL"],
+        cap_drop=WITHHELD_CAPABILITIES,
+        device_cgroup_rules=["a *:* rwm"],
+        security_opt=["seccomp=unconfined", "apparmor=unconfined"],
+        cgroupns="private",
+        tmpfs={"/run": "exec,mode=755", "/tmp": "exec,mode=1777"},
+    )
+    # The API's spelling of `--security-opt systempaths=unconfined`.
+    host_config.update(MaskedPaths=[], ReadonlyPaths=[])
+    container = _create(
+        client,
+        node.name,
+        node.address,
+        image,
+        command=["/bin/sh", "/opt/lab/node/boot.sh", node.family, str(node.gpus), MIRROR_ADDRESS],
+        environment={"container": "docker"},
+        volumes=["/var/lib/docker", "/var/lib/containerd"],
+        host_config=host_config,
+    )
+    container.put_archive("/", _node_files())
+    container.start()
+    wait_for(f"sshd on {node.name}", lambda: _listening(node.address, 22), 120)
+    if node.packages:
+        _execute(container, "sh", "/opt/lab/node/preinstall.sh", MIRROR_ADDRESS, *node.packages.split())
+
+
+def start(client: DockerClient, nodes: list[Node], node_image: str, mirror_image: str) -> None:
+    if not SSH_KEY.exists():
+        subprocess.run(["ssh-keygen", "-q", "-ted25519", "-N", "", "-C", NAME, "-f", SSH_KEY], timeout=60, check=True)
+    try:
+        ipam = IPAMConfig(pool_configs=[IPAMPool(subnet=SUBNET)])
+        client.networks.create(NAME, internal=True, ipam=ipam, labels={LABEL: "1"})
+    except APIError as error:
+        raise LabError(f"The lab needs the subnet {SUBNET} to be free: {error.explanation}") from error
+    _create(
+        client, "mirror", MIRROR_ADDRESS, mirror_image, host_config=client.api.create_host_config(network_mode=NAME)
+    ).start()
+    wait_for("the mirror", lambda: _listening(MIRROR_ADDRESS, 80) and _listening(MIRROR_ADDRESS, 5000), 60)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda node: _start_node(client, node, node_image), nodes))
+
+
+def remove(client: DockerClient) -> None:
+    with ThreadPoolExecutor(4) as pool:
+        found = client.containers.list(all=True, filters={"label": LABEL})
+        list(pool.map(lambda container: container.remove(force=True, v=True), found))
+    for network in client.networks.list(filters={"label": LABEL}):
+        network.remove()
+
+
+def container_of(node: str) -> Container:
+    client = engine.connect()
+    for container in client.containers.list(all=True, filters={"label": LABEL}) if client else []:
+        if container.name == f"{NAME}-{node}":
+            return container
+    raise LabError(f"The lab has no node '{node}'. 'make lab-up' starts the hosts of inventories/lab.")
+
+
+def set_faults(node: str, faults: list[str]) -> None:
+    if unknown := sorted(set(faults) - set(FAULTS)):
+        raise LabError(f"No such fault: {', '.join(unknown)}. Choose from: {', '.join(FAULTS)}.")
+    _execute(container_of(node), "sh", "-c", f'echo "$*" >{FAULT_FILE}; /usr/local/sbin/lab-kernel sync', "-", *faults)
+
+
+def ssh(node: str, words: list[str]) -> int:
+    address = container_of(node).attrs["NetworkSettings"]["Networks"][NAME]["IPAddress"]
+    terminal = ["-t"] if sys.stdin.isatty() else []
+    return subprocess.call(["ssh", *terminal, *SSH_OPTIONS, "-i", str(SSH_KEY), f"ops@{address}", *words])

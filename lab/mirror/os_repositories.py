@@ -1,0 +1,114 @@
+"""The apt and yum repositories: the vendor's, Docker's and the distribution's."""
+
+import platform
+import shutil
+import tempfile
+from pathlib import Path
+
+from . import INPUTS, LAB, WWW, run
+from .packaging import RPM_ARCH, Package, apt_repository, create_signing_key, export_key, yum_repository
+
+KERNEL = platform.release()
+# Driver release: kernel module version. The newest is ahead of every image, so that pinning is put to the test.
+DRIVERS = {"3.7.0.23": "3.8.23", "3.8.0.10": "3.9.10", "3.9.0.14": "3.10.14"}
+SDKS = ["3.7.0.38", "3.8.0.23", "3.9.0.29"]
+UBI_PLACEHOLDERS = (
+    "binutils g++ hostname libibumad libibverbs librdmacm ninja-build numactl-libs openblas openblas-devel "
+    "procps-ng python3-pip vim"
+)
+UBI_TOOLS = ["cmake", "git", "make", "unzip"]
+MX_SMI = """#!/usr/bin/python3 -B
+import sys
+sys.path.insert(0, "/opt/mxdriver/lib")
+from sim.mx_smi import main
+main()
+"""
+# Like the vendor's, this script succeeds even when it could build no module.
+BUILD_MODULE = """k=/lib/modules/$(uname -r)
+if [ -d $k/build ]; then mkdir -p $k/extra; echo {version} >$k/extra/metax.ko; else echo no headers for $k; fi"""
+
+
+def _driver(module_package: str) -> list[Package]:
+    packages = [Package("mxgvm", "3.0.26")]
+    for release, module in DRIVERS.items():
+        short = release.rpartition(".")[0]
+        parts = {module_package: module, "mxfw": short, "mxsmt": short}
+        packages += [
+            Package("metax-driver", release, depends=parts, recommends=["mxgvm"]),
+            Package(module_package, module, after_install=BUILD_MODULE.format(version=module)),
+            Package("mxfw", short),
+            Package("mxsmt", short, {"/opt/mxdriver/bin/mx-smi": MX_SMI}, {"/opt/mxdriver/lib/sim": LAB / "sim"}),
+        ]
+    return packages
+
+
+def _sdk() -> list[Package]:
+    packages = []
+    for version in SDKS:
+        short = version.rpartition(".")[0]
+        packages.append(Package("maca_sdk", version, {"/opt/maca/Version.txt": f"Version:{version}\n"}))
+        packages += [Package(f"{name}_{short}", version) for name in ("mctlass", "mctlassEx")]
+    return packages
+
+
+def _unpacked(scratch: Path, *debs: str) -> Path:
+    root = scratch / debs[0]
+    for name in debs:
+        run("dpkg-deb", "--extract", next((INPUTS / "debs").glob(f"{name}_*")), root)
+    shutil.rmtree(root / "usr/share/doc")
+    return root
+
+
+def _docker(scratch: Path, start: bool) -> list[Package]:
+    """Debian's real binaries under the names of Docker's own packages. Only Docker's debs start the engine."""
+    setup = "groupadd -f docker; systemctl daemon-reload" + ("; systemctl enable --now docker" if start else "")
+    return [
+        Package("containerd.io", "1.7.24", copies={"/": scratch / "containerd"}, conflicts=["containerd", "runc"]),
+        Package("docker-ce-cli", "26.1.5", copies={"/": scratch / "docker-cli"}, conflicts=["docker-cli"]),
+        Package("docker-buildx-plugin", "0.13.1", copies={"/": scratch / "docker-buildx"}),
+        Package(
+            "docker-ce",
+            "26.1.5",
+            copies={"/usr": scratch / "docker.io/usr"},
+            depends={"containerd.io": "", "docker-ce-cli": ""},
+            conflicts=["docker.io"],
+            after_install=setup,
+        ),
+    ]
+
+
+def _distribution(scratch: Path) -> None:
+    headers = {f"/usr/lib/modules/{KERNEL}/build/Makefile": ""}
+    compilers = [Package("dkms"), Package("gcc")]
+    debs = sorted((INPUTS / "debs").glob("*.deb"))
+    apt_repository(
+        WWW / "os/deb", "stable", "main", [Package(f"linux-headers-{KERNEL}", files=headers), *compilers], debs
+    )
+    requests = _unpacked(scratch, *(deb.name.split("_")[0] for deb in debs if deb.name.startswith("python3-")))
+    packages = [
+        Package(f"kernel-devel-{KERNEL}", files=headers),
+        Package("python3-requests", copies={"/": requests}),
+        Package("runc"),
+        *compilers,
+        *(Package(name) for name in UBI_PLACEHOLDERS.split()),
+        *(Package(name, copies={f"/usr/bin/{name}": Path("/usr/bin") / name}) for name in UBI_TOOLS),
+    ]
+    yum_repository(WWW / "os/rpm", packages)
+    # A distribution mirror that has dropped the running kernel.
+    apt_repository(WWW / "os/deb-without-headers", "stable", "main", compilers, debs)
+
+
+def publish() -> None:
+    create_signing_key()
+    for path in ("metax/public.gpg.key", "docker/linux/debian/gpg", "docker/linux/centos/gpg"):
+        export_key(WWW / path)
+    apt_repository(WWW / "metax/r/metax-driver-ubuntu", "stable", "main", _driver("metax-linux-dkms"))
+    yum_repository(WWW / f"metax/r/metax-driver-centos-{RPM_ARCH}", _driver("metax-linux"))
+    yum_repository(WWW / f"metax/r/maca-sdk-rpm-{RPM_ARCH}", _sdk())
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        for debs in (["containerd", "runc"], ["docker-cli"], ["docker-buildx"], ["docker.io"]):
+            _unpacked(scratch, *debs)
+        apt_repository(WWW / "docker/linux/debian", "trixie", "stable", _docker(scratch, start=True))
+        yum_repository(WWW / f"docker/linux/centos/9/{RPM_ARCH}/stable", _docker(scratch, start=False), signed=True)
+        _distribution(scratch)

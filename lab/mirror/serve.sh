@@ -1,0 +1,6 @@
+#!/bin/sh
+set -eu
+rm -f /run/git.sock
+docker-registry serve /opt/lab/mirror/registry.yml >>/var/log/registry.log 2>&1 &
+fcgiwrap -c 4 -s unix:/run/git.sock &
+exec nginx -c /opt/lab/mirror/nginx.conf

@@ -1,0 +1,16 @@
+ARG BASE
+FROM ${BASE}
+# Taken before anything is added: the first layer of the stand-in base images.
+RUN mkdir /inputs \
+ && tar -C / --one-file-system --exclude=./inputs --exclude=./.dockerenv --exclude='./etc/hosts' \
+      --exclude='./etc/hostname' --exclude='./etc/resolv.conf' --exclude='./sys' --exclude='./proc' -cf - . \
+    | gzip -1 >/inputs/rootfs.tar.gz
+# Real Debian packages that nodes and builds install from the lab's distribution repository.
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends --download-only python3-requests \
+ && mkdir /inputs/debs && cd /inputs/debs && mv /var/cache/apt/archives/*.deb . \
+ && apt-get download containerd docker-buildx docker-cli docker.io git runc \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      apt-utils createrepo-c docker-registry fcgiwrap gnupg nginx-light \
+ && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
+COPY wheels /inputs/wheels

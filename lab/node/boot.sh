@@ -1,0 +1,42 @@
+#!/bin/sh
+# PID 1 of a node until systemd takes over. Arguments: deb or rpm, the number of GPUs, the mirror's address.
+set -eu
+family=$1 gpus=$2 mirror=$3
+
+first_boot() {
+    chown -R root:root /opt/lab
+    chmod -R a+rX /opt/lab
+    install -d -o ops -m 700 /home/ops/.ssh
+    install -o ops -m 600 /opt/lab/key.pub /home/ops/.ssh/authorized_keys
+    printf '#!/bin/sh\nPYTHONPATH=/opt/lab exec python3 -B -m sim.kernel "${0##*/}" "$@"\n' >/usr/local/sbin/lab-kernel
+    chmod 755 /usr/local/sbin/lab-kernel
+    for tool in /usr/sbin/modprobe /usr/sbin/modinfo /usr/bin/dmesg; do ln -sf /usr/local/sbin/lab-kernel $tool; done
+    echo "$gpus" >/etc/lab-gpus
+    rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*
+    if [ "$family" = rpm ]; then
+        rm /etc/os-release /etc/debian_version /usr/bin/apt* /usr/bin/dpkg*
+        printf '%s\n' 'NAME="Rocky Linux"' ID=rocky 'ID_LIKE="rhel centos fedora"' 'VERSION_ID="9.6"' \
+            'PRETTY_NAME="Rocky Linux 9.6 (lab stand-in)"' >/etc/os-release
+        mkdir -p /etc/yum.repos.d /etc/dnf/vars
+        echo 9 >/etc/dnf/vars/releasever
+        printf '[os]\nname=OS\nbaseurl=http://%s/os/rpm/\ngpgcheck=0\n' "$mirror" >/etc/yum.repos.d/os.repo
+    else
+        rm /usr/bin/dnf* /usr/bin/rpm*
+        echo "deb [trusted=yes] http://$mirror/os/deb stable main" >/etc/apt/sources.list
+    fi
+}
+
+# No route and no resolver: nothing on a node can reach past the lab.
+ip route del default 2>/dev/null || true
+echo 'nameserver 127.0.0.1' >/etc/resolv.conf
+[ -e /etc/lab-gpus ] || first_boot
+
+awk '$2 ~ "^/sys/fs/cgroup" {print $2}' /proc/mounts | while read -r path; do
+    mount -o remount,bind,rw "$path"
+done
+mount --make-rshared /
+mkdir -p /run/lab/pci /run/lab/module
+mount --bind /run/lab/pci /sys/bus/pci/devices
+mount --bind /run/lab/module /sys/module
+/usr/local/sbin/lab-kernel boot
+exec /sbin/init

@@ -1,0 +1,1 @@
+"""Simulated MetaX hardware. Runs on lab nodes with the standard library only."""

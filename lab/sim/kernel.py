@@ -1,0 +1,74 @@
+"""Stand-ins for modprobe, modinfo and dmesg. They keep a node's sysfs and /dev in step with the simulated server."""
+
+import os
+import shutil
+import stat
+import sys
+from pathlib import Path
+
+from .faults import this_server
+
+# Bind-mounted over their namesakes in /sys.
+PCI = Path("/run/lab/pci")
+LOADED = Path("/run/lab/module/metax")
+MODULE_FILE = Path(f"/lib/modules/{os.uname().release}/extra/metax.ko")
+DRM_MAJOR, MXCD_MAJOR = 226, 506
+
+
+def _device(path: Path, major: int, minor: int, present: bool) -> None:
+    if not present:
+        path.unlink(missing_ok=True)
+    elif not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        os.mknod(path, stat.S_IFCHR, os.makedev(major, minor))
+        shutil.chown(path, "root", "video")
+        path.chmod(0o660)
+
+
+def sync() -> None:
+    _device(Path("/dev/mxcd"), MXCD_MAJOR, 0, LOADED.exists())
+    for gpu in this_server().gpus:
+        folder = PCI / gpu.bus_id
+        shutil.rmtree(folder, ignore_errors=True)
+        if gpu.on_bus:
+            folder.mkdir()
+            for name, value in (("vendor", "0x9999"), ("device", "0x4001"), ("class", "0x038000")):
+                (folder / name).write_text(value + "\n")
+        driven = gpu.on_bus and gpu.bound and LOADED.exists()
+        # card0 belongs to a server's own display, so the numbers are not the GPU's index.
+        for name, minor in ((f"card{gpu.index + 1}", gpu.index + 1), (f"renderD{gpu.index + 128}", gpu.index + 128)):
+            _device(Path("/dev/dri") / name, DRM_MAJOR, minor, driven)
+            if driven:
+                (folder / "drm" / name).mkdir(parents=True)
+
+
+def modprobe(args: list[str]) -> None:
+    if args != ["metax"] or not MODULE_FILE.exists():
+        sys.exit(f"modprobe: FATAL: Module {args[-1]} not found in directory {MODULE_FILE.parent.parent}")
+    if not LOADED.exists():
+        LOADED.mkdir()
+        (LOADED / "version").write_text(MODULE_FILE.read_text())
+        sync()
+
+
+def modinfo(args: list[str]) -> None:
+    if args != ["-F", "version", "metax"] or not MODULE_FILE.exists():
+        sys.exit(f"modinfo: ERROR: Module {args[-1]} not found.")
+    print(MODULE_FILE.read_text().strip())
+
+
+def main(tool: str, args: list[str]) -> None:
+    if tool == "modprobe":
+        modprobe(args)
+    elif tool == "modinfo":
+        modinfo(args)
+    elif tool == "dmesg":
+        print("[    0.000000] Linux version", os.uname().release)
+    elif args == ["boot"] and MODULE_FILE.exists():
+        modprobe(["metax"])
+    else:
+        sync()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2:])

@@ -1,0 +1,53 @@
+"""A GPU server as the simulated tools see it."""
+
+from dataclasses import dataclass, field
+
+BUSES = ["05", "0b", "0e", "0f", "55", "56", "5b", "5e"]
+
+
+@dataclass
+class Gpu:
+    index: int
+    bus_id: str
+    name: str = "MetaX C500"
+    on_bus: bool = True
+    bound: bool = True
+    state: str = "Available"
+    temperature: int | None = 35
+    power: int | None = 57
+    power_cap: int | None = 350
+    utilization: int = 0
+    memory_used: int = 860
+    memory_total: int = 65536
+    bios: str = "1.33.5.0"
+
+
+@dataclass
+class Process:
+    gpu: str
+    pid: int
+    name: str
+    memory: int
+
+
+@dataclass
+class Server:
+    gpus: list[Gpu]
+    smi_version: str = "2.3.4"
+    driver_version: str = "3.9.10"
+    maca_version: str = "unknown"
+    processes: list[Process] = field(default_factory=list)
+    sliced_gpus: list[int] = field(default_factory=list)
+    hides_gpu_table: bool = False
+    smi_behaviour: str = "answer"
+
+    @property
+    def visible(self) -> list[Gpu]:
+        return [gpu for gpu in self.gpus if gpu.on_bus and gpu.bound]
+
+    def smi_is_at_least(self, version: str) -> bool:
+        return [int(part) for part in self.smi_version.split(".")] >= [int(part) for part in version.split(".")]
+
+
+def healthy_server(gpus: int = 8) -> Server:
+    return Server([Gpu(index, f"0000:{BUSES[index]}:00.0") for index in range(gpus)])

@@ -1,0 +1,50 @@
+"""The simulated mx-smi command."""
+
+import sys
+import time
+from pathlib import Path
+
+from .faults import this_server
+from .model import Server
+from .table import table_lines
+
+
+def _log(server: Server, body: list[str]) -> str:
+    lines = [
+        f"mx-smi  version: {server.smi_version}",
+        "",
+        f"{'=' * 19} MetaX System Management Interface Log {'=' * 19}",
+        f"{'Timestamp':<50}: {time.asctime()}",
+        "",
+        f"{'Attached GPUs':<50}: {len(server.visible)}",
+        *body,
+        "End of Log",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def answer(server: Server, args: list[str]) -> tuple[int, str]:
+    """The exit code and the output for these arguments."""
+    if server.smi_behaviour == "empty":
+        return 0, ""
+    if server.smi_behaviour == "foreign":
+        return 0, "Some other vendor's accelerator tool\ncard 0: ok\n"
+    if args:
+        return 1, f"PARSE ERROR: Argument: {args[0]}\n{'':13}Couldn't find match for argument\n"
+    if not server.visible:
+        return 2, "No available devices were discovered\n"
+    return (4 if any(gpu.state != "Available" for gpu in server.visible) else 0), _log(server, table_lines(server))
+
+
+def main() -> None:
+    server = this_server()
+    loaded = Path("/sys/module/metax/version")
+    if loaded.exists():
+        server.driver_version = loaded.read_text().strip()
+    if not Path("/dev/mxcd").exists():
+        server.gpus = []
+    if server.smi_behaviour == "hang":
+        time.sleep(3600)
+    code, output = answer(server, sys.argv[1:])
+    sys.stdout.write(output)
+    sys.exit(code)

@@ -1,0 +1,47 @@
+---
+# Failures are rescued and lost nodes kept, because Ansible would otherwise end the run before the table.
+- name: Take MetaX hosts to a running, verified Swift container
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tasks:
+    - name: Converge the node
+      block:
+        - name: Check the settings and the connection
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax_fleet
+          tags: [always]
+        - name: Install or adopt the driver
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax_driver
+          tags: [driver]
+        - name: Install or adopt Docker
+          ansible.builtin.import_role:
+            name: gpufleet.metax.docker_host
+          tags: [docker]
+        - name: Build the image
+          ansible.builtin.import_role:
+            name: gpufleet.metax.swift_image
+          tags: [image]
+        - name: Launch the container
+          ansible.builtin.import_role:
+            name: gpufleet.metax.swift_container
+          tags: [container]
+        - name: Check the GPUs, unless their driver is only planned
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax_health
+          when: not (ansible_check_mode and _metax_driver_plan.load | default(false))
+          tags: [health]
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax_fleet
+            tasks_from: record_failure
+          tags: [always]
+
+    - name: Report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax_fleet
+        tasks_from: report
+      tags: [always]

@@ -1,0 +1,57 @@
+"""Repeats the module of the same name until the build ends, showing each new step."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import Refusal
+from ..plugin_utils._report import printable
+
+RECONNECT_SECONDS = 600
+
+
+def _failure(status: dict[str, Any]) -> Refusal:
+    if status["error"]:
+        return Refusal(f"The build did not start or was ended: {status['error']}", "Mend that, then run this again.")
+    last_words = status["tail"].splitlines()[-1:] or ["no output"]
+    return Refusal(
+        f"The image build failed at step '{status['step']}': {last_words[0].strip()}",
+        f"Correct the pin or address that it names and run this again; finished steps are cached. Log: {status['log']}",
+        status["tail"],
+    )
+
+
+class ActionModule(ActionBase):
+    def _look(self, task_vars: dict[str, Any]) -> dict[str, Any] | None:
+        try:
+            status: dict[str, Any] = self._execute_module("gpufleet.metax.swift_build_wait", task_vars=task_vars)
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        except AnsibleConnectionFailure:
+            self._connection._shell.tmpdir = None
+            return None
+        # A connection that breaks in the middle of a look gives a failure without a result.
+        return status if "running" in status else None
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        started = seen = time.monotonic()
+        timeout, shown = int(self._task.args.get("timeout", 28800)), None
+        while time.monotonic() - started < timeout + 60:
+            status = self._look(task_vars)
+            if status is None and time.monotonic() - seen > RECONNECT_SECONDS:
+                raise AnsibleConnectionFailure("Contact was lost during the build, which goes on; a rerun follows it.")
+            if status and not status["running"]:
+                result = {"changed": True, "step": status["step"], "log": status["log"]}
+                return result if status["succeeded"] else {**result, "failed": True, "msg": str(_failure(status))}
+            step = status["step"] if status else "no contact with the node; the build goes on"
+            seen, elapsed = time.monotonic() if status else seen, time.monotonic() - started
+            if step and step != shown:
+                Display().display(f"{task_vars['inventory_hostname']}: [{elapsed / 60:.0f} min] {printable(step)}")
+                shown = step
+            time.sleep(min(3 + elapsed / 60, 20))
+        return {"failed": True, "msg": f"The build did not end within {timeout} s. Raise swift_image_build_timeout."}

@@ -1,0 +1,27 @@
+"""The one error that users are meant to read."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+
+class Refusal(Exception):
+    """Work cannot go on. The first line holds the cause and the remedy; evidence may follow."""
+
+    def __init__(self, cause: str, remedy: str, evidence: str = "") -> None:
+        self.cause = cause.rstrip(". ")
+        super().__init__(f"{self.cause}. {remedy}\n{evidence}".rstrip())
+
+
+def finish(module: Any, work: Callable[[], dict[str, Any]]) -> None:
+    """End a module with the result of `work`, or with its refusal."""
+    try:
+        result = work()
+    except Refusal as refusal:
+        module.fail_json(msg=str(refusal))
+    else:
+        module.exit_json(**result)
+
+
+def tail(text: str, lines: int = 15) -> str:
+    return "\n".join(line[:400] for line in text.strip().splitlines()[-lines:])

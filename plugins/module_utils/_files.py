@@ -1,0 +1,33 @@
+"""Small file operations that do not leave half a file behind."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def read_text(path: str | Path) -> str | None:
+    """The file's text, or None where there is no such file (or, under /proc, no such process any more)."""
+    try:
+        return Path(path).read_text(encoding="utf-8", errors="replace")
+    except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
+        return None
+
+
+def write_atomically(path: str | Path, content: bytes, mode: int = 0o644) -> None:
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        target.parent.mkdir(parents=True)
+        target.parent.chmod(0o755)
+    handle, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with os.fdopen(handle, "wb") as out:
+            os.fchmod(handle, mode)
+            out.write(content)
+            out.flush()
+            os.fsync(handle)
+        os.replace(draft, target)
+    except OSError:
+        os.unlink(draft)
+        raise

@@ -1,0 +1,95 @@
+"""The gate: is anybody working on this node? Only a proven `idle` lets disruptive work through."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any, Iterable, Sequence
+
+from . import _engine, _hardware, _processes
+from ._errors import Refusal, tail
+from ._process import Completed, run
+from ._processes import Process
+
+ARGUMENT = {
+    "type": "dict",
+    "required": True,
+    "options": {
+        "container": {"type": "str", "required": True},
+        "allowed_processes": {"type": "list", "elements": "str", "default": []},
+        "command": {"type": "list", "elements": "str", "default": []},
+        "timeout": {"type": "int", "default": 30},
+        "forced": {"type": "bool", "default": False},
+    },
+}
+NAME_LENGTH = 15  # The kernel keeps no more of a process's name.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: str
+    reason: str
+    forced: bool = False
+
+    @property
+    def passes(self) -> bool:
+        return self.state == "idle" or self.forced
+
+    def __str__(self) -> str:
+        return f"{self.state}: {self.reason}"
+
+
+def beyond_idle(members: Sequence[Process], init_pid: int) -> list[Process]:
+    """A container's processes, less its init and the idle process that init started first."""
+    children = sorted((item for item in members if item.parent == init_pid), key=lambda item: (item.started, item.pid))
+    return [item for item in members if item.pid != init_pid and item not in children[:1]]
+
+
+def _some(processes: Sequence[Process]) -> str:
+    more = f" and {len(processes) - 3} more" if len(processes) > 3 else ""
+    return ", ".join(map(str, processes[:3])) + more
+
+
+def decide(
+    holders: Iterable[Process], in_container: Sequence[Process], site: Completed | None, policy: dict[str, Any]
+) -> tuple[str, str]:
+    allowed = {name[:NAME_LENGTH] for name in policy["allowed_processes"]}
+    strangers = [item for item in holders if item.name not in allowed and item not in in_container]
+    reasons = []
+    if in_container:
+        reasons.append(f"container {policy['container']} runs {_some(in_container)}")
+    if strangers:
+        reasons.append(f"a GPU is held by {_some(strangers)}")
+    if site and site.code == 1:
+        reasons.append(f"metax_busy_command says: {tail(site.output, 1) or 'busy'}")
+    if reasons:
+        return "busy", "; ".join(reasons)
+    if site and not site.ok:
+        return "unknown", f"metax_busy_command failed ({site.trouble or site.code}): {tail(site.output, 1)}"
+    return "idle", "nothing uses the GPUs or the container"
+
+
+def _container_work(name: str, processes: Sequence[Process]) -> list[Process]:
+    container = _engine.container(name) if _engine.is_present() else None
+    if not container or not container["State"]["Running"]:
+        return []
+    members = [item for item in processes if item.is_in_container(container["Id"])]
+    init_pid = container["State"]["Pid"]
+    if init_pid not in [item.pid for item in members]:
+        raise OSError(f"the processes of container {name} cannot be seen")
+    return beyond_idle(members, init_pid) if container["HostConfig"].get("Init") else members
+
+
+def ask(policy: dict[str, Any]) -> Verdict:
+    # The slow question comes first, so that the look at the processes is the freshest.
+    site = run(policy["command"], policy["timeout"]) if policy["command"] else None
+    try:
+        if os.geteuid() != 0:
+            raise OSError("only root can see every process")
+        processes = list(_processes.living())
+        devices = {node.stat().st_rdev for node in _hardware.device_nodes()}
+        holders = [item for item in processes if devices and item.holds_any(devices)]
+        state, reason = decide(holders, _container_work(policy["container"], processes), site, policy)
+    except (OSError, Refusal) as error:
+        state, reason = "unknown", getattr(error, "cause", str(error))
+    return Verdict(state, reason, policy["forced"])

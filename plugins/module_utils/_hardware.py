@@ -1,0 +1,53 @@
+"""MetaX GPUs as the kernel shows them. Nothing here can hang on a sick driver."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ._files import read_text
+from ._process import run
+
+PCI_DEVICES = Path("/sys/bus/pci/devices")
+MODULE = Path("/sys/module/metax")
+DEV = Path("/dev")
+VENDOR_ID = "0x9999"
+# Audio functions and bridges, should a board have any, carry the vendor's id too.
+NOT_A_GPU = ("0x04", "0x06")
+
+
+def _attribute(path: Path) -> str:
+    return (read_text(path) or "").strip()
+
+
+def _drm_nodes(device: Path) -> list[str]:
+    folders = [device, *(MODULE / "drivers" / driver / device.name for driver in ("pci:metax", "pci:METAX"))]
+    names = {node.name for folder in folders for node in folder.glob("drm/*")}
+    return [str(DEV / "dri" / name) for name in sorted(names) if name.startswith(("card", "renderD"))]
+
+
+def pci_gpus() -> list[dict[str, Any]]:
+    """One entry for each GPU function. A card split by SR-IOV counts as its virtual functions."""
+    return [
+        {"bus_id": device.name, "nodes": _drm_nodes(device)}
+        for device in sorted(PCI_DEVICES.glob("*"))
+        if _attribute(device / "vendor") == VENDOR_ID
+        and not _attribute(device / "class").startswith(NOT_A_GPU)
+        and not (device / "virtfn0").exists()
+    ]
+
+
+def device_nodes() -> list[Path]:
+    """The device nodes that a GPU job opens."""
+    drm = [Path(node) for gpu in pci_gpus() for node in gpu["nodes"]] or sorted(DEV.glob("dri/renderD*"))
+    return [node for node in (DEV / "mxcd", *drm, *sorted(DEV.glob("sgpu*"))) if node.is_char_device()]
+
+
+def kernel_module(timeout: float = 20) -> dict[str, Any]:
+    modinfo = run(["modinfo", "-F", "version", "metax"], timeout)
+    return {
+        "installed": modinfo.ok,
+        "installed_version": (modinfo.stdout.strip() or None) if modinfo.ok else None,
+        "loaded": MODULE.is_dir(),
+        "loaded_version": _attribute(MODULE / "version") or None,
+    }

@@ -1,0 +1,27 @@
+"""The labels that mark an image or a container as this collection's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+PREFIX = "gpufleet.metax."
+RECIPE = PREFIX + "recipe"
+CONTAINER = PREFIX + "container"
+RELEASE = PREFIX + "release"
+IMAGE_ID = PREFIX + "image-id"
+
+
+def labels_of(inspected: dict[str, Any]) -> dict[str, str]:
+    return (inspected.get("Config") or {}).get("Labels") or {}
+
+
+def is_our_container(container: dict[str, Any], name: str) -> bool:
+    # `docker commit` copies labels into an image, and so into strangers' containers; those run another image ID.
+    labels = labels_of(container)
+    return labels.get(CONTAINER) == name and labels.get(IMAGE_ID) == container["Image"]
+
+
+def is_our_image(image: dict[str, Any]) -> bool:
+    # An image built FROM ours inherits the label, but not the tag that ends in it.
+    recipe = labels_of(image).get(RECIPE)
+    return any(tag.endswith(f"-{recipe}") for tag in image.get("RepoTags") or []) if recipe else False

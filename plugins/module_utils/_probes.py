@@ -1,0 +1,155 @@
+"""Read-only looks at a node. Each takes the options that a plan passes, and decides nothing."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import platform
+import re
+from pathlib import Path
+from typing import Any, Callable
+
+from . import _build, _daemon_config, _engine, _hardware, _smi, _state, _verify
+from ._files import read_text
+from ._labels import RECIPE, RELEASE, is_our_container, is_our_image, labels_of
+from ._launch import state_name
+from ._package_managers import installed_versions
+from ._process import which
+
+CLI_PLUGIN_FOLDERS = [
+    f"/usr/{prefix}{lib}/docker/cli-plugins" for prefix in ("local/", "") for lib in ("lib", "libexec")
+]
+
+
+def system(_: dict[str, Any]) -> dict[str, Any]:
+    pairs = re.findall(r"^(\w+)=(.*)$", read_text("/etc/os-release") or "", re.MULTILINE)
+    return {
+        "os_release": {key: value.strip().strip("\"'") for key, value in pairs},
+        "machine": platform.machine(),
+        "kernel": platform.release(),
+    }
+
+
+def files(options: dict[str, Any]) -> dict[str, Any]:
+    """Checksums only: a repository file may hold a password."""
+    texts = {path: read_text(path) for path in options["paths"]}
+    return {path: hashlib.sha256(text.encode()).hexdigest() for path, text in texts.items() if text is not None}
+
+
+def packages(options: dict[str, Any]) -> dict[str, Any]:
+    return installed_versions(options["names"])
+
+
+def gpus(_: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "pci": _hardware.pci_gpus(),
+        "groups": sorted({node.stat().st_gid for node in _hardware.device_nodes()} - {0}),
+        "devices": [path for path in ("/dev/dri", "/dev/mxcd", "/dev/infiniband") if os.path.exists(path)],
+    }
+
+
+def driver(options: dict[str, Any]) -> dict[str, Any]:
+    module, path = _hardware.kernel_module(), _smi.locate()
+    reading = _smi.read(path, options["timeout"]) if module["loaded"] else _smi.Reading()
+    return {
+        **module,
+        "headers": Path(f"/lib/modules/{platform.release()}/build/Makefile").exists(),
+        "smi_path": path,
+        # Other folders are on root's PATH, but not on everybody's.
+        "smi_on_path": any(os.path.exists(f"{folder}/mx-smi") for folder in ("/usr/bin", "/usr/local/bin")),
+        "smi_answers": reading.answered,
+        "smi_problems": [message for _, message in reading.problems],
+    }
+
+
+def _engine_info() -> tuple[dict[str, Any] | None, str | None]:
+    try:
+        info = _engine.call("GET", "/info")
+    except _engine.EngineError as error:
+        return None, error.cause
+    return {
+        "version": info.get("ServerVersion"),
+        "root": info.get("DockerRootDir"),
+        "storage_driver": info.get("Driver"),
+        "holds_data": bool(info.get("Containers") or info.get("Images")),
+        "swarm": (info.get("Swarm") or {}).get("LocalNodeState", "inactive") not in ("inactive", ""),
+    }, None
+
+
+def docker(options: dict[str, Any]) -> dict[str, Any]:
+    info, error = _engine_info()
+    differing = _daemon_config.differing_keys(_daemon_config.load(), options["daemon_options"])
+    try:
+        import requests  # type: ignore[import-untyped,unused-ignore]  # noqa: F401
+    except ImportError:
+        has_requests = False
+    else:
+        has_requests = True
+    return {
+        "engine": info,
+        "error": error,
+        "installed": bool(info or which("dockerd")),
+        "cli": bool(which("docker")),
+        "buildx": any(os.path.exists(f"{folder}/docker-buildx") for folder in CLI_PLUGIN_FOLDERS),
+        "requests": has_requests,
+        "differing_keys": differing,
+        "flag_keys": _daemon_config.keys_set_by_flags(differing, _daemon_config.daemon()) if differing else [],
+        "awaiting_restart": _daemon_config.awaiting_restart(),
+    }
+
+
+def shm(_: dict[str, Any]) -> dict[str, Any]:
+    mounted = os.statvfs("/dev/shm")
+    lines = re.findall(r"^[ \t]*[^#\s]\S*[ \t]+/dev/shm/?[ \t].*", read_text("/etc/fstab") or "", re.MULTILINE)
+    return {
+        "bytes": mounted.f_blocks * mounted.f_frsize,
+        "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+        "fstab_line": lines[-1] if lines else None,
+    }
+
+
+def _image(reference: str) -> dict[str, Any] | None:
+    image = _engine.image(reference) if _engine.is_present() else None
+    if image is None:
+        return None
+    # Image IDs differ between Docker's two image stores; layers and settings do not.
+    config = image.get("Config") or {}
+    content = [image["RootFS"].get("Layers"), *(config.get(key) or None for key in ("Env", "User", "Labels"))]
+    return {
+        "id": image["Id"],
+        "recipe": labels_of(image).get(RECIPE),
+        "ours": is_our_image(image),
+        "fingerprint": hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12],
+    }
+
+
+def images(options: dict[str, Any]) -> dict[str, Any]:
+    return {reference: _image(reference) for reference in options["references"]}
+
+
+def build(options: dict[str, Any]) -> dict[str, Any]:
+    return {"running": _build.is_running(Path(options["folder"]))}
+
+
+def container(options: dict[str, Any]) -> dict[str, Any] | None:
+    name = options["name"]
+    state = _state.load(state_name(name))
+    found = _engine.container(name) if _engine.is_present() else None
+    if found is None:
+        return None
+    return {
+        "ours": is_our_container(found, name),
+        "release": labels_of(found).get(RELEASE),
+        "image": found["Config"]["Image"],
+        "running": found["State"]["Running"],
+        "verified": state.get("verified")
+        == _verify.receipt(
+            found, {"command": options["command"], "gpus": options["gpus"] or len(_hardware.pci_gpus())}
+        ),
+    }
+
+
+PROBES: dict[str, Callable[[dict[str, Any]], Any]] = {
+    probe.__name__: probe for probe in (system, files, packages, gpus, driver, docker, shm, images, build, container)
+}

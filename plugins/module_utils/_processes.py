@@ -1,0 +1,52 @@
+"""Reads /proc."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+from ._files import read_text
+
+PROC = Path("/proc")
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    name: str
+    parent: int
+    started: int
+
+    def __str__(self) -> str:
+        return f"{self.name} (pid {self.pid})"
+
+    def is_in_container(self, container_id: str) -> bool:
+        return container_id in (read_text(PROC / str(self.pid) / "cgroup") or "")
+
+    def holds_any(self, devices: set[int]) -> bool:
+        """Compared by device number, since a container may know a node by another path."""
+        with suppress(FileNotFoundError, ProcessLookupError):
+            for link in (PROC / str(self.pid) / "fd").iterdir():
+                with suppress(FileNotFoundError, ProcessLookupError):
+                    # stat() on just any open file would hang on a dead NFS mount.
+                    if "/dev/" in os.readlink(link):
+                        status = link.stat()
+                        if stat.S_ISCHR(status.st_mode) and status.st_rdev in devices:
+                            return True
+        return False
+
+
+def living() -> Iterator[Process]:
+    for folder in PROC.iterdir():
+        text = read_text(folder / "stat") if folder.name.isdigit() else None
+        if not text:
+            continue
+        name, _, rest = text.partition("(")[2].rpartition(")")
+        fields = rest.split()
+        # A zombie with other threads is a process whose main thread alone has ended.
+        if fields[0] != "Z" or int(fields[17]) > 1:
+            yield Process(int(folder.name), name, int(fields[1]), int(fields[19]))

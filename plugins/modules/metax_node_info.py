@@ -1,0 +1,50 @@
+#!/usr/bin/python
+"""Look at a node without changing it."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: metax_node_info
+short_description: Look at a node without changing it
+author: gpufleet.metax maintainers
+description: Runs several probes in one call, for M(gpufleet.metax.metax_plan) to decide on.
+extends_documentation_fragment: [gpufleet.metax._common]
+options:
+  probes:
+    description: The names of the probes to run, each with its options.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Look at the platform and the PCI bus
+  gpufleet.metax.metax_node_info:
+    probes: {system: {}, gpus: {}}
+"""
+
+RETURN = r"""
+node: {description: Each probe's answer under its name., type: dict, returned: success}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import Refusal, finish
+from ..module_utils._probes import PROBES
+
+
+def probe(wanted: dict[str, Any]) -> dict[str, Any]:
+    unknown = sorted(set(wanted) - set(PROBES))
+    if unknown:
+        raise Refusal(f"There is no probe called {unknown[0]}", f"Choose from {', '.join(PROBES)}.")
+    return {"changed": False, "node": {name: PROBES[name](options) for name, options in wanted.items()}}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"probes": {"type": "dict", "required": True}}, supports_check_mode=True)
+    finish(module, lambda: probe(module.params["probes"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+#!/usr/bin/python
+"""Add packages in bounded time, removing nothing."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: metax_packages
+short_description: Add packages in bounded time, removing nothing
+author: gpufleet.metax maintainers
+description:
+  - Installs with apt or dnf after a dry run. It refuses to remove a package, upgrade a container engine or add a kernel.
+  - When it fails, the repository's files are put back as they were.
+extends_documentation_fragment: [gpufleet.metax._common]
+options:
+  manager: {description: The package manager., type: str, choices: [apt, dnf], required: true}
+  packages:
+    description: What to install.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      name: {description: The package's name., type: str, required: true}
+      version: {description: The leading fields of its version. The newest match is taken., type: str}
+      remedy: {description: What to tell the user if it cannot be had., type: str, default: ""}
+  forbidden: {description: Packages that must not come along., type: list, elements: str, default: []}
+  repository:
+    description: A repository to add first.
+    type: dict
+    suboptions:
+      name: {description: Its id., type: str, required: true}
+      url: {description: Its address as shown in messages., type: str, required: true}
+      variable: {description: The variable that sets the address., type: str, required: true}
+      path: {description: The file that defines it., type: path, required: true}
+      content: {description: That file's text., type: str, required: true}
+      key_url: {description: Where its key is. Armoured and binary keys both work., type: str}
+      key_path: {description: Where to keep the key., type: path}
+  timeout: {description: Seconds for the whole call., type: int, default: 1800}
+  refresh_timeout: {description: Seconds for one refresh of package lists., type: int, default: 180}
+"""
+
+EXAMPLES = r"""
+- name: Install requests
+  gpufleet.metax.metax_packages:
+    manager: apt
+    packages: [{name: python3-requests}]
+"""
+
+RETURN = r"""
+installed: {description: The packages installed or upgraded., type: list, elements: str, returned: success}
+"""
+
+from http.client import HTTPException
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.urls import open_url
+
+from ..module_utils._errors import finish
+from ..module_utils._package_managers import STALL_SECONDS, Apt, Dnf
+from ..module_utils._packages import ensure
+from ..module_utils._process import deadline
+
+TEXT = {"type": "str", "required": True}
+PACKAGE = {"name": TEXT, "version": {"type": "str"}, "remedy": {"type": "str", "default": ""}}
+REPOSITORY = {
+    **dict.fromkeys(("name", "url", "variable", "content"), TEXT),
+    "path": {"type": "path", "required": True},
+    "key_url": {"type": "str", "no_log": False},
+    "key_path": {"type": "path", "no_log": False},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "manager": {"type": "str", "choices": ["apt", "dnf"], "required": True},
+            "packages": {"type": "list", "elements": "dict", "default": [], "options": PACKAGE},
+            "forbidden": {"type": "list", "elements": "str", "default": []},
+            "repository": {"type": "dict", "options": REPOSITORY},
+            "timeout": {"type": "int", "default": 1800},
+            "refresh_timeout": {"type": "int", "default": 180},
+        }
+    )
+    params = module.params
+
+    def download(url: str) -> bytes:
+        try:
+            with deadline(params["refresh_timeout"]):
+                return bytes(open_url(url, timeout=STALL_SECONDS).read(1 << 20))
+        except HTTPException as error:
+            raise OSError(str(error)) from error
+
+    manager = (Apt if params["manager"] == "apt" else Dnf)(params["timeout"], params["refresh_timeout"])
+    finish(module, lambda: ensure(manager, params, download))
+
+
+if __name__ == "__main__":
+    main()

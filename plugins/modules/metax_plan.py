@@ -1,0 +1,29 @@
+#!/usr/bin/python
+"""Decide what a role has to do on a node."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: metax_plan
+short_description: Decide what a role has to do on a node
+author: gpufleet.metax maintainers
+description:
+  - Reads and checks the role's variables, probes the node in one call, and decides on the controller.
+  - In check mode it reports the work as a change, with a diff.
+extends_documentation_fragment: [gpufleet.metax._common]
+options:
+  role: {description: The role to plan for. Without it the variables of all roles are only checked., type: str}
+  expect_done: {description: Fail if work remains., type: bool, default: false}
+"""
+
+EXAMPLES = r"""
+- name: Probe the driver and decide
+  gpufleet.metax.metax_plan:
+    role: metax_driver
+  register: plan
+"""
+
+RETURN = r"""
+work: {description: What is to be done. Other keys hold the tasks' arguments., type: list, elements: str, returned: success}
+notices: {description: What the final table should say., type: list, elements: dict, returned: success}
+"""

@@ -1,0 +1,28 @@
+#!/usr/bin/python
+"""Say how the run went on each node."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: metax_report
+short_description: Say how the run went on each node
+author: gpufleet.metax maintainers
+description: Works on the controller from what the roles registered, so it covers unreachable nodes too.
+extends_documentation_fragment: [gpufleet.metax._common]
+options:
+  hosts:
+    description: Print the table of these hosts. Without it the task fails if its own host did badly.
+    type: list
+    elements: str
+"""
+
+EXAMPLES = r"""
+- name: Print the table
+  gpufleet.metax.metax_report:
+    hosts: "{{ ansible_play_hosts_all }}"
+  run_once: true
+"""
+
+RETURN = r"""
+rows: {description: "Each node's C(node), C(state), C(reason) and C(next).", type: list, elements: dict, returned: success}
+"""

@@ -1,0 +1,49 @@
+#!/usr/bin/python
+"""Ask the gate whether an image may be built now."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: swift_build_clearance
+short_description: Ask the gate whether an image may be built now
+author: gpufleet.metax maintainers
+description:
+  - A build competes with a job for cores, memory and disk, so it waits for an idle node.
+  - When it clears a build, it also moves the last attempt's log aside.
+extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.gate]
+options:
+  folder: {description: The build's folder on the node., type: path, required: true}
+"""
+
+EXAMPLES = r"""
+- name: Ask the gate
+  gpufleet.metax.swift_build_clearance:
+    folder: /var/lib/metax-fleet/builds/4.4-fast-0123456789ab
+    gate: {container: swift}
+"""
+
+RETURN = r"""
+cleared: {description: Whether a new build may start., type: bool, returned: success}
+running: {description: Whether this build is already under way., type: bool, returned: success}
+gate: {description: The gate's answer and its reason., type: str, returned: success}
+"""
+
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _build, _gate
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"folder": {"type": "path", "required": True}, "gate": _gate.ARGUMENT})
+    folder = Path(module.params["folder"])
+    verdict, running = _gate.ask(module.params["gate"]), _build.is_running(folder)
+    cleared = verdict.passes and not running
+    if cleared:
+        _build.reset(folder)
+    module.exit_json(changed=False, cleared=cleared, running=running, gate=str(verdict))
+
+
+if __name__ == "__main__":
+    main()

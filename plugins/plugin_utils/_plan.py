@@ -1,0 +1,56 @@
+"""What the planners share: the shape of a plan, and the arguments that several roles pass on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import _values
+from ._settings import Settings
+
+Node = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a planner may know besides the settings and the node."""
+
+    host: str = "node"
+    check_mode: bool = False
+    # An earlier role left work undone on this node because it was busy.
+    deferred: bool = False
+    play_size: int = 1
+
+
+def notice(state: str, reason: str, next_step: str = "") -> dict[str, str]:
+    """A part of the node's row in the final table. The state `note` goes below the table instead."""
+    return {"state": state, "reason": reason, "next": next_step}
+
+
+@dataclass
+class Plan:
+    work: list[str] = field(default_factory=list)
+    notices: list[dict[str, str]] = field(default_factory=list)
+    # The arguments of the role's tasks.
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, key: str, value: Any, description: str) -> None:
+        self.arguments[key] = value
+        self.work.append(description)
+
+    def tell(self, state: str, reason: str, next_step: str = "") -> None:
+        self.notices.append(notice(state, reason, next_step))
+
+
+def container_name(settings: Settings) -> str:
+    return _values.matching("swift_container_name", settings["swift_container_name"], r"[a-zA-Z0-9][\w.-]+", "swift")
+
+
+def gate_policy(settings: Settings, run: Run) -> dict[str, Any]:
+    return {
+        "container": container_name(settings),
+        "allowed_processes": settings["metax_allowed_processes"],
+        "command": _values.command("metax_busy_command", settings["metax_busy_command"]),
+        "timeout": settings["metax_busy_timeout"],
+        "forced": run.host in settings["metax_force_hosts"],
+    }

@@ -1,0 +1,35 @@
+---
+argument_specs:
+  main:
+    short_description: Install or adopt a Docker engine and size /dev/shm
+    options:
+      docker_host_source:
+        type: str
+        default: docker
+        description: Where a missing engine comes from, docker (Docker's repository or a mirror) or distribution.
+      docker_host_repository_url:
+        type: str
+        default: https://download.docker.com
+        description: Docker's repository, or a mirror of it.
+      docker_host_repository_release:
+        type: str
+        description: The release's name in that repository, such as jammy or 9. Unset, the node's own.
+      docker_host_packages:
+        type: list
+        elements: str
+        default: []
+        description: The engine's packages, in place of the usual ones of the source.
+      docker_host_buildx:
+        type: bool
+        default: true
+        description: Whether the host needs buildx, which only building images does.
+      docker_host_daemon_options:
+        type: dict
+        default: {live-restore: true}
+        description: >-
+          Keys to merge into daemon.json. Keys that need a restart of Docker are reported as pending. Put no secret
+          here.
+      docker_host_shm_size:
+        type: raw
+        default: 100G
+        description: The least size of the host's /dev/shm, which is what the container gets under host IPC.

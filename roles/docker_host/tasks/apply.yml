@@ -1,0 +1,48 @@
+---
+# Before the packages, so that a new engine starts with its settings.
+- name: Merge our keys into daemon.json
+  gpufleet.metax.docker_daemon_options:
+    settings: "{{ docker_host_daemon_options }}"
+    only: "{{ _docker_host_plan.daemon_keys }}"
+  when: _docker_host_plan.daemon_keys is defined
+
+- name: Install the engine, buildx and requests
+  gpufleet.metax.metax_packages:
+    manager: "{{ _docker_host_plan.install.manager }}"
+    repository: "{{ _docker_host_plan.install.repository }}"
+    packages: "{{ _docker_host_plan.install.packages }}"
+    timeout: "{{ _docker_host_plan.install.timeout }}"
+    refresh_timeout: "{{ _docker_host_plan.install.refresh_timeout }}"
+  when: _docker_host_plan.install is defined
+
+- name: Start Docker, now and at boot
+  ansible.builtin.systemd_service:
+    name: docker
+    state: started
+    enabled: true
+  timeout: 600
+  when: _docker_host_plan.start is defined
+
+- name: Size /dev/shm for the next boot
+  ansible.builtin.lineinfile:
+    path: /etc/fstab
+    regexp: '^\s*[^#\s]\S*\s+/dev/shm/?\s'
+    line: "{{ _docker_host_plan.fstab_line }}"
+    create: true
+    mode: "0644"
+    backup: true
+  when: _docker_host_plan.fstab_line is defined
+
+# ansible.posix.mount would unmount it, with a job's files in it, if the remount failed.
+- name: Grow /dev/shm in place  # noqa: command-instead-of-module
+  ansible.builtin.command:
+    argv: [mount, -o, "remount,size={{ _docker_host_plan.shm_size }}", /dev/shm]
+  timeout: 60
+  changed_when: true
+  when: _docker_host_plan.shm_size is defined
+
+- name: Prove the host
+  gpufleet.metax.metax_plan:
+    role: docker_host
+    expect_done: true
+  register: _docker_host_plan

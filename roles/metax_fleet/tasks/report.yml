@@ -1,0 +1,10 @@
+---
+- name: End with the table
+  block:
+    - name: Set the exit code
+      gpufleet.metax.metax_report:
+  always:
+    - name: Print the table  # noqa: run-once[task]
+      gpufleet.metax.metax_report:
+        hosts: "{{ ansible_play_hosts_all }}"
+      run_once: true

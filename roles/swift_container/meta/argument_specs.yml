@@ -1,0 +1,71 @@
+---
+argument_specs:
+  main:
+    short_description: Launch the Swift container and verify it from inside
+    options:
+      swift_container_name:
+        type: str
+        default: swift
+        description: The container's name.
+      swift_container_env:
+        type: dict
+        default: {}
+        description: Environment variables. Their values are kept out of Ansible's output.
+      swift_container_volumes:
+        type: list
+        elements: str
+        default: ["/srv/swift/output:/workspace/ms-swift/output", "/srv/swift/cache:/root/.cache/modelscope"]
+        description: Mounts, each HOST:CONTAINER or HOST:CONTAINER:ro. Setting this replaces the defaults.
+      swift_container_gpus:
+        type: raw
+        default: all
+        description: The GPUs that the container gets. Only all is supported.
+      swift_container_workdir:
+        type: str
+        default: /workspace/ms-swift
+        description: Where docker exec lands.
+      swift_container_privileged:
+        type: bool
+        default: true
+        description: Whether the container is privileged.
+      swift_container_groups:
+        type: list
+        elements: str
+        default: [video]
+        description: Extra groups. The numeric groups of the host's GPU devices are always added.
+      swift_container_devices:
+        type: list
+        elements: str
+        default: []
+        description: Devices besides /dev/dri, /dev/mxcd and, where it exists, /dev/infiniband.
+      swift_container_security_opts:
+        type: list
+        elements: str
+        default: [seccomp=unconfined, apparmor=unconfined]
+        description: Docker's security options.
+      swift_container_shm_size:
+        type: raw
+        default: 100G
+        description: The least size of /dev/shm that verification accepts. docker_host_shm_size provides it.
+      swift_container_memlock:
+        type: raw
+        default: unlimited
+        description: The limit on locked memory, as a size or unlimited.
+      swift_container_restart_policy:
+        type: str
+        default: unless-stopped
+        description: One of unless-stopped, on-failure and no.
+      swift_container_log_size:
+        type: raw
+        default: 100M
+        description: The size of each of the container's three log files.
+      swift_container_verify_command:
+        type: raw
+        default: []
+        description: >-
+          The test on the GPUs, run in the container with METAX_EXPECTED_GPUS set. Empty, it is a small torch
+          operation on each GPU.
+      swift_container_verify_timeout:
+        type: int
+        default: 180
+        description: Seconds that the test may take.

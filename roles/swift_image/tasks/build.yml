@@ -1,0 +1,42 @@
+---
+- name: Write the build context
+  when: not _swift_image_build.running
+  block:
+    - name: Copy the build's tools
+      ansible.builtin.copy:
+        src: "{{ item }}"
+        dest: "{{ _swift_image_build.folder }}/"
+        mode: "0755"
+        directory_mode: "0755"
+      loop: [context, docker-with-log]
+
+    - name: Write the Dockerfile
+      ansible.builtin.copy:
+        content: "{{ _swift_image_build.dockerfile }}"
+        dest: "{{ _swift_image_build.folder }}/context/Dockerfile"
+        mode: "0644"
+
+- name: Ask the gate
+  gpufleet.metax.swift_build_clearance:
+    folder: "{{ _swift_image_build.folder }}"
+    gate: "{{ _swift_image_build.gate }}"
+  register: _swift_image_clearance
+
+- name: Start the build, detached from this connection
+  community.docker.docker_image_build:
+    name: "{{ _swift_image_plan.reference }}"
+    path: "{{ _swift_image_build.folder }}/context"
+    network: host
+    docker_cli: "{{ _swift_image_build.folder }}/docker-with-log"
+  async: "{{ _swift_image_build.timeout }}"
+  poll: 0
+  register: _swift_image_job
+  when: _swift_image_clearance.cleared
+
+- name: Follow the build
+  gpufleet.metax.swift_build_wait:
+    folder: "{{ _swift_image_build.folder }}"
+    results_file: "{{ _swift_image_job.results_file | default(omit) }}"
+    timeout: "{{ _swift_image_build.timeout }}"
+  register: _swift_image_built
+  when: _swift_image_clearance.cleared or _swift_image_clearance.running
