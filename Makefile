@@ -28,7 +28,7 @@ unit: .venv/dev.done ## The unit tests
 	pytest tests/unit
 
 molecule: lab-tools .venv/dev.done ## The scenarios named in SCENARIOS; replaces a running lab
-	@trap 'python -m lab down' EXIT; for name in $(SCENARIOS); do molecule test -s $$name </dev/null || exit; done
+	@trap 'python -m lab down' EXIT; for name in $(SCENARIOS); do molecule test --no-command-borders -s $$name </dev/null || exit; done
 
 lab-tools:
 	@scripts/install-lab-tools.sh

@@ -70,9 +70,7 @@ def _create(client: DockerClient, name: str, address: str, image: str, **options
         name=f"{NAME}-{name}",
         hostname=name,
         labels={LABEL: "1"},
-        networking_config=client.api.create_networking_config(
-            {NAME: client.api.create_endpoint_config(ipv4_address=address)}
-        ),
+        networking_config={"EndpointsConfig": {NAME: client.api.create_endpoint_config(ipv4_address=address)}},
         **options,  # type: ignore[arg-type]
     )
     return client.containers.get(created["Id"])

@@ -1,4 +1,5 @@
 ---
+# The first role checks every setting at once, so the others skip Ansible's own validation.
 # Failures are rescued and lost nodes kept, because Ansible would otherwise end the run before the table.
 - name: Take MetaX hosts to a running, verified Swift container
   hosts: metax_gpu
@@ -11,26 +12,32 @@
         - name: Check the settings and the connection
           ansible.builtin.import_role:
             name: gpufleet.metax.metax_fleet
+            rolespec_validate: false
           tags: [always]
         - name: Install or adopt the driver
           ansible.builtin.import_role:
             name: gpufleet.metax.metax_driver
+            rolespec_validate: false
           tags: [driver]
         - name: Install or adopt Docker
           ansible.builtin.import_role:
             name: gpufleet.metax.docker_host
+            rolespec_validate: false
           tags: [docker]
         - name: Build the image
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_image
+            rolespec_validate: false
           tags: [image]
         - name: Launch the container
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_container
+            rolespec_validate: false
           tags: [container]
         - name: Check the GPUs, unless their driver is only planned
           ansible.builtin.import_role:
             name: gpufleet.metax.metax_health
+            rolespec_validate: false
           when: not (ansible_check_mode and _metax_driver_plan.load | default(false))
           tags: [health]
       rescue:

@@ -20,7 +20,11 @@ class ActionModule(ActionBase):
         hostvars, check_mode = task_vars["hostvars"], self._task.check_mode
         if args["hosts"] is None:
             own = _report.row(task_vars["inventory_hostname"], hostvars[task_vars["inventory_hostname"]], check_mode)
-            return {"changed": False, "failed": own.state in _report.BAD_STATES, "msg": f"{own.state}: see the table"}
+            return {
+                "changed": False,
+                "failed": own.state in _report.BAD_STATES,
+                "msg": f"The node is listed as {own.state} below.",
+            }
         rows = [_report.row(host, hostvars[host], check_mode) for host in args["hosts"]]
         Display().display(f"\n{_report.render(rows)}\n")
         return {"changed": False, "rows": [asdict(row) for row in rows]}

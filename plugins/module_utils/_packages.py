@@ -108,10 +108,13 @@ def _install(manager: Manager, packages: list[dict[str, Any]], forbidden: list[s
         why = f" (a repository could not be refreshed: {stale})" if stale else ""
         raise Refusal(f"{culprit['name']} cannot be installed{why}", culprit["remedy"], tail(output, 8))
     check_transaction(plan, list(specs), forbidden)
-    if plan.installs or plan.upgrades:
-        done = manager.install(everything)
+    # One transaction may run the driver's build script before it has unpacked the headers and the compiler.
+    early = [spec for item in packages if not item["last"] for spec in specs[item["name"]]]
+    rounds = [early, everything] if 0 < len(early) < len(everything) else [everything]
+    for group in rounds if plan.installs or plan.upgrades else []:
+        done = manager.install(group)
         if not done.ok:
-            cause = f"Installing {', '.join(specs)} failed: {tail(done.output, 1)}"
+            cause = f"Installing {', '.join(group)} failed: {tail(done.output, 1)}"
             raise Refusal(cause, "Mend what the output names, then run this again.", tail(done.output))
     return plan.installs + plan.upgrades
 

@@ -8,7 +8,7 @@ module: metax_packages
 short_description: Add packages in bounded time, removing nothing
 author: gpufleet.metax maintainers
 description:
-  - Installs with apt or dnf after a dry run. It refuses to remove a package, upgrade a container engine or add a kernel.
+  - Installs after a dry run. It refuses to remove a package, upgrade a container engine or add a kernel.
   - When it fails, the repository's files are put back as they were.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
@@ -22,6 +22,7 @@ options:
       name: {description: The package's name., type: str, required: true}
       version: {description: The leading fields of its version. The newest match is taken., type: str}
       remedy: {description: What to tell the user if it cannot be had., type: str, default: ""}
+      last: {description: Install it only when the others are in place., type: bool, default: false}
   forbidden: {description: Packages that must not come along., type: list, elements: str, default: []}
   repository:
     description: A repository to add first.
@@ -60,7 +61,12 @@ from ..module_utils._packages import ensure
 from ..module_utils._process import deadline
 
 TEXT = {"type": "str", "required": True}
-PACKAGE = {"name": TEXT, "version": {"type": "str"}, "remedy": {"type": "str", "default": ""}}
+PACKAGE = {
+    "name": TEXT,
+    "version": {"type": "str"},
+    "remedy": {"type": "str", "default": ""},
+    "last": {"type": "bool", "default": False},
+}
 REPOSITORY = {
     **dict.fromkeys(("name", "url", "variable", "content"), TEXT),
     "path": {"type": "path", "required": True},

@@ -9,6 +9,7 @@ short_description: Decide what a role has to do on a node
 author: gpufleet.metax maintainers
 description:
   - Reads and checks the role's variables, probes the node in one call, and decides on the controller.
+  - The result also holds the arguments of the role's tasks.
   - In check mode it reports the work as a change, with a diff.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
@@ -24,6 +25,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-work: {description: What is to be done. Other keys hold the tasks' arguments., type: list, elements: str, returned: success}
+work: {description: What is to be done., type: list, elements: str, returned: success}
 notices: {description: What the final table should say., type: list, elements: dict, returned: success}
 """

@@ -24,5 +24,5 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-rows: {description: "Each node's C(node), C(state), C(reason) and C(next).", type: list, elements: dict, returned: success}
+rows: {description: The table's rows., type: list, elements: dict, returned: success}
 """

@@ -63,7 +63,8 @@ def _install(settings: Settings, node: Node, result: Plan) -> None:
         packages.append(_platforms.package(_headers_package(settings, platform), remedy))
     remedy = "Add a repository that has it (dkms is in EPEL on RHEL-likes), or set metax_driver_build_packages."
     packages += [_platforms.package(name, remedy) for name in settings["metax_driver_build_packages"]]
-    packages.append(_platforms.package(PACKAGE, "Set metax_driver_version to a release that is on offer.", version))
+    remedy = "Set metax_driver_version to a release that is on offer."
+    packages.append(_platforms.package(PACKAGE, remedy, version=version, last=True))
     arguments = _platforms.installation(settings, platform, packages, _repository(settings, platform))
     result.add("install", arguments, f"install {', '.join(item['name'] for item in packages)} {version}")
 
@@ -107,7 +108,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if not has_module and PACKAGE in node["packages"]:
         raise Refusal(
             f"{PACKAGE} is installed, but there is no metax module for the running kernel, {node['system']['kernel']}",
-            "Install that kernel's headers and run 'dkms autoinstall', or boot the kernel that the driver was built for.",
+            "Install that kernel's headers and run 'dkms autoinstall', or boot a kernel that has the module.",
         )
     if not has_module:
         _install(settings, node, result)

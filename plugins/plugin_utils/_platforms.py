@@ -79,9 +79,9 @@ def has_drifted(wanted: dict[str, Any], node: Node) -> bool:
     return checksum not in (None, sha256(wanted["content"].encode()).hexdigest())
 
 
-def package(name: str, remedy: str, version: str | None = None) -> dict[str, Any]:
+def package(name: str, remedy: str, **more: object) -> dict[str, Any]:
     name = _values.matching("A package name", name, r"\w[\w.+~:=*-]*", "docker-ce")
-    return {"name": name, "remedy": remedy, "version": version}
+    return {"name": name, "remedy": remedy, **more}
 
 
 def installation(

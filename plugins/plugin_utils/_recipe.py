@@ -1,4 +1,4 @@
-"""A recipe: everything that decides what an image holds. Addresses are not part of it, so a new mirror rebuilds nothing."""
+"""A recipe: everything that decides what an image holds. No address does, so a new mirror rebuilds nothing."""
 
 from __future__ import annotations
 

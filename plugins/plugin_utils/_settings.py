@@ -61,6 +61,8 @@ def convert(name: str, value: Any) -> Any:
         value = check(value)
     except (TypeError, ValueError):
         raise Refusal(f"{name} has the wrong type", f"Make it {expected}.") from None
+    if name == "metax_health_fail_on":
+        return _values.choice(name, value, ["degraded", "unknown", "unhealthy", "never"])
     if name.endswith("_url"):
         return _values.url(name, value)
     return _values.positive(name, value) if name.endswith(("_timeout", "_expected_gpus")) else value

@@ -1,0 +1,30 @@
+---
+ansible_user: ops
+
+# Say how many GPUs a node has. Without this, a card that drops off the bus goes unseen.
+metax_expected_gpus: 8
+
+# fast builds on MetaX's release image; full builds everything on UBI9 and takes hours.
+swift_image_line: "4.4"
+swift_image_mode: fast
+
+# Checkpoints and models must live on the host, or on storage that all nodes share.
+swift_container_volumes:
+  - /data/swift/output:/workspace/ms-swift/output
+  - /data/swift/cache:/root/.cache/modelscope
+
+# For jobs across nodes: the interface that holds the node's address, and the RDMA adapters.
+# swift_container_env:
+#   MCCL_SOCKET_IFNAME: bond0
+#   GLOO_SOCKET_IFNAME: bond0
+#   MCCL_IB_HCA: mlx5_0,mlx5_1
+
+# Agents that hold a GPU open all the time. Unlisted, they keep a node busy for ever.
+# metax_allowed_processes: [mx-smi, my-exporter]
+
+# A site without the internet names its mirrors.
+# metax_repository_url: https://mirror.example.com/metax
+# docker_host_repository_url: https://mirror.example.com/docker-ce
+# swift_image_base_registry: registry.example.com
+# swift_image_pypi_url: https://mirror.example.com/pypi/simple
+# swift_image_github_url: https://git.example.com/github

@@ -1,0 +1,10 @@
+---
+# Copy this folder, then list your servers. Ansible needs SSH to each, and sudo there.
+metax_gpu:
+  children:
+    rack1:
+      hosts:
+        gpu[01:04].example.com:
+    rack2:
+      hosts:
+        gpu[05:08].example.com:

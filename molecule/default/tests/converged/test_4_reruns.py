@@ -1,0 +1,114 @@
+"""What site.yml does on converged nodes that are in use, broken or changed by hand."""
+
+import json
+
+import pytest
+
+from lab import fleet
+from lab.waiting import wait_for
+from tests.support.fleet import faults, inspect, job, node, run, sh
+
+
+@pytest.fixture
+def second():
+    """A first launch beside the running container, under another name."""
+    yield lambda **more: run("--limit", "gpu1", "--tags", "container", swift_container_name="second", **more)
+    sh("gpu1", "docker ps -aq --filter name=^second | xargs -r docker rm -f")
+
+
+def running(name):
+    return sh(name, "docker ps --format '{{.Names}}' | sort").split()
+
+
+def test_check_mode_on_converged_nodes_plans_nothing():
+    outcome = run("--check", "--diff")
+    assert (outcome.code, outcome.changes, set(outcome.states.values())) == (0, 0, {"ok"})
+
+
+def test_changes_of_every_kind_leave_a_job_alone():
+    before = inspect("gpu1", "swift")
+    engine = sh("gpu1", "pidof dockerd")
+    sh("gpu1", """sed -i '1s/{/{"max-concurrent-uploads": 7,/' /etc/docker/daemon.json""")
+    with job("gpu1", "swift"):
+        outcome = run(
+            "-vvv",
+            "--limit=gpu1",
+            metax_driver_version="3.9.0",
+            docker_host_daemon_options={"log-level": "warn", "insecure-registries": ["172.29.77.2:5001"]},
+            swift_image_pins={"swift": "v4.4.2"},
+            swift_container_env={"MCCL_DEBUG": "INFO"},
+        )
+    assert (outcome.code, outcome.states) == (0, {"gpu1": "deferred"})
+    for expected in ("container swift runs python", "3.9.0 is wanted", "restart for log-level", "left running"):
+        assert expected in outcome.rows["gpu1"].text
+    after = inspect("gpu1", "swift")
+    assert (after["Id"], after["State"]["StartedAt"]) == (before["Id"], before["State"]["StartedAt"])
+    assert sh("gpu1", "pidof dockerd") == engine
+    assert "v4.4.2" not in sh("gpu1", "docker images")
+    config = json.loads(sh("gpu1", "cat /etc/docker/daemon.json"))
+    assert (config["max-concurrent-uploads"], len(config["insecure-registries"])) == (7, 2)
+
+    sh("gpu1", "systemctl restart docker")
+    assert run("--limit=gpu1").states == {"gpu1": "ok"}
+
+
+def test_a_strangers_container_is_never_touched(second):
+    sh("gpu1", "docker commit --pause=false swift copy && docker run -d --network host --name second copy")
+    before = inspect("gpu1", "second")
+    outcome = second()
+    assert outcome.code != 0
+    assert "this collection did not make" in outcome.rows["gpu1"].text
+    assert inspect("gpu1", "second") == before
+
+
+def test_a_first_launch_beside_a_job_is_verified_only_later(second):
+    marker = {"swift_container_verify_command": ["touch", "output/tested"], "swift_container_env": {"TOKEN": "s3cret"}}
+    with job("gpu1", device="/dev/dri/renderD130"):
+        outcome = run("-vvv", "--limit=gpu1", "--tags=container", swift_container_name="second", **marker)
+    assert (outcome.code, outcome.states) == (0, {"gpu1": "unverified"})
+    assert "a GPU is held by python3" in outcome.rows["gpu1"].text
+    assert "s3cret" not in outcome.output
+    assert running("gpu1") == ["second", "swift"]
+    assert not node("gpu1").file("/srv/swift/output/tested").exists
+    assert second(**marker).states == {"gpu1": "ok"}
+    assert node("gpu1").file("/srv/swift/output/tested").exists
+
+
+@pytest.mark.parametrize(
+    ("fault", "variables", "cause"),
+    [
+        ("compute-wrong", {}, "GPU 6 computed"),
+        ("compute-hang", {"swift_container_verify_timeout": 3}, "did not end within 3 s"),
+        ("unbound-gpu", {}, "sees 7 of 8 GPUs"),
+        ("warm", {"swift_container_shm_size": "200G"}, "/dev/shm in the container has 102400 MiB"),
+    ],
+)
+def test_a_launch_that_fails_verification_does_not_take_the_name(second, fault, variables, cause):
+    with faults("gpu1", fault):
+        outcome = second(**variables)
+    assert outcome.code != 0
+    assert cause in outcome.rows["gpu1"].text
+    assert running("gpu1") == ["swift"]
+
+
+def test_sick_nodes_fail_while_the_others_finish():
+    with faults("gpu1", "lost-gpu"), faults("gpu2", "smi-hang"), faults("gpu3", "warm", "smi-2.2.6"):
+        outcome = run(metax_smi_timeout=3)
+    assert outcome.code != 0
+    assert outcome.states == {"gpu1": "failed", "gpu2": "failed", "gpu3": "degraded"}
+    assert "7 GPUs are on the PCI bus" in outcome.rows["gpu1"].text
+    assert "did not answer within 3 s" in outcome.rows["gpu2"].text
+
+
+def test_a_stopped_container_is_started_not_replaced():
+    sh("gpu3", "docker exec swift touch /root/notes && docker stop swift")
+    assert run("--limit=gpu3").states == {"gpu3": "ok"}
+    assert sh("gpu3", "docker exec swift ls /root/notes") == "/root/notes"
+
+
+def test_shm_and_the_container_come_back_after_a_restart_of_the_node():
+    fleet.container_of("gpu2").restart(timeout=60)
+    shm = "docker exec swift df -B1G --output=size /dev/shm"
+    command = ["timeout", "20", *shm.split()]
+    wait_for("the container", lambda: fleet.container_of("gpu2").exec_run(command).exit_code == 0, 120)
+    assert sh("gpu2", shm).split()[-1] == "100"

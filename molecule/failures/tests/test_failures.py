@@ -1,0 +1,86 @@
+import os
+import signal
+
+import pytest
+
+from lab import fleet
+from lab.waiting import wait_for
+from tests.support.fleet import finish, inspect, node, output_of, run, sh, start
+
+CAUSES = {
+    "no-gpu": ["no MetaX PCI device", "lspci"],
+    "dead-repository": ["closed-port cannot be used", "Set metax_driver_repository_url"],
+    "stalled-repository": ["/stalled/metax", "No answer within 15 s", "Set metax_repository_url"],
+    "no-headers": ["linux-headers-", "kernel headers of the running kernel", "metax_driver_headers_package"],
+    "deb-conflict": ["would remove the conflicting runc", "Nothing was removed"],
+    "rpm-conflict": ["conflicts with runc", "Nothing was removed"],
+    "bad-step": ["Install Megatron-LM", "core_v9.9.9 not found", "build.log"],
+    "wrong-line": ["swift_image_line cannot be '4.3'", "Choose one of"],
+    "wrong-mode": ["swift_image_mode cannot be 'quick'", "fast, full"],
+}
+
+
+@pytest.fixture(scope="module")
+def outcome():
+    sh("no-headers", "sed -i 's,os/deb,os/deb-without-headers,' /etc/apt/sources.list")
+    sh("good", "echo 'deb http://172.29.77.2:81/dead stable main' >>/etc/apt/sources.list")
+    return run()
+
+
+def test_the_run_fails_in_bounded_time_and_lists_every_node(outcome):
+    assert outcome.code != 0
+    assert outcome.seconds < 900
+    assert outcome.states == dict.fromkeys(CAUSES, "failed") | {"good": "ok", "switched-off": "unreachable"}
+
+
+def test_the_good_node_finishes_on_its_distributions_docker(outcome):
+    assert inspect("good", "swift")["State"]["Running"]
+    assert node("good").package("docker.io").is_installed
+
+
+@pytest.mark.parametrize("name", CAUSES)
+def test_the_row_names_the_cause_and_the_remedy(outcome, name):
+    assert [words for words in CAUSES[name] if words not in outcome.rows[name].text] == []
+
+
+@pytest.mark.parametrize("name", ["no-gpu", "dead-repository", "stalled-repository", "no-headers"])
+def test_an_early_refusal_leaves_nothing_behind(outcome, name):
+    assert sh(name, "find /etc /opt /var/lib -name 'gpufleet-*' -o -name mxdriver -o -name metax-fleet") == ""
+
+
+@pytest.mark.parametrize("name", ["deb-conflict", "rpm-conflict"])
+def test_a_conflict_removes_nothing(outcome, name):
+    assert sh(name, "rpm -q runc" if name.startswith("rpm") else "runc --version").startswith("runc")
+    assert not node(name).file("/usr/sbin/dockerd").exists
+
+
+def test_the_table_is_there_when_the_only_node_is_unreachable():
+    outcome = run("--limit=switched-off")
+    assert outcome.code != 0
+    assert outcome.states == {"switched-off": "unreachable"}
+
+
+def test_a_mended_build_outlives_its_connection_and_its_controller(outcome):
+    mended = {"swift_image_pins": {"megatron": "core_v0.16.0"}}
+    first = start("--limit=bad-step", **mended)
+    wait_for("a step to be shown", lambda: " min] " in output_of(first), 120)
+    machine = fleet.container_of("bad-step")
+    machine.exec_run(["sh", "-c", "systemctl stop ssh; pkill -f 'sshd-session: ops'"])
+    wait_for("the loss to be noticed", lambda: "no contact with the node" in output_of(first), 60)
+    os.killpg(first.pid, signal.SIGKILL)
+    first.wait()
+    machine.exec_run(["systemctl", "start", "ssh"])
+
+    second = run("--limit=bad-step", **mended)
+    assert second.states == {"bad-step": "ok"}
+    assert "changed: [bad-step]" not in second.output.partition("Start the build")[2].partition("TASK")[0]
+    assert sh("bad-step", "find /var/lib/metax-fleet -name build.previous.log") == ""
+
+
+def test_a_node_that_is_lost_on_the_way_reads_unreachable(outcome):
+    process = start("--limit=dead-repository", metax_driver_repository_url="http://172.29.77.2/stalled/metax")
+    wait_for("the installation", lambda: node("dead-repository").run("pgrep apt-get").succeeded, 60)
+    fleet.container_of("dead-repository").kill()
+    lost = finish(process)
+    assert lost.code != 0
+    assert lost.states == {"dead-repository": "unreachable"}

@@ -1,0 +1,10 @@
+---
+- name: Start the lab
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Start the scenario's nodes
+      ansible.builtin.command:
+        argv: ["{{ ansible_playbook_python }}", -m, lab, up, "{{ lookup('env', 'MOLECULE_SCENARIO_DIRECTORY') }}/inventory"]
+        chdir: "{{ playbook_dir }}/../.."
+      changed_when: true

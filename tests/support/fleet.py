@@ -1,0 +1,151 @@
+"""What the Molecule scenarios use to drive the lab as an operator would."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import testinfra
+
+from lab import SSH_KEY, fleet
+from lab.waiting import wait_for
+
+ROOT = Path(__file__).resolve().parents[2]
+INVENTORY = Path(os.environ.get("MOLECULE_SCENARIO_DIRECTORY", ROOT / "molecule/default")) / "inventory"
+
+
+@cache
+def _addresses():
+    return {item.name: item.address for item in fleet.read_nodes(INVENTORY)}
+
+
+@cache
+def node(name):
+    """A testinfra host that runs commands as root, over SSH."""
+    return testinfra.get_host(
+        f"ssh://ops@{_addresses()[name]}",
+        ssh_identity_file=str(SSH_KEY),
+        ssh_extra_args=" ".join(fleet.SSH_OPTIONS),
+        sudo=True,
+    )
+
+
+def sh(name, command):
+    return node(name).check_output("sh -c %s", command)
+
+
+def inspect(name, thing):
+    return json.loads(sh(name, f"docker inspect {thing}"))[0]
+
+
+@dataclass
+class Row:
+    state: str
+    text: str
+
+
+@dataclass
+class Outcome:
+    code: int
+    output: str
+    seconds: float
+
+    @property
+    def rows(self):
+        """The final table as the operator sees it: each row's state, and its reason with the next command."""
+        table = re.search(r"^NODE +STATE.*\n((?:(?!Note ).+\n)*)", self.output, re.MULTILINE)
+        assert table, self.output
+        rows = {}
+        for block in re.split(r"\n(?=\S)", table[1].strip()):
+            first, *more = block.splitlines()
+            name, state, reason, next_step = re.split(r"  +", first, maxsplit=3)
+            rows[name] = Row(state, " ".join([reason, *map(str.strip, more), "->", next_step]))
+        return rows
+
+    @property
+    def states(self):
+        return {name: row.state for name, row in self.rows.items()}
+
+    @property
+    def changes(self):
+        return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
+
+
+def start(*args, playbook="site.yml", **variables):
+    """Starts a playbook with the checkout's own settings, not Molecule's. Its output goes to the file `log`."""
+    command = [Path(sys.executable).with_name("ansible-playbook"), "-i", INVENTORY, playbook, *args]
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
+    log = tempfile.NamedTemporaryFile("w+")  # noqa: SIM115
+    process = subprocess.Popen(
+        [*command, "-e", json.dumps(variables)],
+        cwd=ROOT,
+        env=environment | {"ANSIBLE_NOCOLOR": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        start_new_session=True,
+    )
+    process.log, process.started = log, time.monotonic()
+    return process
+
+
+def output_of(process):
+    return Path(process.log.name).read_text()
+
+
+def finish(process):
+    try:
+        code = process.wait(1500)
+    finally:
+        process.kill()
+        print(output_of(process))
+    return Outcome(code, output_of(process), time.monotonic() - process.started)
+
+
+def run(*args, **variables):
+    return finish(start(*args, **variables))
+
+
+@contextmanager
+def faults(name, *active):
+    fleet.set_faults(name, list(active))
+    try:
+        yield
+    finally:
+        fleet.set_faults(name, [])
+
+
+@dataclass
+class Job:
+    node: str
+    pid: int
+
+    def identity(self):
+        """The PID's start time, or nothing once it is gone."""
+        return sh(self.node, f"awk '$3 != \"Z\" {{print $22}}' /proc/{self.pid}/stat 2>/dev/null || true")
+
+
+@contextmanager
+def job(name, container=None, device="/dev/mxcd"):
+    """A long job on the node or in a container. It must still be the same process when the block ends."""
+    hold = f"os.open({device!r}, os.O_PATH); " if device else ""
+    program = shlex.quote(f"import os, time; {hold}open('/dev/shm/job-ready', 'w'); time.sleep(3000)")
+    launcher = f"docker exec -d {container} python" if container else "setsid -f python3"
+    sh(name, f"rm -f /dev/shm/job-ready; {launcher} -c {program} lab-job </dev/null >/dev/null 2>&1")
+    wait_for("the job", lambda: node(name).file("/dev/shm/job-ready").exists, 30)
+    running = Job(name, int(sh(name, "pgrep -f '^python3? -c .* lab-job$'")))
+    before = running.identity()
+    try:
+        yield running
+        assert before
+        assert running.identity() == before, "the job did not survive"
+    finally:
+        sh(name, f"kill {running.pid} || true")

@@ -1,0 +1,119 @@
+import pytest
+
+from plugins.module_utils._errors import Refusal
+from plugins.plugin_utils import _plan_docker, _plan_driver
+from plugins.plugin_utils._plan import Run
+from plugins.plugin_utils._settings import settings_from
+
+GIB = 2**30
+UBUNTU = {"ID": "ubuntu", "VERSION_ID": "22.04", "VERSION_CODENAME": "jammy"}
+ROCKY = {"ID": "rocky", "ID_LIKE": "rhel centos", "VERSION_ID": "9.4"}
+NO_DRIVER = {"installed": False, "loaded": False, "headers": False, "smi_path": None}
+
+
+def host(os_release=UBUNTU, **changes):
+    """A converged node; each argument is merged into the probe of that name."""
+    node = {
+        "system": {"os_release": os_release, "machine": "x86_64", "kernel": "5.15.0-1"},
+        "gpus": {"pci": [{}] * 8, "devices": ["/dev/dri", "/dev/mxcd"]},
+        "driver": dict.fromkeys(("installed", "loaded", "headers", "smi_on_path", "smi_answers"), True)
+        | {"installed_version": "3.9.10", "loaded_version": "3.9.10", "smi_path": "/opt/mxdriver/bin/mx-smi"},
+        "docker": dict.fromkeys(("installed", "cli", "buildx", "requests"), True)
+        | {"engine": {"holds_data": True, "root": "/var/lib/docker"}}
+        | {"differing_keys": [], "flag_keys": [], "awaiting_restart": []},
+        "shm": {"bytes": 512 * GIB, "memory_bytes": 1024 * GIB, "fstab_line": None},
+        "packages": {},
+        "files": {},
+    }
+    return {name: probe | changes.get(name, {}) for name, probe in node.items()}
+
+
+def driver(node, **variables):
+    return _plan_driver.plan(settings_from(variables), node, Run())
+
+
+def docker(node, **variables):
+    return _plan_docker.plan(settings_from(variables), node, Run())
+
+
+def names(plan):
+    return [item["name"] for item in plan.arguments["install"]["packages"]]
+
+
+def test_an_installed_driver_and_engine_are_adopted_even_on_an_unknown_platform():
+    node = host({"ID": "other"})
+    assert (driver(node).work, driver(node).notices, docker(node).work) == ([], [], [])
+
+
+@pytest.mark.parametrize(
+    ("os_release", "headers", "url"),
+    [
+        (UBUNTU, "linux-headers-5.15.0-1", "https://repos.metax-tech.com/r/metax-driver-ubuntu"),
+        (ROCKY, "kernel-devel-5.15.0-1", "https://repos.metax-tech.com/r/metax-driver-centos-x86_64"),
+    ],
+)
+def test_a_bare_node_gets_the_images_release(os_release, headers, url):
+    plan = driver(host(os_release, driver=NO_DRIVER))
+    assert names(plan) == [headers, "dkms", "gcc", "make", "metax-driver"]
+    assert plan.arguments["install"]["packages"][-1]["version"] == "3.8.0"
+    assert plan.arguments["install"]["repository"]["url"] == url
+
+
+@pytest.mark.parametrize(
+    ("node", "cause"),
+    [
+        (host(gpus={"pci": []}), "no MetaX PCI device"),
+        (host(gpus={"devices": ["/dev/dri"]}), "/dev/mxcd did not appear"),
+        (host(driver={"smi_answers": False, "smi_problems": ["it hung"]}), "it hung"),
+        (host(driver=NO_DRIVER, packages={"metax-driver": "3.8.0.10"}), "no metax module for the running kernel"),
+        (host({"ID": "other"}, driver=NO_DRIVER), "Set metax_platform"),
+    ],
+)
+def test_driver_refusals(node, cause):
+    with pytest.raises(Refusal, match=cause):
+        driver(node)
+
+
+def test_another_driver_version_is_only_reported():
+    node = host(driver={"installed_version": "3.10.14"}, packages={"metax-driver": "3.9.0.14-1"})
+    plan = driver(node, metax_driver_version="3.8.0")
+    assert (plan.work, [item["state"] for item in plan.notices]) == ([], ["pending", "pending"])
+
+
+@pytest.mark.parametrize(("packages", "buildx"), [({"docker.io": "26"}, "docker-buildx"), ({}, "docker-buildx-plugin")])
+def test_an_adopted_engine_gets_its_own_familys_buildx_and_no_repository(packages, buildx):
+    plan = docker(host(docker={"buildx": False}, packages=packages))
+    assert (names(plan), plan.arguments["install"]["repository"]) == ([buildx], None)
+
+
+@pytest.mark.parametrize("state", [{"flag_keys": ["live-restore"]}, {"engine": {"swarm": True, "holds_data": True}}])
+def test_a_key_that_would_keep_dockerd_from_starting_is_left_out(state):
+    plan = docker(host(docker={"differing_keys": ["live-restore"], **state}))
+    assert (plan.work, plan.notices[0]["state"]) == ([], "note")
+
+
+def test_data_root_is_not_moved_under_containers():
+    with pytest.raises(Refusal, match="would hide"):
+        docker(host(docker={"differing_keys": ["data-root"]}), docker_host_daemon_options={"data-root": "/data"})
+
+
+@pytest.mark.parametrize(
+    ("shm", "line", "remount"),
+    [
+        (
+            {"bytes": 200 * GIB, "memory_bytes": 64 * GIB},
+            "tmpfs /dev/shm tmpfs defaults,nosuid,nodev,size=100G 0 0",
+            None,
+        ),
+        (
+            {"bytes": GIB, "fstab_line": "none /dev/shm tmpfs noexec,size=1g 0 0"},
+            "none /dev/shm tmpfs noexec,size=100G 0 0",
+            "100G",
+        ),
+        ({"fstab_line": "tmpfs /dev/shm tmpfs size=80% 0 0"}, None, None),
+        ({"bytes": 0, "fstab_line": "tmpfs /dev/shm tmpfs size=0 0 0"}, None, None),
+    ],
+)
+def test_shm_only_grows_and_keeps_its_options(shm, line, remount):
+    arguments = docker(host(shm=shm)).arguments
+    assert (arguments.get("fstab_line"), arguments.get("shm_size")) == (line, remount)
