@@ -9,7 +9,7 @@
   tasks:
     - name: Converge the node
       block:
-        - name: Check the settings and the connection
+        - name: Check the settings
           ansible.builtin.import_role:
             name: gpufleet.metax.metax_fleet
             rolespec_validate: false

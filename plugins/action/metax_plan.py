@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import Refusal
@@ -29,6 +30,12 @@ class ActionModule(ActionBase):
             return self._plan(args, task_vars)
         except Refusal as refusal:
             return {"failed": True, "msg": str(refusal)}
+        except AnsibleConnectionFailure as error:
+            if not self._task.ignore_unreachable:
+                raise
+            # An ignored host would run on without a plan; a failed one goes to the playbook's rescue.
+            self._connection._shell.tmpdir = None
+            return {"failed": True, "lost": True, "msg": str(error)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 

@@ -12,7 +12,8 @@ from ..module_utils._findings import describe
 from ._plan import notice
 
 PLANS = ("_metax_driver_plan", "_docker_host_plan", "_swift_image_plan", "_swift_container_plan")
-CONTACTS = ("_metax_fleet_contact", "_metax_fleet_last_contact")
+# A node that is lost during other tasks is noticed by the next plan.
+LAST_TASKS = ("_swift_image_built", "_swift_container_launch", "metax_health_result")
 # From best to worst.
 STATES = ["ok", "planned", "degraded", "pending", "unverified", "deferred", "failed", "unreachable"]
 BAD_STATES = ("failed", "unreachable")
@@ -55,11 +56,12 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
             yield notice("unverified", f"{summary}, not tested on the GPUs; {launch['gate']}", "when idle: site.yml")
     if "status" in variables.get("metax_health_result", {}):
         yield from _health(variables["metax_health_result"])
-    lost = [variables[name] for name in CONTACTS if variables.get(name, {}).get("unreachable")]
-    if lost:
-        yield notice("unreachable", " ".join(str(lost[0].get("msg")).split()), "check SSH, then: site.yml")
-    elif "_metax_fleet_failure" in variables:
-        yield notice("failed", str(variables["_metax_fleet_failure"]).strip().partition("\n")[0], "site.yml")
+    failure = variables.get("_metax_fleet_failure", {})
+    lost = [variables[name] for name in LAST_TASKS if variables.get(name, {}).get("unreachable")]
+    if lost or failure.get("lost"):
+        yield notice("unreachable", " ".join(str([*lost, failure][0].get("msg")).split()), "check SSH, then: site.yml")
+    elif failure:
+        yield notice("failed", str(failure["msg"]).strip().partition("\n")[0], "site.yml")
 
 
 def row(node: str, variables: Mapping[str, Any], check_mode: bool = False) -> Row:

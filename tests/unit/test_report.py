@@ -6,7 +6,9 @@ PENDING = {"_docker_host_plan": {"notices": [notice("pending", "restart", "site.
 
 def test_the_worst_state_leads_and_the_command_names_the_node():
     assert _report.row("a", PENDING) == _report.Row("a", "pending", "restart", "site.yml --limit a")
-    assert _report.row("a", PENDING | {"_metax_fleet_failure": "Cause. Remedy.\nlog"}).reason == "Cause. Remedy."
+    assert (
+        _report.row("a", PENDING | {"_metax_fleet_failure": {"msg": "Cause. Remedy.\nlog"}}).reason == "Cause. Remedy."
+    )
 
 
 def test_a_node_that_nothing_reported_on_is_not_ok():

@@ -31,7 +31,7 @@
   async: "{{ _swift_image_build.timeout }}"
   poll: 0
   register: _swift_image_job
-  when: _swift_image_clearance.cleared
+  when: _swift_image_clearance is reachable and _swift_image_clearance.cleared
 
 - name: Follow the build
   gpufleet.metax.swift_build_wait:
@@ -39,4 +39,4 @@
     results_file: "{{ _swift_image_job.results_file | default(omit) }}"
     timeout: "{{ _swift_image_build.timeout }}"
   register: _swift_image_built
-  when: _swift_image_clearance.cleared or _swift_image_clearance.running
+  when: _swift_image_job.results_file is defined or _swift_image_clearance.running | default(false)

@@ -17,4 +17,4 @@
     existing_images: overwrite
   when:
     - _swift_image_plan.alias is defined and not ansible_check_mode
-    - _swift_image_plan.build is not defined or _swift_image_built is not skipped
+    - _swift_image_plan.build is not defined or _swift_image_built is changed
