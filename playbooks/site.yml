@@ -11,7 +11,7 @@
       block:
         - name: Check the settings
           ansible.builtin.import_role:
-            name: gpufleet.metax.metax_fleet
+            name: gpufleet.metax.metax
             rolespec_validate: false
           tags: [always]
         - name: Install or adopt the driver
@@ -43,12 +43,12 @@
       rescue:
         - name: Record the failure
           ansible.builtin.import_role:
-            name: gpufleet.metax.metax_fleet
+            name: gpufleet.metax.metax
             tasks_from: record_failure
           tags: [always]
 
     - name: Report
       ansible.builtin.import_role:
-        name: gpufleet.metax.metax_fleet
+        name: gpufleet.metax.metax
         tasks_from: report
       tags: [always]

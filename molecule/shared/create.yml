@@ -5,6 +5,6 @@
   tasks:
     - name: Start the scenario's nodes
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, lab, up, "{{ lookup('env', 'MOLECULE_SCENARIO_DIRECTORY') }}/inventory"]
+        argv: ["{{ ansible_playbook_python }}", -m, lab, up, "{{ molecule_scenario_directory }}/inventory"]
         chdir: "{{ playbook_dir }}/../.."
       changed_when: true

@@ -56,7 +56,7 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
             yield notice("unverified", f"{summary}, not tested on the GPUs; {launch['gate']}", "when idle: site.yml")
     if "status" in variables.get("metax_health_result", {}):
         yield from _health(variables["metax_health_result"])
-    failure = variables.get("_metax_fleet_failure", {})
+    failure = variables.get("_metax_failure", {})
     lost = [variables[name] for name in LAST_TASKS if variables.get(name, {}).get("unreachable")]
     if lost or failure.get("lost"):
         yield notice("unreachable", " ".join(str([*lost, failure][0].get("msg")).split()), "check SSH, then: site.yml")

@@ -7,7 +7,7 @@ PENDING = {"_docker_host_plan": {"notices": [notice("pending", "restart", "site.
 def test_the_worst_state_leads_and_the_command_names_the_node():
     assert _report.row("a", PENDING) == _report.Row("a", "pending", "restart", "site.yml --limit a")
     assert (
-        _report.row("a", PENDING | {"_metax_fleet_failure": {"msg": "Cause. Remedy.\nlog"}}).reason == "Cause. Remedy."
+        _report.row("a", PENDING | {"_metax_failure": {"msg": "Cause. Remedy.\nlog"}}).reason == "Cause. Remedy."
     )
 
 

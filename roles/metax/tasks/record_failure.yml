@@ -1,6 +1,6 @@
 ---
 - name: Keep the failure for the table
   ansible.builtin.set_fact:
-    _metax_fleet_failure:
+    _metax_failure:
       msg: "{{ ansible_failed_result.msg | default(ansible_failed_task.name ~ ' failed') }}"
       lost: "{{ ansible_failed_result.lost | default(false) }}"
