@@ -1,7 +1,5 @@
 ---
 metax_gpu:
-  vars:
-    metax_refresh_timeout: 15
   hosts:
     good:
       ansible_host: 172.29.77.21
@@ -18,6 +16,7 @@ metax_gpu:
       ansible_host: 172.29.77.24
       lab_node: {family: rpm}
       metax_repository_url: "{{ lab_mirror }}/stalled/metax"
+      metax_refresh_timeout: 15
     no-headers:
       ansible_host: 172.29.77.25
       lab_node: {family: deb}

@@ -23,7 +23,7 @@ CAUSES = {
 @pytest.fixture(scope="module")
 def outcome():
     sh("no-headers", "sed -i 's,os/deb,os/deb-without-headers,' /etc/apt/sources.list")
-    sh("good", "echo 'deb http://172.29.77.2:81/dead stable main' >>/etc/apt/sources.list")
+    sh("good", "echo 'deb http://127.0.0.1:81/dead stable main' >>/etc/apt/sources.list")
     return run()
 
 
