@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .model import Server, healthy_server
+from .model import Process, Server, healthy_server
 
 FAULT_FILE = Path("/dev/shm/lab-faults")
 FAULTY_GPU = 6
@@ -18,18 +18,41 @@ def _server(**values: object) -> Fault:
     return lambda server: vars(server).update(values)
 
 
+def _link(**values: object) -> Fault:
+    return lambda server: vars(server.gpus[FAULTY_GPU].links[4]).update(values)
+
+
 FAULTS: dict[str, Fault] = {
     "lost-gpu": _gpu(on_bus=False),
     "unbound-gpu": _gpu(bound=False),
     "unavailable": _gpu(state="Not Available"),
     "warm": _gpu(temperature=104),
     "hot": _gpu(temperature=113),
+    "hot-board": _gpu(board_temperature=120),
+    "load": _gpu(utilization=97),
+    "ecc-correctable": _gpu(ecc_correctable=3),
+    "ecc-uncorrectable": _gpu(ecc_uncorrectable=1),
+    "retired-pages": _gpu(retired_pages=2),
+    "worn-out": _gpu(retired_pages=65),
+    "pcie-narrow": _gpu(pcie_width=8),
+    "pcie-slow": _gpu(pcie_speed=8),
+    "throttled": _gpu(throttle="Over Power"),
+    "old-firmware": _gpu(bios="1.24.3.0"),
+    "no-render-node": _gpu(has_render_node=False),
+    "query-fails": _gpu(failing_flag="--count-ecc"),
+    "link-down": _link(state="down, gpu no use optical module"),
+    "link-narrow": _link(width=4),
+    "link-slow": _link(speed=8),
+    "link-correctable": _link(correctable=5),
+    "link-uncorrectable": _link(uncorrectable=1),
+    "kernel-errors": _server(kernel_log=["METAX.B5B00.D0.PCI.ERROR EID (0000:5b:00.0): 0x2101, simulated fault"]),
+    "odd-process": _server(processes=[Process("0", 4242, '{{7*7}}<b>"\\', 128)]),
     "smi-hang": _server(smi_behaviour="hang"),
     "smi-empty": _server(smi_behaviour="empty"),
     "smi-foreign": _server(smi_behaviour="foreign"),
-    # These two act in the stand-in torch; mx-smi sees nothing wrong.
-    "compute-hang": _server(),
-    "compute-wrong": _server(),
+    "smi-without-mxlk": _server(rejected_words=["mxlk"]),
+    # These act in the stand-in torch; mx-smi sees nothing wrong.
+    **{name: _server() for name in ("compute-hang", "compute-wrong", "compute-slow", "all-reduce-hang")},
     **{f"smi-{version}": _server(smi_version=version) for version in ("2.1.9", "2.1.12", "2.2.4", "2.2.6")},
 }
 

@@ -37,7 +37,7 @@ def sync() -> None:
         driven = gpu.on_bus and gpu.bound and LOADED.exists()
         # card0 belongs to a server's own display, so the numbers are not the GPU's index.
         for name, minor in ((f"card{gpu.index + 1}", gpu.index + 1), (f"renderD{gpu.index + 128}", gpu.index + 128)):
-            _device(Path("/dev/dri") / name, DRM_MAJOR, minor, driven)
+            _device(Path("/dev/dri") / name, DRM_MAJOR, minor, driven and (gpu.has_render_node or minor < 128))
             if driven:
                 (folder / "drm" / name).mkdir(parents=True)
 
@@ -64,6 +64,8 @@ def main(tool: str, args: list[str]) -> None:
         modinfo(args)
     elif tool == "dmesg":
         print("[    0.000000] Linux version", os.uname().release)
+        for line in this_server().kernel_log:
+            print(f"[{float(Path('/proc/uptime').read_text().split()[0]):12.6f}] {line}")
     elif args == ["boot"] and MODULE_FILE.exists():
         modprobe(["metax"])
     else:

@@ -6,6 +6,15 @@ BUSES = ["05", "0b", "0e", "0f", "55", "56", "5b", "5e"]
 
 
 @dataclass
+class Link:
+    state: str = "up"
+    width: int = 16
+    speed: int = 32
+    correctable: int = 0
+    uncorrectable: int = 0
+
+
+@dataclass
 class Gpu:
     index: int
     bus_id: str
@@ -20,6 +29,18 @@ class Gpu:
     memory_used: int = 860
     memory_total: int = 65536
     bios: str = "1.33.5.0"
+    reason: str = "Metaxlink AER UE on port : 4"
+    hidden: bool = False
+    has_render_node: bool = True
+    board_temperature: int = 29
+    ecc_correctable: int = 0
+    ecc_uncorrectable: int = 0
+    retired_pages: int = 0
+    pcie_width: int = 16
+    pcie_speed: int = 32
+    throttle: str = ""
+    failing_flag: str = ""
+    links: dict[int, Link] = field(default_factory=lambda: {port: Link() for port in (4, 5, 6)})
 
 
 @dataclass
@@ -40,10 +61,12 @@ class Server:
     sliced_gpus: list[int] = field(default_factory=list)
     hides_gpu_table: bool = False
     smi_behaviour: str = "answer"
+    rejected_words: list[str] = field(default_factory=list)
+    kernel_log: list[str] = field(default_factory=list)
 
     @property
     def visible(self) -> list[Gpu]:
-        return [gpu for gpu in self.gpus if gpu.on_bus and gpu.bound]
+        return [gpu for gpu in self.gpus if gpu.on_bus and gpu.bound and not gpu.hidden]
 
     def smi_is_at_least(self, version: str) -> bool:
         return [int(part) for part in self.smi_version.split(".")] >= [int(part) for part in version.split(".")]

@@ -4,6 +4,7 @@ import sys
 import time
 from pathlib import Path
 
+from .blocks import DETAILS, LINKS, block_lines, list_lines
 from .faults import this_server
 from .model import Server
 from .table import table_lines
@@ -29,10 +30,16 @@ def answer(server: Server, args: list[str]) -> tuple[int, str]:
         return 0, ""
     if server.smi_behaviour == "foreign":
         return 0, "Some other vendor's accelerator tool\ncard 0: ok\n"
-    if args:
-        return 1, f"PARSE ERROR: Argument: {args[0]}\n{'':13}Couldn't find match for argument\n"
+    sections, flags = (LINKS, args[1:]) if args[:1] == ["mxlk"] else (DETAILS, args)
+    rejected = [word for word in args if word in server.rejected_words or word not in (*sections, "-L", "mxlk")]
+    if rejected:
+        return 1, f"PARSE ERROR: Argument: {rejected[0]}\n{'':13}Couldn't find match for argument\n"
     if not server.visible:
         return 2, "No available devices were discovered\n"
+    if args == ["-L"]:
+        return 0, "\n".join([f"mx-smi  version: {server.smi_version}", *list_lines(server), ""])
+    if args:
+        return 0, _log(server, block_lines(server, sections, flags))
     return (4 if any(gpu.state != "Available" for gpu in server.visible) else 0), _log(server, table_lines(server))
 
 

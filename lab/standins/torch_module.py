@@ -22,6 +22,9 @@ class _Cuda:
     def is_available(self) -> bool:
         return self.device_count() > 0
 
+    def set_device(self, index: int) -> None:
+        ones(1, 1, device=f"cuda:{index}")
+
 
 cuda = _Cuda()
 
@@ -37,11 +40,17 @@ class Tensor:
         faulty = self.device == _FAULTY_DEVICE
         if faulty and _has_fault("compute-hang"):
             time.sleep(3600)
+        time.sleep(0.1 if faulty and _has_fault("compute-slow") else 0.01)
         error = 1 if faulty and _has_fault("compute-wrong") else 0
         return Tensor(self.rows, other.columns, self.value * other.value * self.columns + error, self.device)
 
     def sum(self) -> "Tensor":
         return Tensor(1, 1, self.value * self.rows * self.columns, self.device)
+
+    def min(self) -> "Tensor":
+        return Tensor(1, 1, self.value, self.device)
+
+    max = min
 
     def item(self) -> float:
         return self.value
@@ -51,3 +60,24 @@ def ones(rows: int, columns: int, *, device: str) -> Tensor:
     if int(device.removeprefix("cuda:")) >= cuda.device_count():
         raise RuntimeError(f"invalid device ordinal: {device}")
     return Tensor(rows, columns, 1.0, device)
+
+
+class _Distributed:
+    """The ranks meet through files beside the store."""
+
+    def init_process_group(self, backend: str, *, init_method: str, rank: int, world_size: int) -> None:
+        self.folder, self.rank, self.world = Path(init_method.removeprefix("file://")).parent, rank, world_size
+
+    def all_reduce(self, tensor: Tensor) -> None:
+        if not (tensor.device == _FAULTY_DEVICE and _has_fault("all-reduce-hang")):
+            (self.folder / f"{self.rank}={tensor.value}.part").touch()
+        deadline = time.monotonic() + 3600
+        while len(parts := list(self.folder.glob("*.part"))) < self.world and time.monotonic() < deadline:
+            time.sleep(0.05)
+        tensor.value = sum(float(part.stem.partition("=")[2]) for part in parts)
+
+    def destroy_process_group(self) -> None:
+        del self.folder
+
+
+distributed = _Distributed()
