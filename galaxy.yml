@@ -22,4 +22,5 @@ build_ignore:
   - requirements-dev.txt
   - scripts
   - site.yml
+  - support-bundles
   - tests

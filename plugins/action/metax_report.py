@@ -1,14 +1,18 @@
-"""Prints the fleet table, or fails the node whose row is bad."""
+"""Prints the fleet table and writes its exports, or fails the node whose row is bad."""
 
 from __future__ import annotations
 
+import time
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..plugin_utils import _report
+from ..module_utils._errors import Refusal
+from ..module_utils._files import write_atomically
+from ..plugin_utils import _exports, _report, _table
 
 
 class ActionModule(ActionBase):
@@ -16,15 +20,24 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        _, args = self.validate_argument_spec({"hosts": {"type": "list", "elements": "str"}})
-        hostvars, check_mode = task_vars["hostvars"], self._task.check_mode
+        _, args = self.validate_argument_spec(
+            {"hosts": {"type": "list", "elements": "str"}, "grouped": {"type": "bool", "default": False}}
+        )
+        # Raw, so that nothing that a node said is taken for a template.
+        hosts = {
+            host: task_vars["hostvars"].raw_get(host) for host in args["hosts"] or [task_vars["inventory_hostname"]]
+        }
+        rows = [_report.row(host, variables, self._task.check_mode) for host, variables in hosts.items()]
         if args["hosts"] is None:
-            own = _report.row(task_vars["inventory_hostname"], hostvars[task_vars["inventory_hostname"]], check_mode)
-            return {
-                "changed": False,
-                "failed": own.state in _report.BAD_STATES,
-                "msg": f"The node is listed as {own.state} below.",
-            }
-        rows = [_report.row(host, hostvars[host], check_mode) for host in args["hosts"]]
-        Display().display(f"\n{_report.render(rows)}\n")
+            failed = rows[0].state in _report.BAD_STATES
+            return {"changed": False, "failed": failed, "msg": f"The node is listed as {rows[0].state} below."}
+
+        facts = {host: _report.facts(variables) for host, variables in hosts.items()}
+        Display().display(f"\n{_table.render(rows, facts, args['grouped'])}\n")
+        paths = {name: self._templar.template(task_vars.get(name)) for name in _exports.FORMATS}
+        # A path that cannot be written has already failed every node, with its message.
+        with suppress(Refusal):
+            for path, render in [] if self._task.check_mode else _exports.destinations(paths).items():
+                write_atomically(path, render(_exports.document(rows, facts, time.time())).encode(errors="replace"))
+                Display().display(f"Wrote {path}")
         return {"changed": False, "rows": [asdict(row) for row in rows]}

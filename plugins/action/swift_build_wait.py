@@ -10,7 +10,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import Refusal
-from ..plugin_utils._report import printable
+from ..plugin_utils._table import printable
 
 RECONNECT_SECONDS = 600
 

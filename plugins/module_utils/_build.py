@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import tail
-from ._files import read_text
+from ._files import read_end, read_text
 
 LOG_BYTES = 2 * 1024 * 1024
 _STEP = re.compile(r"^(#\d+) \[(?:[\w-]+ )?\s*(\d+/\d+|internal)\] (.*)", re.MULTILINE)
@@ -29,14 +29,6 @@ def read_log(text: str) -> dict[str, Any]:
     number = errors[0] if errors else next(reversed(list(steps)), None)
     own = re.findall(rf"^{number} (?!\[|ERROR: process)(?:\d+\.\d+ )?(.*)", text, re.MULTILINE) if errors else []
     return {"step": steps.get(number or ""), "tail": tail("\n".join(own) or text, 25)}
-
-
-def _log_end(path: Path) -> str:
-    if not path.exists():
-        return ""
-    with path.open("rb") as log:
-        log.seek(max(0, path.stat().st_size - LOG_BYTES))
-        return log.read().decode("utf-8", "replace")
 
 
 def is_running(folder: Path) -> bool:
@@ -68,7 +60,7 @@ def status(folder: Path, results_file: str | None) -> dict[str, Any]:
         "succeeded": not running and code == "0",
         "error": (job or {}).get("msg") if not code else None,
         "log": str(folder / "build.log"),
-        **read_log(_log_end(folder / "build.log")),
+        **read_log(read_end(folder / "build.log", LOG_BYTES)),
     }
 
 

@@ -31,3 +31,12 @@ def write_atomically(path: str | Path, content: bytes, mode: int = 0o644) -> Non
     except OSError:
         os.unlink(draft)
         raise
+
+
+def read_end(path: Path, size: int) -> str:
+    """The last `size` bytes of a log, or nothing where there is none."""
+    if not path.exists():
+        return ""
+    with path.open("rb") as log:
+        log.seek(max(0, path.stat().st_size - size))
+        return log.read().decode("utf-8", "replace")

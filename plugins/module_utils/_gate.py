@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any, Iterable, Sequence
 
-from . import _engine, _hardware, _processes
+from . import _engine, _hardware, _processes, _state
 from ._errors import Refusal, tail
 from ._process import Completed, run
 from ._processes import Process
@@ -69,6 +69,10 @@ def decide(
     return "idle", "nothing uses the GPUs or the container"
 
 
+def describe_hold(hold: dict[str, Any]) -> str:
+    return f"held by {hold.get('who')} since {hold.get('when')}: {hold.get('why')}"
+
+
 def _container_work(name: str, processes: Sequence[Process]) -> list[Process]:
     container = _engine.container(name) if _engine.is_present() else None
     if not container or not container["State"]["Running"]:
@@ -86,6 +90,9 @@ def ask(policy: dict[str, Any]) -> Verdict:
     try:
         if os.geteuid() != 0:
             raise OSError("only root can see every process")
+        hold = _state.load("hold")
+        if hold:
+            return Verdict("busy", describe_hold(hold), policy["forced"])
         processes = list(_processes.living())
         devices = {node.stat().st_rdev for node in _hardware.device_nodes()}
         holders = [item for item in processes if devices and item.holds_any(devices)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,17 @@ def device_nodes() -> list[Path]:
 def kernel_module(timeout: float = 20) -> dict[str, Any]:
     modinfo = run(["modinfo", "-F", "version", "metax"], timeout)
     return {
-        "installed": modinfo.ok,
+        "installed": None if modinfo.trouble else modinfo.ok,
         "installed_version": (modinfo.stdout.strip() or None) if modinfo.ok else None,
         "loaded": MODULE.is_dir(),
         "loaded_version": _attribute(MODULE / "version") or None,
     }
+
+
+def has_headers() -> bool:
+    return Path(f"/lib/modules/{os.uname().release}/build/Makefile").exists()
+
+
+def in_container() -> bool:
+    marks = ("/.dockerenv", "/run/.containerenv", "/run/systemd/container", "/run/secrets/kubernetes.io")
+    return any(map(os.path.exists, marks)) or "KUBERNETES_SERVICE_HOST" in os.environ

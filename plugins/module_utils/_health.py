@@ -1,48 +1,128 @@
-"""Judges what mx-smi and the kernel say about the GPUs. Pure functions."""
+"""Judges what mx-smi and the kernel say about a host's GPUs."""
 
 from __future__ import annotations
 
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Iterator
 
-from ._findings import Finding, finding, status_of, worst_first
+from . import _hardware, _kernel_log, _smi
+from ._findings import Finding, finding, verdict
+from ._gpu_checks import CHECKS, Limits
 from ._smi import Reading
+from ._versions import numbers
+
+# What `mx-smi -L` says in a container about the GPUs that were not given to it.
+HIDDEN_REASON = "Sysfs File Unaccessible"
 
 
-def _counts(reading: Reading, on_bus: list[str], expected: int | None) -> Iterator[Finding]:
-    seen = [gpu["bus_id"] for gpu in reading.facts["gpus"]]
-    present = len({*on_bus, *seen})
-    if present < (expected or 1):
-        yield finding("gpu_missing_from_pci", f"{present} GPUs are on the PCI bus; expected {expected or 'some'}")
-    elif expected and present > expected:
-        yield finding("gpu_count_above_expected", f"{present} GPUs are present; expected {expected}")
-    if not reading.answered:
-        return
-    if reading.facts["attached"] != len(seen):
-        yield finding("smi_not_understood", f"mx-smi counts {reading.facts['attached']} GPUs but shows {len(seen)}")
-        return
-    for bus_id in sorted(set(on_bus) - set(seen)):
-        yield finding("gpu_missing_from_driver", "on the PCI bus, but mx-smi does not show it", bus_id)
+@dataclass
+class Host:
+    """What the kernel says. Where sysfs shows no MetaX device, as in some sandboxes, nothing else is looked at."""
+
+    on_bus: list[str] = field(default_factory=list)
+    missing_nodes: list[tuple[str | None, str]] = field(default_factory=list)
+    module: dict[str, Any] | None = None
+    kernel_log: dict[str, Any] = field(default_factory=lambda: {"errors": None, "failure": None})
+    in_container: bool = False
 
 
-def _gpu(gpu: dict[str, Any], limits: dict[str, Any]) -> Iterator[Finding]:
-    if gpu["state"] not in (None, "Available"):
-        yield finding("gpu_unavailable", f"state is {gpu['state']}", gpu["bus_id"])
-    for code, limit in (("temperature_critical", "temperature_fault"), ("temperature_high", "temperature_warning")):
-        if gpu["temperature_c"] is not None and gpu["temperature_c"] > limits[limit]:
-            yield finding(code, f"{gpu['temperature_c']} C is over {limits[limit]:g} C", gpu["bus_id"])
-            break
+def look_at_host(limits: Limits, timeout: float) -> Host:
+    gpus = _hardware.pci_gpus()
+    if not gpus:
+        return Host()
+    wanted = [(None, "/dev/mxcd"), *((gpu["bus_id"], node) for gpu in gpus for node in gpu["nodes"])]
+    return Host(
+        [gpu["bus_id"] for gpu in gpus],
+        [(bus_id, node) for bus_id, node in wanted if not Path(node).is_char_device()],
+        _hardware.kernel_module(timeout / 4),
+        _kernel_log.recent(limits["kernel_log_minutes"], timeout / 4),
+        _hardware.in_container(),
+    )
 
 
-def assess(reading: Reading, on_bus: list[str], options: dict[str, Any]) -> dict[str, Any]:
-    gpus = reading.facts["gpus"]
-    findings = [finding(code, message) for code, message in reading.problems]
-    findings += _counts(reading, on_bus, options["expected_gpus"])
-    for gpu in gpus:
-        findings += _gpu(gpu, options)
-    readings = {"state": "state", "temperature": "temperature_c"}
+def _hidden(reading: Reading, host: Host) -> set[str]:
+    """GPUs that belong to somebody else, and the physical functions behind virtual ones."""
     return {
-        "status": status_of(findings),
-        "findings": worst_first(findings),
-        "skipped_checks": [name for name, key in readings.items() if not gpus or any(g[key] is None for g in gpus)],
-        "counts": {"expected": options["expected_gpus"], "pci": len(on_bus), "mx_smi": len(gpus)},
+        gpu["bus_id"]
+        for gpu in reading.facts["other_gpus"] or []
+        if gpu["model"].endswith(" PF")
+        or (HIDDEN_REASON in (gpu["unavailable_reason"] or "") and (host.in_container or not host.on_bus))
     }
+
+
+def _counts(reading: Reading, host: Host, hidden: set[str], expected: int | None) -> Iterator[Finding]:
+    shown = {gpu["bus_id"] for gpu in reading.facts["gpus"]}
+    listed = {gpu["bus_id"]: gpu for gpu in reading.facts["other_gpus"] or []}
+    known = {*shown, *listed, *host.on_bus} - hidden
+    whole = reading.answered and reading.facts["attached"] == len(shown)
+    if reading.answered and not whole:
+        yield finding("smi_not_understood", f"mx-smi counts {reading.facts['attached']} GPUs but shows {len(shown)}")
+    for bus_id in sorted(known - set(host.on_bus)) if host.on_bus else []:
+        yield finding("gpu_missing_from_pci", "known to mx-smi, but no longer on the PCI bus", bus_id)
+    if len(known) < (expected or 1) and (host.on_bus or whole):
+        yield finding("gpu_missing_from_pci", f"{len(known)} GPUs are on the PCI bus; expected {expected or 'some'}")
+    elif expected and len(known) > expected:
+        yield finding("gpu_count_above_expected", f"{len(known)} GPUs are present; expected {expected}")
+    for bus_id in sorted(known - shown):
+        reason = listed.get(bus_id, {}).get("unavailable_reason")
+        if reason:
+            yield finding("gpu_unavailable", f"state is Not Available ({reason})", bus_id)
+        elif whole:
+            yield finding("gpu_missing_from_driver", "on the PCI bus, but not in mx-smi's table", bus_id)
+
+
+def _firmware(gpus: list[dict[str, Any]]) -> Iterator[Finding]:
+    for model in sorted({str(gpu["name"]) for gpu in gpus}):
+        versions = sorted({gpu["bios_version"] for gpu in gpus if str(gpu["name"]) == model} - {None})
+        if len(versions) > 1:
+            yield finding("firmware_mixed", f"the {model} cards have firmware {' and '.join(versions)}")
+
+
+def _host(host: Host, hidden: set[str]) -> Iterator[Finding]:
+    for bus_id, node in host.missing_nodes:
+        if bus_id not in hidden:
+            yield finding("device_node_missing", f"{node} does not exist", bus_id)
+    module = host.module or {}
+    loaded, on_disk = module.get("loaded_version"), module.get("installed_version")
+    if loaded and on_disk and numbers(loaded) != numbers(on_disk):
+        yield finding("driver_reload_pending", f"kernel module {loaded} is loaded, but {on_disk} is installed")
+    elif module.get("loaded") and module.get("installed") is False and not host.in_container:
+        yield finding("driver_not_installed", "the kernel module is loaded, but is no longer on disk")
+    for entry in host.kernel_log["errors"] or []:
+        message = f"{entry['count']} recent driver errors in the kernel log, first: {entry['first']}"
+        yield finding("kernel_errors", message, entry["bus_id"])
+    if host.kernel_log["failure"]:
+        yield finding("kernel_log_unreadable", f"dmesg failed: {host.kernel_log['failure']}")
+
+
+def assess(reading: Reading, host: Host, expected: int | None, limits: Limits, ignore: list[str]) -> dict[str, Any]:
+    gpus, hidden, module = reading.facts["gpus"], _hidden(reading, host), host.module or {}
+    findings = [*reading.problems, *_counts(reading, host, hidden, expected)]
+    ran = {
+        "pci_count": host.on_bus,
+        "device_nodes": host.on_bus,
+        "driver_version": module.get("loaded_version") and module.get("installed_version"),
+        "kernel_log": host.kernel_log["errors"] is not None,
+        "firmware": gpus and all(gpu["bios_version"] for gpu in gpus),
+    }
+    for name, (evidence, check) in CHECKS.items():
+        readable = [gpu for gpu in gpus if evidence(gpu) is not None]
+        ran[name] = gpus and len(readable) == len(gpus)
+        findings += [finding(code, message, gpu["bus_id"]) for gpu in readable for code, message in check(gpu, limits)]
+    return {
+        **reading.facts,
+        **verdict([*findings, *_firmware(gpus), *_host(host, hidden)], ignore),
+        "skipped_checks": sorted(name for name in ran if not ran[name]),
+        "counts": {"expected": expected, "pci": len(host.on_bus), "mx_smi": len(gpus)},
+    }
+
+
+def examine(
+    executable: str | None, timeout: float, expected: int | None, limits: Limits, ignore: list[str]
+) -> dict[str, Any]:
+    deadline = time.monotonic() + timeout
+    host = look_at_host(limits, timeout)
+    reading = _smi.read(executable, timeout, deadline=deadline)
+    return assess(reading, host, expected, limits, ignore)

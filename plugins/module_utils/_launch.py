@@ -62,4 +62,5 @@ def launch(params: dict[str, Any]) -> dict[str, Any]:
         raise
     if not named:
         _engine.call("POST", f"/containers/{container['Id']}/rename", name=name)
+    _state.audit("launch", container=name, id=container["Id"][:12], verified=verdict.passes)
     return {"changed": not (named and was_running), "verified": verdict.passes, "gate": str(verdict)}

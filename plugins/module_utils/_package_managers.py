@@ -58,16 +58,22 @@ def installed_versions(names: list[str]) -> dict[str, str]:
 
 
 class Manager:
-    def __init__(self, timeout: int, refresh_timeout: int) -> None:
+    def __init__(self, timeout: int, refresh_timeout: int, scratch: str | None = None) -> None:
+        """With `scratch`, package lists and logs go into that folder and the node's own are left alone."""
+        self.options = self.scratch_options(scratch) if scratch else []
         self.timeout = timeout
         self.refresh_timeout = refresh_timeout
         self.deadline = time.monotonic() + timeout
 
     def _run(self, argv: list[str], limit: float | None = None) -> Completed:
+        argv = [argv[0], *self.options, *argv[1:]]
         done = run(argv, min(limit or self.timeout, max(self.deadline - time.monotonic(), 1)), ENVIRONMENT)
         if done.trouble == "timeout":
             done.stderr += f"\nNo answer within {limit or self.timeout:g} s"
         return done
+
+    def scratch_options(self, folder: str) -> list[str]:
+        raise NotImplementedError
 
     def refresh(self, path: str | None, name: str | None) -> str | None:
         """Refresh one repository, or with None all. Returns what went wrong, if anything."""
@@ -91,6 +97,9 @@ class Apt(Manager):
         *("apt-get", "-q", "--no-install-recommends", f"-oAcquire::http::Timeout={STALL_SECONDS}"),
         *("-oAcquire::Retries=1", "-oDPkg::Lock::Timeout=300", "-oDPkg::Options::=--force-confold"),
     )
+
+    def scratch_options(self, folder: str) -> list[str]:
+        return [f"-oDir::State::Lists={folder}", f"-oDir::Cache={folder}"]
 
     def refresh(self, path: str | None, name: str | None) -> str | None:
         only = [f"-oDir::Etc::SourceList={path}", "-oDir::Etc::SourceParts=-", "-oAPT::Get::List-Cleanup=0"]
@@ -126,6 +135,9 @@ class Apt(Manager):
 class Dnf(Manager):
     DNF = ("dnf", "--setopt=install_weak_deps=False", f"--setopt=timeout={STALL_SECONDS}", "--setopt=retries=2")
     TOLERANT = (*DNF, "--setopt=*.skip_if_unavailable=True")
+
+    def scratch_options(self, folder: str) -> list[str]:
+        return [f"--setopt={name}={folder}" for name in ("cachedir", "logdir", "persistdir")]
 
     def refresh(self, path: str | None, name: str | None) -> str | None:
         only = [*self.DNF, f"--repo={name}", f"--setopt={name}.skip_if_unavailable=False", "--refresh"]

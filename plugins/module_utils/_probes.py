@@ -1,4 +1,4 @@
-"""Read-only looks at a node. Each takes the options that a plan passes, and decides nothing."""
+"""Looks at a node that change nothing. Each takes the options that a plan passes, and decides nothing."""
 
 from __future__ import annotations
 
@@ -10,12 +10,25 @@ import re
 from pathlib import Path
 from typing import Any, Callable
 
-from . import _build, _daemon_config, _engine, _hardware, _smi, _state, _verify
+from . import (
+    _active_test,
+    _build,
+    _daemon_config,
+    _engine,
+    _gate,
+    _hardware,
+    _health,
+    _smi,
+    _smi_runner,
+    _state,
+    _verify,
+)
 from ._files import read_text
 from ._labels import RECIPE, RELEASE, is_our_container, is_our_image, labels_of
 from ._launch import state_name
 from ._package_managers import installed_versions
 from ._process import which
+from ._readiness import readiness
 
 CLI_PLUGIN_FOLDERS = [
     f"/usr/{prefix}{lib}/docker/cli-plugins" for prefix in ("local/", "") for lib in ("lib", "libexec")
@@ -50,16 +63,16 @@ def gpus(_: dict[str, Any]) -> dict[str, Any]:
 
 
 def driver(options: dict[str, Any]) -> dict[str, Any]:
-    module, path = _hardware.kernel_module(), _smi.locate()
-    reading = _smi.read(path, options["timeout"]) if module["loaded"] else _smi.Reading()
+    module, path = _hardware.kernel_module(), _smi_runner.locate()
+    reading = _smi.read(path, options["timeout"], details=False) if module["loaded"] else _smi.Reading()
     return {
         **module,
-        "headers": Path(f"/lib/modules/{platform.release()}/build/Makefile").exists(),
+        "headers": _hardware.has_headers(),
         "smi_path": path,
         # Other folders are on root's PATH, but not on everybody's.
         "smi_on_path": any(os.path.exists(f"{folder}/mx-smi") for folder in ("/usr/bin", "/usr/local/bin")),
         "smi_answers": reading.answered,
-        "smi_problems": [message for _, message in reading.problems],
+        "smi_problems": [item["message"] for item in reading.problems],
     }
 
 
@@ -73,6 +86,7 @@ def _engine_info() -> tuple[dict[str, Any] | None, str | None]:
         "root": info.get("DockerRootDir"),
         "storage_driver": info.get("Driver"),
         "holds_data": bool(info.get("Containers") or info.get("Images")),
+        "rootless": "name=rootless" in (info.get("SecurityOptions") or []),
         "swarm": (info.get("Swarm") or {}).get("LocalNodeState", "inactive") not in ("inactive", ""),
     }, None
 
@@ -150,6 +164,24 @@ def container(options: dict[str, Any]) -> dict[str, Any] | None:
     }
 
 
+def gate(options: dict[str, Any]) -> dict[str, Any]:
+    verdict = _gate.ask(options)
+    return {"state": verdict.state, "reason": verdict.reason, "hold": _state.load("hold") or None}
+
+
+def active(options: dict[str, Any]) -> dict[str, Any]:
+    return _active_test.run(options)
+
+
+def health(options: dict[str, Any]) -> dict[str, Any]:
+    return _health.examine(None, options["timeout"], options["expected_gpus"], options["thresholds"], [])
+
+
+# In the order in which they run: health comes after the active test, to see the errors that load provokes.
 PROBES: dict[str, Callable[[dict[str, Any]], Any]] = {
-    probe.__name__: probe for probe in (system, files, packages, gpus, driver, docker, shm, images, build, container)
+    probe.__name__: probe
+    for probe in (
+        *(system, files, packages, gpus, driver, docker, shm, images, build, container),
+        *(readiness, gate, active, health),
+    )
 }

@@ -57,7 +57,14 @@ def _collect(child: subprocess.Popen[bytes], deadline: float, streams: list[byte
     return "timeout"
 
 
-def run(argv: Sequence[str], timeout: float, env: Mapping[str, str] | None = None) -> Completed:
+def run(
+    argv: Sequence[str],
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    inherit: int | None = None,
+    sweep: bool = False,
+) -> Completed:
+    """`inherit` is a file descriptor to pass on. With `sweep`, what the command leaves running is ended too."""
     deadline = time.monotonic() + timeout
     try:
         child = subprocess.Popen(
@@ -67,12 +74,13 @@ def run(argv: Sequence[str], timeout: float, env: Mapping[str, str] | None = Non
             stderr=subprocess.PIPE,
             env={**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})},
             start_new_session=True,
+            pass_fds=() if inherit is None else (inherit,),
         )
     except OSError as error:
         return Completed(None, stderr=f"{argv[0]}: {error.strerror}", trouble="unstartable")
     streams = [bytearray(), bytearray()]
     trouble = _collect(child, deadline, streams)
-    if trouble:
+    if trouble or sweep:
         with suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
         # A process stuck in a driver ignores even SIGKILL, so it is left behind.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from pathlib import Path
 from typing import Any
 
@@ -34,3 +35,13 @@ def update(name: str, **values: Any) -> None:
     """Set some keys and keep the others."""
     document = {"format": FORMAT, "data": {**load(name), **values}}
     write_atomically(STATE_DIR / f"{name}.json", json.dumps(document, indent=2, sort_keys=True).encode() + b"\n")
+
+
+def now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def audit(event: str, **details: Any) -> None:
+    STATE_DIR.mkdir(parents=True, exist_ok=True)
+    with (STATE_DIR / "audit.log").open("a", encoding="utf-8") as log:
+        log.write(json.dumps({"format": FORMAT, "when": now(), "event": event, **details}) + "\n")

@@ -24,6 +24,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 node: {description: Each probe's answer under its name., type: dict, returned: success}
+refusals: {description: Why a probe has no answer., type: dict, returned: success}
 """
 
 from typing import Any
@@ -38,7 +39,13 @@ def probe(wanted: dict[str, Any]) -> dict[str, Any]:
     unknown = sorted(set(wanted) - set(PROBES))
     if unknown:
         raise Refusal(f"There is no probe called {unknown[0]}", f"Choose from {', '.join(PROBES)}.")
-    return {"changed": False, "node": {name: PROBES[name](options) for name, options in wanted.items()}}
+    node, refusals = {}, {}
+    for name in filter(wanted.__contains__, PROBES):
+        try:
+            node[name] = PROBES[name](wanted[name])
+        except Refusal as refusal:
+            refusals[name] = str(refusal)
+    return {"changed": False, "node": node, "refusals": refusals}
 
 
 def main() -> None:

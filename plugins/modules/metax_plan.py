@@ -13,7 +13,9 @@ description:
   - In check mode it reports the work as a change, with a diff.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
-  role: {description: The role to plan for. Without it the variables of all roles are only checked., type: str}
+  role:
+    description: The role to plan for, or V(status) or V(preflight). Without it the variables are only checked.
+    type: str
   expect_done: {description: Fail if work remains., type: bool, default: false}
 """
 

@@ -7,13 +7,16 @@ DOCUMENTATION = r"""
 module: metax_report
 short_description: Say how the run went on each node
 author: gpufleet.metax maintainers
-description: Works on the controller from what the roles registered, so it covers unreachable nodes too.
+description:
+  - Works on the controller from what the roles registered, so it covers unreachable nodes too.
+  - With O(hosts) it also writes the files that the C(metax_report_*) variables name.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   hosts:
     description: Print the table of these hosts. Without it the task fails if its own host did badly.
     type: list
     elements: str
+  grouped: {description: Give equal nodes one row., type: bool, default: false}
 """
 
 EXAMPLES = r"""

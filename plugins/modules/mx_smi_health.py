@@ -8,7 +8,8 @@ module: mx_smi_health
 short_description: Judge the health of a host's MetaX GPUs
 author: gpufleet.metax maintainers
 description:
-  - Checks the number of GPUs, their state and their temperature, and reports every finding.
+  - Checks counts, state, temperature, ECC, PCIe, MetaXLink, throttling, firmware, device nodes, the driver and its
+    kernel log, and reports every finding. docs/health.md explains each.
   - Changes nothing and is safe beside a running job.
 extends_documentation_fragment: [gpufleet.metax._common.smi]
 options:
@@ -20,14 +21,18 @@ options:
     type: str
     choices: [degraded, unknown, unhealthy, never]
     default: unknown
-  temperature_warning:
-    description: Degrees Celsius over which a GPU gives a warning.
-    type: float
-    default: 100
-  temperature_fault:
-    description: Degrees Celsius over which a GPU is at fault.
-    type: float
-    default: 110
+  ignore: {description: Codes of findings that do not count., type: list, elements: str, default: []}
+  temperature_warning: {description: Degrees Celsius of the chip over which to warn., type: float, default: 100}
+  temperature_fault: {description: Degrees Celsius of the chip over which it is at fault., type: float, default: 110}
+  board_temperature_warning: {description: The same for the board's core regulator., type: float, default: 100}
+  board_temperature_fault: {description: The same for a fault., type: float, default: 115}
+  correctable_errors: {description: Correctable ECC or link errors over which to warn., type: float, default: 0}
+  retired_pages_warning: {description: Retired pages over which to warn., type: float, default: 0}
+  retired_pages_fault: {description: Retired pages over which a GPU is at fault., type: float, default: 64}
+  pcie_speed_gts: {description: The least PCIe speed under load., type: float, default: 32}
+  link_speed_gts: {description: The least MetaXLink speed under load., type: float, default: 32}
+  link_width: {description: The least MetaXLink width., type: float, default: 16}
+  kernel_log_minutes: {description: How far back the kernel log counts., type: float, default: 60}
 """
 
 EXAMPLES = r"""
@@ -48,8 +53,13 @@ findings:
   type: list
   elements: dict
   returned: always
+ignored_findings:
+  description: The findings that O(ignore) took out.
+  type: list
+  elements: dict
+  returned: always
 skipped_checks:
-  description: The checks for which this mx-smi gave no reading.
+  description: The checks for which this host or its mx-smi gives no reading. They did not pass.
   type: list
   elements: str
   returned: always
@@ -66,28 +76,34 @@ gpus:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _hardware, _health, _smi
-from ..module_utils._findings import STATUSES, describe
+from ..module_utils import _findings, _health, _smi
+from ..module_utils._errors import finish
+from ..module_utils._gpu_checks import THRESHOLDS
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             **_smi.ARGUMENTS,
+            **{name: {"type": "float", "default": value} for name, value in THRESHOLDS.items()},
             "expected_gpus": {"type": "int"},
-            "fail_on": {"type": "str", "choices": [*STATUSES[1:], "never"], "default": "unknown"},
-            "temperature_warning": {"type": "float", "default": 100},
-            "temperature_fault": {"type": "float", "default": 110},
+            "fail_on": {"type": "str", "choices": _findings.FAIL_ON, "default": "unknown"},
+            "ignore": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
     params = module.params
-    reading = _smi.read(params["executable"], params["timeout"])
-    result = {**reading.facts, **_health.assess(reading, [gpu["bus_id"] for gpu in _hardware.pci_gpus()], params)}
-    status, findings = result["status"], result["findings"]
-    if params["fail_on"] != "never" and STATUSES.index(status) >= STATUSES.index(params["fail_on"]):
-        module.fail_json(msg=f"{status}: {'; '.join(map(describe, findings))}. {findings[0]['action']}", **result)
-    module.exit_json(changed=False, **result)
+
+    def examine() -> dict[str, object]:
+        _findings.check_codes("ignore", params["ignore"])
+        result = _health.examine(
+            params["executable"], params["timeout"], params["expected_gpus"], params, params["ignore"]
+        )
+        if _findings.fails(result["status"], params["fail_on"]):
+            module.fail_json(msg=_findings.summary(result), **result)
+        return {"changed": False, **result}
+
+    finish(module, examine)
 
 
 if __name__ == "__main__":

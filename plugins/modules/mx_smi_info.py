@@ -29,6 +29,17 @@ gpus:
   description:
     - The GPUs in index order, each with C(index), C(name), C(bus_id), C(temperature_c), C(power_w), C(power_cap_w),
       C(utilization_pct), C(memory_used_mib), C(memory_total_mib) and C(state).
+    - Also C(uuid), C(serial), C(bios_version), C(unavailable_reason), C(unavailable_suggestion), C(hotspot_c),
+      C(board_core_c), C(retired_pages) and C(throttle_reasons).
+    - C(ecc) has C(sram_correctable), C(sram_uncorrectable), C(dram_correctable) and C(dram_uncorrectable).
+    - C(pcie) has C(width), C(max_width), C(speed_gts) and C(max_speed_gts).
+    - C(links) lists the MetaXLink ports with C(port), C(state), C(width), C(speed_gts), C(correctable),
+      C(uncorrectable) and C(peer).
+  type: list
+  elements: dict
+  returned: always
+other_gpus:
+  description: GPUs that only C(mx-smi -L) lists, such as those hidden from a container.
   type: list
   elements: dict
   returned: always
@@ -42,13 +53,12 @@ processes:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _smi
-from ..module_utils._findings import finding
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=_smi.ARGUMENTS, supports_check_mode=True)
     reading = _smi.read(module.params["executable"], module.params["timeout"])
-    problems = ["{message}. {action}".format(**finding(*problem)) for problem in reading.problems]
+    problems = ["{message}. {action}".format(**problem) for problem in reading.problems]
     if not reading.answered:
         module.fail_json(msg=problems[0], **reading.facts)
     for problem in problems:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..module_utils._daemon_config import merged
 from . import _values
 from ._settings import Settings
 
@@ -23,7 +24,7 @@ class Run:
 
 
 def notice(state: str, reason: str, next_step: str = "") -> dict[str, str]:
-    """A part of the node's row in the final table. The state `note` goes below the table instead."""
+    """A part of the node's row in the final table. A `detail` is a line under the row, a `note` one under the table."""
     return {"state": state, "reason": reason, "next": next_step}
 
 
@@ -33,6 +34,8 @@ class Plan:
     notices: list[dict[str, str]] = field(default_factory=list)
     # The arguments of the role's tasks.
     arguments: dict[str, Any] = field(default_factory=dict)
+    # Set where the node must fail and the plan is still wanted for the report.
+    failure: str | None = None
 
     def add(self, key: str, value: Any, description: str) -> None:
         self.arguments[key] = value
@@ -40,6 +43,14 @@ class Plan:
 
     def tell(self, state: str, reason: str, next_step: str = "") -> None:
         self.notices.append(notice(state, reason, next_step))
+
+
+def merge_probes(*requests: dict[str, Any]) -> dict[str, Any]:
+    """Several planners' questions as one call. Where two ask the same probe, their lists are joined."""
+    joined: dict[str, Any] = {}
+    for request in requests:
+        joined = merged(joined, request)
+    return joined
 
 
 def container_name(settings: Settings) -> str:

@@ -19,7 +19,7 @@ def _verify_command(settings: Settings) -> list[str]:
     return own or ["python", "-u", "-c", GPU_TEST.read_text(encoding="utf-8")]
 
 
-def probes(settings: Settings) -> dict[str, Any]:
+def probes(settings: Settings, run: Run) -> dict[str, Any]:
     _release.spec(settings, [])
     _release.container_env(settings["swift_container_env"])
     return {

@@ -24,7 +24,7 @@ def _shm_bytes(settings: Settings) -> int:
     return _values.size("docker_host_shm_size", settings["docker_host_shm_size"])
 
 
-def probes(settings: Settings) -> dict[str, Any]:
+def probes(settings: Settings, run: Run) -> dict[str, Any]:
     _source(settings)
     _shm_bytes(settings)
     _platforms.check(settings)
@@ -58,12 +58,13 @@ def _engine_packages(settings: Settings, platform: Platform) -> list[str]:
 
 def _packages(settings: Settings, node: Node, result: Plan) -> None:
     docker = node["docker"]
+    has_repository = _platforms.has_repository(REPOSITORY, node)
     needs_buildx = settings["docker_host_buildx"] and not (docker["buildx"] and docker["cli"])
-    if docker["installed"] and docker["requests"] and not needs_buildx and not node["files"]:
+    if docker["installed"] and docker["requests"] and not needs_buildx and not has_repository:
         return
     platform = _platforms.identify(settings, node["system"])
     names = [] if docker["installed"] else _engine_packages(settings, platform)
-    from_docker = _source(settings) == "docker" and (names or node["files"])
+    from_docker = _source(settings) == "docker" and (names or has_repository)
     source = _repository(settings, platform) if from_docker else None
     remedy = "Check docker_host_source, and that the node reaches its repositories."
     packages = [_platforms.package(name, remedy) for name in names]

@@ -22,7 +22,7 @@ def pinned_version(settings: Settings) -> str | None:
     return _values.matching("metax_driver_version", version, r"\d+(\.\d+){1,3}", '"3.8.0" or "3.8.0.10"')
 
 
-def probes(settings: Settings) -> dict[str, Any]:
+def probes(settings: Settings, run: Run) -> dict[str, Any]:
     pinned_version(settings)
     _platforms.check(settings)
     return {
@@ -112,7 +112,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         )
     if not has_module:
         _install(settings, node, result)
-    elif node["files"]:
+    elif _platforms.has_repository(REPOSITORY, node):
         _keep_repository(settings, node, result)
     if driver["loaded"]:
         _prove(node)

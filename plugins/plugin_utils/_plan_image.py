@@ -15,10 +15,10 @@ def _folder(recipe: _recipe.Recipe) -> str:
     return str(STATE_DIR / "builds" / _recipe.tag(recipe))
 
 
-def probes(settings: Settings) -> dict[str, Any]:
+def probes(settings: Settings, run: Run) -> dict[str, Any]:
     recipe = _recipe.resolve(settings)
     _build_context.addresses(settings, recipe)
-    gate_policy(settings, Run())
+    gate_policy(settings, run)
     return {
         "images": {"references": [_recipe.reference(settings, recipe), _recipe.upstream_reference(settings, recipe)]},
         "build": {"folder": _folder(recipe)},

@@ -73,6 +73,10 @@ def repository(
     return {**common, "content": f"[{name}]\nname={name}\nbaseurl={url}\n{signing}\nskip_if_unavailable=1\n"}
 
 
+def has_repository(name: str, node: Node) -> bool:
+    return any(path in node["files"] for path in repository_paths(name).values())
+
+
 def has_drifted(wanted: dict[str, Any], node: Node) -> bool:
     """Only a file that is there counts: an adopted installation never had ours."""
     checksum = node["files"].get(wanted["path"])

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from ansible.module_utils.common.validation import check_type_bool, check_type_dict, check_type_float, check_type_int
+from ansible.module_utils.common.validation import (
+    check_type_bool,
+    check_type_dict,
+    check_type_float,
+    check_type_int,
+    check_type_list,
+)
 
 from ..module_utils._errors import Refusal
 from . import _values
@@ -44,6 +50,7 @@ _TYPES: dict[str, tuple[Callable[[Any], Any], str]] = {
     "float": (check_type_float, "a number"),
     "dict": (check_type_dict, "a mapping"),
     "list": (_list, "a list of plain values"),
+    "list of dict": (lambda value: [check_type_dict(item) for item in check_type_list(value)], "a list of mappings"),
     "str": (_text, "text"),
     "raw": (lambda value: value, ""),
 }
@@ -56,13 +63,11 @@ def convert(name: str, value: Any) -> Any:
         value = option.get("default")
     if value is None:
         return None
-    check, expected = _TYPES[option["type"]]
+    check, expected = _TYPES["list of dict" if option.get("elements") == "dict" else option["type"]]
     try:
         value = check(value)
     except (TypeError, ValueError):
         raise Refusal(f"{name} has the wrong type", f"Make it {expected}.") from None
-    if name == "metax_health_fail_on":
-        return _values.choice(name, value, ["degraded", "unknown", "unhealthy", "never"])
     if name.endswith("_url"):
         return _values.url(name, value)
     return _values.positive(name, value) if name.endswith(("_timeout", "_expected_gpus")) else value

@@ -25,5 +25,6 @@ swift_image_yum_sources: ["[os]", "baseurl={{ lab_mirror }}/os/rpm/", "gpgcheck=
 swift_image_pins: {python: "3.13"}
 swift_image_verify_commits: false
 
-# Limits: a node that is itself a container cannot raise memlock.
+# Limits: a node that is itself a container cannot raise memlock, and the stand-in images are small.
 swift_container_memlock: 64K
+metax_min_free_space: 2G

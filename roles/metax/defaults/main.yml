@@ -11,3 +11,9 @@ metax_repository_url: https://repos.metax-tech.com
 metax_rpm_key_url: null
 metax_package_timeout: 1800
 metax_refresh_timeout: 180
+metax_min_free_space: 100G
+metax_min_docker_version: "20.10.10"
+metax_report_json: null
+metax_report_prometheus: null
+metax_report_html: null
+metax_bundle_folder: support-bundles

@@ -50,3 +50,25 @@ argument_specs:
         type: int
         default: 180
         description: Seconds for one refresh of package lists, or for fetching a key.
+      metax_min_free_space:
+        type: raw
+        default: 100G
+        description: The room for images that preflight asks for, about three times one image.
+      metax_min_docker_version:
+        type: str
+        default: "20.10.10"
+        description: >-
+          The oldest engine that preflight accepts. Older ones are said to break threads in recent images.
+      metax_report_json:
+        type: str
+        description: A file on the controller to write the final table and each node's facts to, as JSON.
+      metax_report_prometheus:
+        type: str
+        description: The same as a textfile for Prometheus's node exporter.
+      metax_report_html:
+        type: str
+        description: The same as one self-contained page.
+      metax_bundle_folder:
+        type: str
+        default: support-bundles
+        description: Where on the controller support_bundle.yml puts its archives.

@@ -7,4 +7,5 @@
     - name: Print the table  # noqa: run-once[task]
       gpufleet.metax.metax_report:
         hosts: "{{ ansible_play_hosts_all }}"
+        grouped: "{{ _metax_grouped | default(false) }}"
       run_once: true

@@ -1,5 +1,9 @@
 ---
 # Described in meta/argument_specs.yml.
 metax_health_fail_on: unknown
-metax_health_temperature_warning: 100
-metax_health_temperature_fault: 110
+metax_health_thresholds: {}
+metax_health_ignore: []
+metax_health_rules: []
+metax_health_level: passive
+metax_health_active_timeout: 300
+metax_health_active_least_share: 0.8

@@ -7,11 +7,31 @@ argument_specs:
         type: str
         default: unknown
         description: The best status that fails the node, one of degraded, unknown, unhealthy and never.
-      metax_health_temperature_warning:
+      metax_health_thresholds:
+        type: dict
+        default: {}
+        description: Thresholds to change, under the names of the options of mx_smi_health.
+      metax_health_ignore:
+        type: list
+        elements: str
+        default: []
+        description: Codes of findings that do not count.
+      metax_health_rules:
+        type: list
+        elements: dict
+        default: []
+        description: >-
+          The site's own checks, each with code, when (JMESPath over one GPU's facts) and optionally severity, message
+          and action.
+      metax_health_level:
+        type: str
+        default: passive
+        description: passive only reads. active also loads the GPUs of an idle node from the container.
+      metax_health_active_timeout:
+        type: int
+        default: 300
+        description: Seconds for each of the two parts of the active test.
+      metax_health_active_least_share:
         type: float
-        default: 100
-        description: Degrees Celsius over which a GPU gives a warning.
-      metax_health_temperature_fault:
-        type: float
-        default: 110
-        description: Degrees Celsius over which a GPU is at fault.
+        default: 0.8
+        description: A GPU that is slower than this share of its node's median gives a warning.

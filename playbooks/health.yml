@@ -1,0 +1,14 @@
+---
+- name: Check the GPUs
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tasks:
+    - name: Check and report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report_on
+      vars:
+        _metax_step: {role: metax_health}
+        _metax_grouped: true

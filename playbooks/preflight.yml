@@ -1,0 +1,14 @@
+---
+- name: List what would stand in the way of site.yml
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tasks:
+    - name: Look and report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report_on
+      vars:
+        _metax_step: {role: metax, tasks_from: preflight}
+        _metax_grouped: true

@@ -1,0 +1,14 @@
+---
+- name: Show the fleet
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tasks:
+    - name: Look and report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report_on
+      vars:
+        _metax_step: {role: metax, tasks_from: status}
+        _metax_grouped: true

@@ -1,0 +1,13 @@
+---
+- name: Save each node's evidence
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  tasks:
+    - name: Collect and report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report_on
+      vars:
+        _metax_step: {role: metax, tasks_from: support_bundle}

@@ -1,0 +1,5 @@
+---
+- name: Look at everything
+  gpufleet.metax.metax_plan:
+    role: status
+  register: _metax_survey
