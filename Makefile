@@ -25,6 +25,7 @@ lint: .venv/dev.done ## ansible-lint, ruff and mypy
 	ansible-lint </dev/null
 
 unit: .venv/dev.done ## The unit tests
+	@scripts/fetch-promtool.sh || echo "promtool could not be fetched; its test will be skipped."
 	pytest tests/unit
 
 molecule: lab-tools .venv/dev.done ## The scenarios named in SCENARIOS; replaces a running lab

@@ -61,13 +61,14 @@ class Outcome:
     @property
     def rows(self):
         """The final table as the operator sees it: each row's state, and its reason with the next command."""
-        table = re.search(r"^NODE +STATE.*\n((?:(?!Note ).+\n)*)", self.output, re.MULTILINE)
+        table = re.search(r"^NODE +STATE.*\n((?:(?!Note |Skew |Wrote ).+\n)*)", self.output, re.MULTILINE)
         assert table, self.output
         rows = {}
         for block in re.split(r"\n(?=\S)", table[1].strip()):
             first, *more = block.splitlines()
-            name, state, reason, next_step = re.split(r"  +", first, maxsplit=3)
-            rows[name] = Row(state, " ".join([reason, *map(str.strip, more), "->", next_step]))
+            names, state, reason, next_step = re.split(r"  +", first, maxsplit=3)
+            text = " ".join([reason, *map(str.strip, more), "->", next_step])
+            rows |= {name: Row(state, text) for name in names.split(", ")}
         return rows
 
     @property
@@ -112,6 +113,10 @@ def finish(process):
 
 def run(*args, **variables):
     return finish(start(*args, **variables))
+
+
+def play(name, *args, **variables):
+    return run(*args, playbook=f"playbooks/{name}.yml", **variables)
 
 
 @contextmanager

@@ -7,6 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from lab.sim.mx_smi import answer
+from plugins.module_utils._gpu_checks import THRESHOLDS
+from plugins.module_utils._health import Host, assess
+from plugins.module_utils._kernel_log import driver_errors
+from plugins.module_utils._process import Completed
+from plugins.module_utils._smi import collect
+
 ROOT = Path(__file__).resolve().parents[2]
 CAPTURES = ROOT.parent / "shared" / "mx-smi"
 needs_captures = pytest.mark.skipif(
@@ -32,3 +39,31 @@ def program(folder, script):
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
     return str(path)
+
+
+def asker(server, change=lambda args, text: text):
+    """Stands in for running mx-smi: the simulator's answers, after `change`."""
+
+    def ask(*args):
+        code, text = answer(server, list(args))
+        return Completed(code, change(args, text))
+
+    return ask
+
+
+def host_of(server, **changes):
+    facts = {
+        "on_bus": [gpu.bus_id for gpu in server.gpus if gpu.on_bus],
+        "module": {"installed": True, "loaded": True, "installed_version": "3.9.10", "loaded_version": "3.9.10"},
+        "kernel_log": {"errors": driver_errors("\n".join(server.kernel_log), 0), "failure": None},
+    }
+    return Host(**facts | changes)
+
+
+def health_of(server, ask=None, host=None, expected=8, ignore=(), **limits):
+    reading = collect(ask or asker(server))
+    return assess(reading, host or host_of(server), expected, THRESHOLDS | limits, list(ignore))
+
+
+def codes(result):
+    return sorted({item["code"] for item in result["findings"]})

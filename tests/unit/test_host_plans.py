@@ -4,28 +4,10 @@ from plugins.module_utils._errors import Refusal
 from plugins.plugin_utils import _plan_docker, _plan_driver
 from plugins.plugin_utils._plan import Run
 from plugins.plugin_utils._settings import settings_from
+from tests.support.reports import GIB, UBUNTU, host
 
-GIB = 2**30
-UBUNTU = {"ID": "ubuntu", "VERSION_ID": "22.04", "VERSION_CODENAME": "jammy"}
 ROCKY = {"ID": "rocky", "ID_LIKE": "rhel centos", "VERSION_ID": "9.4"}
 NO_DRIVER = {"installed": False, "loaded": False, "headers": False, "smi_path": None}
-
-
-def host(os_release=UBUNTU, **changes):
-    """A converged node; each argument is merged into the probe of that name."""
-    node = {
-        "system": {"os_release": os_release, "machine": "x86_64", "kernel": "5.15.0-1"},
-        "gpus": {"pci": [{}] * 8, "devices": ["/dev/dri", "/dev/mxcd"]},
-        "driver": dict.fromkeys(("installed", "loaded", "headers", "smi_on_path", "smi_answers"), True)
-        | {"installed_version": "3.9.10", "loaded_version": "3.9.10", "smi_path": "/opt/mxdriver/bin/mx-smi"},
-        "docker": dict.fromkeys(("installed", "cli", "buildx", "requests"), True)
-        | {"engine": {"holds_data": True, "root": "/var/lib/docker"}}
-        | {"differing_keys": [], "flag_keys": [], "awaiting_restart": []},
-        "shm": {"bytes": 512 * GIB, "memory_bytes": 1024 * GIB, "fstab_line": None},
-        "packages": {},
-        "files": {},
-    }
-    return {name: probe | changes.get(name, {}) for name, probe in node.items()}
 
 
 def driver(node, **variables):

@@ -12,7 +12,7 @@ def recipe(**variables):
 
 def container_plan(container=None, image=True, run=None, **variables):
     settings = settings_from(variables)
-    references = _plan_container.probes(settings)["images"]["references"]
+    references = _plan_container.probes(settings, Run())["images"]["references"]
     node = {
         "gpus": {"pci": [{}] * 8, "groups": [44], "devices": ["/dev/dri", "/dev/mxcd"]},
         "images": dict.fromkeys(references, {"id": "sha256:1"} if image else None),
@@ -81,7 +81,7 @@ def test_a_new_version_drops_the_old_commit_and_cu_bridge_follows_maca():
 
 def test_upstreams_tag_is_not_taken_from_a_stranger():
     settings = settings_from({})
-    ours, alias = _plan_image.probes(settings)["images"]["references"]
+    ours, alias = _plan_image.probes(settings, Run())["images"]["references"]
     images = {ours: {"id": "1", "recipe": ours[-12:]}, alias: {"id": "2", "ours": False}}
     assert _plan_image.plan(settings, {"images": images}, Run()).work == []
     images[alias]["ours"] = True

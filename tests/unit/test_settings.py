@@ -2,13 +2,14 @@ import pytest
 
 from plugins.action.metax_plan import PLANNERS
 from plugins.module_utils._errors import Refusal
+from plugins.plugin_utils._plan import Run
 from plugins.plugin_utils._settings import ROOT, load_yaml, options, settings_from
 
 
 def check(variables):
     settings = settings_from(variables)
     for planner in PLANNERS.values():
-        planner.probes(settings)
+        planner.probes(settings, Run())
 
 
 @pytest.mark.parametrize("role", sorted(ROOT.glob("roles/*")), ids=lambda path: path.name)

@@ -5,7 +5,7 @@ import pytest
 
 from lab import fleet
 from lab.waiting import wait_for
-from tests.support.fleet import finish, inspect, node, output_of, run, sh, start
+from tests.support.fleet import finish, inspect, node, output_of, play, run, sh, start
 
 CAUSES = {
     "no-gpu": ["no MetaX PCI device", "lspci"],
@@ -52,6 +52,23 @@ def test_an_early_refusal_leaves_nothing_behind(outcome, name):
 def test_a_conflict_removes_nothing(outcome, name):
     assert sh(name, "rpm -q runc" if name.startswith("rpm") else "runc --version").startswith("runc")
     assert not node(name).file("/usr/sbin/dockerd").exists
+
+
+def test_preflight_names_the_obstacles_of_every_node(outcome, tmp_path):
+    sh("rpm-conflict", "printf '#!/bin/sh\\necho Python 3.6.8\\n' >/opt/old-python; chmod +x /opt/old-python")
+    sh("no-headers", "mkdir -p /etc/docker; echo '{' >/etc/docker/daemon.json")
+    (tmp_path / "old.ini").write_text("rpm-conflict ansible_python_interpreter=/opt/old-python")
+    limit = "--limit=good,no-gpu,no-headers,rpm-conflict,switched-off"
+    found = play("preflight", limit, "-i", tmp_path / "old.ini", metax_min_free_space="900T")
+    assert found.code != 0
+    expected = {
+        "good": ["1 obstacle", "Images go to /var/lib/docker"],
+        "no-gpu": ["no MetaX PCI device", "Images go to"],
+        "no-headers": ["No headers for the running kernel", "not valid JSON", "Images go to"],
+        "rpm-conflict": ["has Python 3.6", "ansible_python_interpreter"],
+        "switched-off": ["check SSH"],
+    }
+    assert [words for name in expected for words in expected[name] if words not in found.rows[name].text] == []
 
 
 def test_the_table_is_there_when_the_only_node_is_unreachable():

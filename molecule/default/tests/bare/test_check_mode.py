@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.fleet import node, sh
+from tests.support.fleet import node, play, sh
 
 NODES = ["gpu1", "gpu2", "gpu3"]
 
@@ -22,3 +22,14 @@ def test_only_one_node_lacks_docker():
 @pytest.mark.parametrize("name", NODES)
 def test_nodes_have_no_route_out(name):
     assert sh(name, "ip route show default") == ""
+
+
+def test_preflight_and_status_work_on_bare_nodes_and_change_nothing():
+    snapshot = "find /etc /opt /usr/local /var/cache /var/lib/apt /var/lib/dnf -type f -printf '%p %T@\\n' 2>&1 | cksum"
+    before = [sh(name, snapshot) for name in NODES]
+    preflight, status = play("preflight"), play("status")
+    assert (preflight.code, preflight.states) == (0, dict.fromkeys(NODES, "ok"))
+    assert "site.yml will grow it to 100G" in preflight.output
+    assert (status.code, status.states) == (0, dict.fromkeys(NODES, "pending"))
+    assert "pending: install docker-ce" in status.rows["gpu2"].text
+    assert [sh(name, snapshot) for name in NODES] == before

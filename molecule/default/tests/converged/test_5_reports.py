@@ -1,0 +1,107 @@
+"""health.yml, status.yml and support_bundle.yml."""
+
+import json
+import re
+import tarfile
+
+import pytest
+
+from tests.support.fleet import faults, job, play, run, sh
+
+NODES = ["gpu1", "gpu2", "gpu3"]
+
+
+@pytest.fixture
+def reported(tmp_path):
+    """Runs a playbook, and also gives the nodes of its JSON report."""
+
+    def reported(name, *args, **variables):
+        outcome = play(name, *args, metax_report_json=str(tmp_path / "report.json"), **variables)
+        return outcome, {node["node"]: node for node in json.loads((tmp_path / "report.json").read_text())["nodes"]}
+
+    return reported
+
+
+def codes(node):
+    return sorted({item["code"] for item in node["health"]["findings"]})
+
+
+@pytest.mark.parametrize("name", ["health", "status"])
+def test_a_healthy_fleet_has_no_findings_after_one_call_per_node(reported, name):
+    outcome, nodes = reported(name, "-vvv")
+    assert (outcome.code, outcome.changes) == (0, 0)
+    assert [(codes(node), node["health"]["skipped_checks"]) for node in nodes.values()] == [([], [])] * 3
+    assert len(re.findall(r"^Using module file", outcome.output, re.MULTILINE)) == len(NODES)
+
+
+def test_seven_gpus_a_hang_and_empty_output_each_fail_their_node(reported):
+    with faults("gpu1", "lost-gpu"), faults("gpu2", "smi-hang"):
+        first, nodes = reported("health", metax_smi_timeout=4)
+    assert (first.code, first.states) == (2, {"gpu1": "failed", "gpu2": "failed", "gpu3": "ok"})
+    assert [codes(nodes[name]) for name in NODES] == [["gpu_missing_from_pci"], ["smi_timeout"], []]
+    assert sh("gpu2", "pgrep -c mx-smi || true") == "0"
+    with faults("gpu3", "smi-empty"):
+        assert play("health").states == {"gpu1": "ok", "gpu2": "ok", "gpu3": "failed"}
+
+
+def test_what_only_the_host_can_tell(reported):
+    module = "/lib/modules/$(uname -r)/extra/metax.ko"
+    sh("gpu3", f"echo 3.10.14 >{module}")
+    with faults("gpu1", "no-render-node", "link-down"), faults("gpu2", "kernel-errors", "smi-without-mxlk"):
+        outcome, nodes = reported("health")
+    sh("gpu3", f"echo 3.9.10 >{module}")
+    assert outcome.states == {"gpu1": "failed", "gpu2": "degraded", "gpu3": "degraded"}
+    expected = [["device_node_missing", "link_down"], ["kernel_errors"], ["driver_reload_pending"]]
+    assert [codes(nodes[name]) for name in NODES] == expected
+    assert nodes["gpu2"]["health"]["skipped_checks"] == ["link_errors", "link_state", "link_width"]
+
+
+def test_the_active_level_finds_what_mx_smi_cannot_and_spares_a_job(reported):
+    active = {"metax_health_level": "active", "metax_health_active_timeout": 10}
+    with faults("gpu1", "compute-wrong"), job("gpu1", "swift"), faults("gpu2", "compute-wrong"):
+        outcome, nodes = reported("health", **active)
+    assert outcome.states == {"gpu1": "deferred", "gpu2": "failed", "gpu3": "ok"}
+    assert (codes(nodes["gpu2"]), len(nodes["gpu3"]["health"]["tflops"])) == (["active_compute_failed"], 8)
+
+    with faults("gpu1", "all-reduce-hang"), faults("gpu2", "compute-slow"):
+        _, nodes = reported("status", **active)
+        assert [codes(node) for node in nodes.values()] == [[]] * 3
+        _, nodes = reported("health", "--limit=gpu1,gpu2", **active)
+    assert [codes(node) for node in nodes.values()] == [["active_all_reduce_failed"], ["active_compute_slow"]]
+    assert "python" not in sh("gpu1", "docker top swift")
+
+
+def test_status_shows_jobs_holds_pending_work_and_skew(reported, tmp_path):
+    hold = {"format": 1, "data": {"who": "ops", "when": "2026-01-01T00:00:00Z", "why": "{{ 6 * 7 }}"}}
+    sh("gpu2", f"echo '{json.dumps(hold)}' >/var/lib/metax-fleet/hold.json")
+    files = {f"metax_report_{kind}": str(tmp_path / kind) for kind in ("html", "prometheus")}
+    try:
+        with job("gpu1", "swift", device=None), faults("gpu3", "odd-process"):
+            outcome, nodes = reported("status", metax_driver_version="3.9.0", **files)
+    finally:
+        sh("gpu2", "rm /var/lib/metax-fleet/hold.json")
+    assert (outcome.code, set(outcome.states.values())) == (0, {"pending"})
+    assert "busy: container swift runs python" in outcome.rows["gpu1"].text
+    assert "held by ops since 2026-01-01T00:00:00Z: {{ 6 * 7 }}" in outcome.rows["gpu2"].text
+    assert "wanted 3.9.0, installed 3.8.0.10" in outcome.rows["gpu3"].text
+    assert "Skew in image" in outcome.output
+    assert nodes["gpu3"]["health"]["processes"][0]["name"].startswith("{{7*7}}<b>")
+    assert "{{7*7}}&lt;b&gt;" in (tmp_path / "html").read_text()
+    assert 'process="{{7*7}}<b>' in (tmp_path / "prometheus").read_text()
+
+
+def test_a_bundle_has_the_evidence_and_no_secret(tmp_path):
+    run("--limit=gpu1", "--tags=container", swift_container_name="keeper", swift_container_env={"HUB_TOKEN": "s3cret"})
+    sh("gpu1", "for log in /var/lib/metax-fleet/builds/*/build.log; do echo s3cret https://me:hunter2@x >>$log; done")
+    with faults("gpu1", "link-down", "kernel-errors"), faults("gpu2", "smi-hang"):
+        outcome = play("support_bundle", metax_bundle_folder=str(tmp_path), metax_smi_timeout=8)
+    sh("gpu1", "docker rm -f keeper")
+    assert (outcome.code, len(list(tmp_path.iterdir()))) == (0, 3)
+    with tarfile.open(next(tmp_path.glob("gpu1-*"))) as archive:
+        files = {item.name.partition("/")[2]: archive.extractfile(item).read().decode() for item in archive}
+    assert ": down" in files["mx-smi/mxlk_show-state.txt"]
+    assert "EID (0000:5b:00.0)" in files["kernel.log"]
+    assert "3.8.0.10" in files["versions.json"]
+    assert '"container": "keeper"' in files["state/audit.log"]
+    assert "HUB_TOKEN" in files["docker.json"]
+    assert not re.search("s3cret|hunter2", "".join(files.values()))

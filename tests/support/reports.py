@@ -1,0 +1,76 @@
+"""Synthetic fleets, put through the real planners."""
+
+from lab.sim.faults import server_with
+from plugins.plugin_utils import _exports, _plan_status, _report
+from plugins.plugin_utils._plan import Run
+from plugins.plugin_utils._settings import settings_from
+from tests.support.modules import health_of
+
+GIB = 2**30
+UBUNTU = {"ID": "ubuntu", "VERSION_ID": "22.04", "VERSION_CODENAME": "jammy"}
+
+
+def host(os_release=UBUNTU, **changes):
+    """The probes' answers on a prepared node; each argument is merged into the probe of that name."""
+    node = {
+        "system": {"os_release": os_release, "machine": "x86_64", "kernel": "5.15.0-1"},
+        "gpus": {"pci": [{}] * 8, "groups": [44], "devices": ["/dev/dri", "/dev/mxcd"]},
+        "driver": dict.fromkeys(("installed", "loaded", "headers", "smi_on_path", "smi_answers"), True)
+        | {"installed_version": "3.9.10", "loaded_version": "3.9.10", "smi_path": "/opt/mxdriver/bin/mx-smi"},
+        "docker": dict.fromkeys(("installed", "cli", "buildx", "requests"), True)
+        | {"engine": {"holds_data": True, "root": "/var/lib/docker", "version": "26.1.5", "rootless": False}}
+        | {"differing_keys": [], "flag_keys": [], "awaiting_restart": []},
+        "shm": {"bytes": 512 * GIB, "memory_bytes": 1024 * GIB, "fstab_line": None},
+        "gate": {"state": "idle", "reason": "", "hold": None},
+        "build": {"running": False},
+        "packages": {},
+        "files": {},
+        "refusals": {},
+        "readiness": dict.fromkeys(
+            ("secure_boot", "unprivileged_container", "rootless_process", "removes_ipc", "iommu"), False
+        )
+        | {"headers_on_offer": True, "free_bytes": {"/var/lib/docker": 900 * GIB}, "acs_bridges": 0},
+    }
+    return {name: probe | changes.get(name, {}) for name, probe in node.items()}
+
+
+def converged(*faults, **changes):
+    settings = settings_from({})
+    reference, alias = _plan_status.role_probes(settings, Run())["images"]["references"]
+    node = host(**{"packages": {"metax-driver": "3.8.0.10"}} | changes) | {"container": None}
+    node["images"] = {name: {"id": "1", "recipe": reference[-12:], "ours": True} for name in (reference, alias)}
+    created = _plan_status.ROLES["swift_container"].plan(settings, node, Run()).arguments["create"]
+    release = created["labels"]["gpufleet.metax.release"]
+    node["container"] = {"ours": True, "release": release, "image": reference, "running": True, "verified": True}
+    return node | {"health": health_of(server_with(*faults))}
+
+
+def status_of(fleet):
+    """The rows and facts of status.yml. A node that is None is unreachable."""
+    variables = {}
+    for name, node in fleet.items():
+        plan = node and _plan_status.plan(settings_from({}), node, Run())
+        lost = {"_metax_failure": {"lost": True, "msg": "No route to host"}}
+        variables[name] = {"_metax_survey": {**plan.arguments, "notices": plan.notices}} if plan else lost
+    return [_report.row(*item) for item in variables.items()], {
+        name: _report.facts(item) for name, item in variables.items()
+    }
+
+
+def busy(pid):
+    return {"state": "busy", "reason": f"container swift runs python (pid {pid})"}
+
+
+def rack():
+    fleet = {f"gpu{number:02}": converged(gate=busy(number) if number <= 40 else {}) for number in range(1, 65)}
+    return fleet | {
+        "gpu12": converged("warm", "throttled", gate=busy(7)),
+        "gpu45": converged("link-down", "link-narrow"),
+        "gpu52": converged("lost-gpu"),
+        "gpu58": converged("smi-empty", packages={"metax-driver": "3.7.0.23-1"}),
+        "gpu64": None,
+    }
+
+
+def document_of(fleet):
+    return _exports.document(*status_of(fleet), 1798192800)

@@ -1,0 +1,97 @@
+"""A site's own rules, preflight, and what a support bundle leaves out."""
+
+import pytest
+
+from plugins.module_utils._errors import Refusal
+from plugins.module_utils._evidence import redact
+from plugins.module_utils._readiness import removes_ipc
+from plugins.plugin_utils import _plan_health, _plan_preflight
+from plugins.plugin_utils._node_python import python_obstacle
+from plugins.plugin_utils._plan import Run
+from plugins.plugin_utils._settings import settings_from
+from tests.support.reports import GIB, converged
+
+
+def health(*rules, **variables):
+    settings = settings_from({"metax_health_rules": list(rules), **variables})
+    _plan_health.probes(settings, Run())
+    return _plan_health.plan(settings, converged("link-correctable"), Run())
+
+
+def test_a_rule_fires_on_the_gpus_that_it_matches_and_can_be_ignored():
+    rule = {"code": "noisy", "when": "links[?correctable > `4`]", "severity": "fault"}
+    plan = health(rule)
+    assert (plan.arguments["status"], plan.failure.count("0000:5b:00.0: links[?")) == ("unhealthy", 1)
+    assert health(rule, metax_health_ignore=["noisy", "link_correctable"]).arguments["status"] == "healthy"
+
+
+@pytest.mark.parametrize("when", ["power_watts > `1`", "length(power_w)"])
+def test_a_rule_that_cannot_work_is_no_pass(when):
+    plan = health({"code": "mine", "when": when})
+    assert (plan.arguments["status"], plan.arguments["findings"][0]["code"]) == ("unknown", "rule_failed")
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"metax_health_rules": [{"code": "mine", "when": "power_w > > 1"}]},
+        {"metax_health_rules": [{"code": "mine"}]},
+        {"metax_health_rules": [{"code": "link_down", "when": "name"}]},
+        {"metax_health_ignore": ["link_dwon"]},
+        {"metax_health_thresholds": {"temperature": 1}},
+        {"metax_health_thresholds": {"link_width": "wide"}},
+    ],
+)
+def test_bad_health_settings_are_refused_by_name(variables):
+    with pytest.raises(Refusal, match=next(iter(variables))):
+        health(**variables)
+
+
+def obstacles(node):
+    return _plan_preflight.plan(settings_from({}), node, Run()).arguments["report"]["obstacles"]
+
+
+def test_preflight_lists_every_obstacle_in_one_pass():
+    assert obstacles(converged()) == []
+    ready = {
+        "secure_boot": True,
+        "unprivileged_container": True,
+        "headers_on_offer": False,
+        "free_bytes": {"/data": GIB},
+    }
+    engine = {"engine": {"version": "18.09.0", "rootless": True, "holds_data": True}}
+    node = converged(readiness=ready, docker=engine, driver={"loaded": False}, gpus={"pci": []})
+    found = obstacles(node | {"refusals": {"container": "state is damaged"}})
+    causes = ["no MetaX PCI", "damaged", "unprivileged", "No headers", "Secure Boot", "18.09.0", "rootless", "/data"]
+    assert [cause for cause, text in zip(causes, found, strict=True) if cause not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "core", "fits"),
+    [
+        ("Python 3.7.9\r\n", "2.17.1", True),
+        ("Python 3.7.9", "2.19.15", False),
+        ("Python 3.8.10", "2.19.15", True),
+        ("Python 3.8.10", "2.21.0", False),
+        ("Python 3.6.8\nsh: python3.12: not found\nPython 3.11.2", "2.21.0", True),
+        ("sh: python3: not found", "2.19.15", False),
+    ],
+)
+def test_python_against_ansible_core(answer, core, fits):
+    assert (python_obstacle(answer, core) == "") is fits
+
+
+@pytest.mark.parametrize(
+    ("texts", "removes"),
+    [([], True), (["#RemoveIPC=no"], False), (["RemoveIPC=yes", "RemoveIPC = no", "#RemoveIPC=yes"], False)],
+)
+def test_remove_ipc(texts, removes):
+    assert removes_ipc(texts) is removes
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["https://me:s3cret@host/x", "iscsi.password=s3cret ro", "HF_TOKEN=s3cret", "Bearer s3cret-s3cret", "known s3cret"],
+)
+def test_secrets_are_taken_out_of_logs(line):
+    assert "s3cret" not in redact(line, ["s3cret"] if "known" in line else [])
