@@ -17,6 +17,7 @@ demo: lab-up ## Start the lab and run site.yml on it
 test: lab-tools lint unit molecule ## Lint, types, unit tests and Molecule
 
 test-full: test ## Everything, the slow scenarios too
+	$(MAKE) molecule SCENARIOS="delivery matrix"
 
 lint: .venv/dev.done ## ansible-lint, ruff and mypy
 	ruff check .

@@ -21,6 +21,7 @@ from .waiting import wait_for
 
 # Nodes share this machine's kernel: they may not load modules, reboot it or set its clock.
 WITHHELD_CAPABILITIES = ["SYS_RESOURCE", "SYS_MODULE", "SYS_BOOT", "SYS_TIME", "SYS_RAWIO"]
+SHARED = f"{NAME}-shared:/srv/shared"
 SSH_OPTIONS = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR"]
 
 
@@ -83,6 +84,7 @@ def _start_node(client: DockerClient, node: Node, image: str) -> None:
         cap_drop=WITHHELD_CAPABILITIES,
         device_cgroup_rules=["a *:* rwm"],
         security_opt=["seccomp=unconfined", "apparmor=unconfined"],
+        binds=[SHARED],
         cgroupns="private",
         tmpfs={"/run": "exec,mode=755", "/tmp": "exec,mode=1777"},
     )
@@ -108,13 +110,18 @@ def _start_node(client: DockerClient, node: Node, image: str) -> None:
 def start(client: DockerClient, nodes: list[Node], node_image: str, mirror_image: str) -> None:
     if not SSH_KEY.exists():
         subprocess.run(["ssh-keygen", "-q", "-ted25519", "-N", "", "-C", NAME, "-f", SSH_KEY], timeout=60, check=True)
+    client.volumes.create(SHARED.partition(":")[0], labels={LABEL: "1"})
     try:
         ipam = IPAMConfig(pool_configs=[IPAMPool(subnet=SUBNET)])
         client.networks.create(NAME, internal=True, ipam=ipam, labels={LABEL: "1"})
     except APIError as error:
         raise LabError(f"The lab needs the subnet {SUBNET} to be free: {error.explanation}") from error
     _create(
-        client, "mirror", MIRROR_ADDRESS, mirror_image, host_config=client.api.create_host_config(network_mode=NAME)
+        client,
+        "mirror",
+        MIRROR_ADDRESS,
+        mirror_image,
+        host_config=client.api.create_host_config(network_mode=NAME, binds=[SHARED]),
     ).start()
     wait_for("the mirror", lambda: _listening(MIRROR_ADDRESS, 80) and _listening(MIRROR_ADDRESS, 5000), 60)
     with ThreadPoolExecutor(4) as pool:
@@ -127,6 +134,8 @@ def remove(client: DockerClient) -> None:
         list(pool.map(lambda container: container.remove(force=True, v=True), found))
     for network in client.networks.list(filters={"label": LABEL}):
         network.remove()
+    for volume in client.volumes.list(filters={"label": LABEL}):
+        volume.remove()
 
 
 def container_of(node: str) -> Container:

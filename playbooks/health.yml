@@ -4,6 +4,7 @@
   gather_facts: false
   become: true
   ignore_unreachable: true
+  vars_files: [vars/groups.yml]
   tasks:
     - name: Check and report
       ansible.builtin.import_role:

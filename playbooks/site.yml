@@ -2,10 +2,11 @@
 # The first role checks every setting at once, so the others skip Ansible's own validation.
 # Failures are rescued and lost nodes kept, because Ansible would otherwise end the run before the table.
 - name: Take MetaX hosts to a running, verified Swift container
-  hosts: metax_gpu
+  hosts: ~^metax_(gpu|builder)$ # Naming a builder group that is not there would print a warning.
   gather_facts: false
   become: true
   ignore_unreachable: true
+  vars_files: [vars/groups.yml]
   tasks:
     - name: Converge the node
       block:
@@ -18,27 +19,37 @@
           ansible.builtin.import_role:
             name: gpufleet.metax.metax_driver
             rolespec_validate: false
+          when: _metax_has_gpus
           tags: [driver]
         - name: Install or adopt Docker
           ansible.builtin.import_role:
             name: gpufleet.metax.docker_host
             rolespec_validate: false
           tags: [docker]
-        - name: Build the image
+        - name: Build and publish the images
+          ansible.builtin.include_role:
+            name: gpufleet.metax.swift_image
+            tasks_from: builder
+            apply: {tags: [image]}
+          when: _metax_builds
+          tags: [image]
+        - name: Bring the image to the node
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_image
             rolespec_validate: false
+          when: _metax_has_gpus
           tags: [image]
         - name: Launch the container
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_container
             rolespec_validate: false
+          when: _metax_has_gpus
           tags: [container]
         - name: Check the GPUs, unless their driver is only planned
           ansible.builtin.import_role:
             name: gpufleet.metax.metax_health
             rolespec_validate: false
-          when: not (ansible_check_mode and _metax_driver_plan.load | default(false))
+          when: _metax_has_gpus and not (ansible_check_mode and _metax_driver_plan.load | default(false))
           tags: [health]
       rescue:
         - name: Record the failure

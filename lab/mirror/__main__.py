@@ -1,5 +1,6 @@
-from . import base_images, os_repositories, sources, wheels
+from . import base_images, os_repositories, private, sources, wheels
 
+private.publish()
 os_repositories.publish()
 wheels.publish()
 sources.publish()

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -21,6 +22,13 @@ REGISTRY = "http://127.0.0.1:5000"
 MEDIA = "application/vnd.docker"
 # Image: what is installed in its /opt/conda.
 RELEASE_IMAGES = {
+    "ms-swift:3.10.3-maca.ai3.3.0.16-torch2.6-py310-ubuntu22.04-amd64": [
+        "torch==2.6.0+metax.standin",
+        "torchvision==0.0+metax.standin",
+    ],
+    "ms-swift:4.0.4-maca.ai3.5.3.5-torch2.8-py312-ubuntu22.04-amd64": PLUGIN_WHEELS["v0.17.0"],
+    "sglang:0.5.10-maca.ai3.7.1.12-torch2.8-py312-ubuntu22.04-amd64": PLUGIN_WHEELS["v0.20.0"],
+    "not-metax:1": ["torch==2.13.0"],
     "vllm-metax:0.22.0-maca.ai3.8.0.5-torch2.10-py312-ubuntu22.04-amd64": [
         *PLUGIN_WHEELS["v0.22.0"],
         "mcoplib==0.4.7+maca3.8.0.23.torch2.10",
@@ -88,7 +96,9 @@ def _release_image(overlay: Path, wheels: list[str]) -> None:
     conda = Path("/opt/conda")
     run("python3", "-m", "venv", "--without-pip", conda)
     folders = [f"--find-links={folder}" for index in (GENERAL, VENDOR) for folder in index.iterdir()]
-    run("pip", "--python", conda / "bin/python", "install", "--no-index", "--no-deps", *folders, *wheels)
+    run(
+        "pip", "--python", conda / "bin/python", "install", "--no-index", "--no-deps", "--no-compile", *folders, *wheels
+    )
     (overlay / "opt").mkdir()
     shutil.move(conda, overlay / "opt")
     site = "opt/conda/lib/python3.13/site-packages"
@@ -112,6 +122,14 @@ def publish() -> None:
         with tempfile.TemporaryDirectory() as overlay:
             _ubi(Path(overlay))
             pusher.push("ubi9/ubi:9.6", Path(overlay))
+        with tempfile.TemporaryDirectory() as overlay:
+            (Path(overlay) / "usr/bin").mkdir(parents=True)
+            shutil.copy("/usr/bin/docker-registry", f"{overlay}/usr/bin/registry")
+            pusher.push("library/registry:2.8.3", Path(overlay))
+        with tempfile.TemporaryDirectory() as overlay:
+            # Incompressible, so that a slow pull can be interrupted.
+            (Path(overlay) / "ballast").write_bytes(os.urandom(8 << 20))
+            pusher.push("lab/ballast:1", Path(overlay))
         for name, wheels in RELEASE_IMAGES.items():
             with tempfile.TemporaryDirectory() as overlay:
                 _release_image(Path(overlay), COMMON_WHEELS + wheels)

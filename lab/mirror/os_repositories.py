@@ -10,8 +10,8 @@ from .packaging import RPM_ARCH, Package, apt_repository, create_signing_key, ex
 
 KERNEL = platform.release()
 # Driver release: kernel module version. The newest is ahead of every image, so that pinning is put to the test.
-DRIVERS = {"3.7.0.23": "3.8.23", "3.8.0.10": "3.9.10", "3.9.0.14": "3.10.14"}
-SDKS = ["3.7.0.38", "3.8.0.23", "3.9.0.29"]
+DRIVERS = {"3.3.0.4": "3.4.4", "3.5.3.11": "3.6.11", "3.7.0.23": "3.8.23", "3.8.0.10": "3.9.10", "3.9.0.14": "3.10.14"}
+SDKS = ["3.3.0.15", "3.5.3.20", "3.7.0.38", "3.8.0.23", "3.9.0.29"]
 UBI_PLACEHOLDERS = (
     "binutils g++ hostname libibumad libibverbs librdmacm ninja-build numactl-libs openblas openblas-devel "
     "procps-ng python3-pip vim"
@@ -46,7 +46,10 @@ def _sdk() -> list[Package]:
     packages = []
     for version in SDKS:
         short = version.rpartition(".")[0]
-        packages.append(Package("maca_sdk", version, {"/opt/maca/Version.txt": f"Version:{version}\n"}))
+        parts = [Package(f"{name}_{short}", version) for name in ("mcflashattn", "mcflashinfer")]
+        parts += [Package(f"{name}-{short}", version) for name in ("mxreport", "mccltests")]
+        files = {"/opt/maca/Version.txt": f"Version:{version}\n", "/opt/maca/lib/libstatic.a": ""}
+        packages += [*parts, Package("maca_sdk", version, files, depends={part.name: "" for part in parts})]
         packages += [Package(f"{name}_{short}", version) for name in ("mctlass", "mctlassEx")]
     return packages
 

@@ -10,7 +10,7 @@ from . import WWW, run, write_files
 from .wheels import PLUGIN_WHEELS
 
 GIT = Path("/srv/git")
-CU_BRIDGE_VERSIONS = ["3.7.0", "3.8.0"]
+CU_BRIDGE_VERSIONS = ["3.3.0", "3.5.3", "3.7.0", "3.8.0"]
 PRE_MAKE = """#!/bin/sh
 mkdir -p /root/cu-bridge/CUDA_DIR/bin
 printf '#!/bin/sh\\n' >/root/cu-bridge/CUDA_DIR/bin/nvcc
@@ -33,11 +33,12 @@ def _project(
 
 def _swift(tag: str) -> dict[str, str]:
     needs = ["transformers>=4.33,<5.13.0", "datasets>=3.0,<4.8.5", "peft"]
-    extras = {"megatron": ["mcore-bridge>=1.4.0", "megatron-core>=0.15"]}
+    extras = {} if tag == "v4.0.0" else {"megatron": ["mcore-bridge>=1.4.0", "megatron-core>=0.15"]}
     scripts = {"console_scripts": ["swift=swift:main"]}
     return _project("ms_swift", tag[1:], "swift", needs, extras_require=extras, entry_points=scripts) | {
         "swift/__init__.py": f"# Lab stand-in.\nfrom typing import TYPE_CHECKING\n\n__version__ = {tag[1:]!r}\n\n\n"
         "def main():\n    print('stand-in for ms-swift', __version__)\n",
+        "requirements.txt": "\n".join(needs),
         "examples/train/full/train.sh": "swift sft\n",
     }
 
@@ -51,8 +52,9 @@ def _megatron(tag: str) -> dict[str, str]:
 def _vllm(tag: str) -> dict[str, str]:
     before = f"import os\nassert os.environ['VLLM_TARGET_DEVICE'] == 'empty'\n{NEEDS_METAX_TORCH}"
     needs = ["transformers>=4.56.0", "flashinfer-python", "cupy-cuda12x"]
+    build_requirements = "requirements/build.txt" if tag < "v0.20" else "requirements/build/cuda.txt"
     return _project("vllm", f"{tag[1:]}+empty", "vllm", needs, before) | {
-        "requirements/build/cuda.txt": "setuptools\nwheel\ntorch==2.13.0\n",
+        build_requirements: "setuptools\nwheel\ntorch==2.13.0\n",
         "use_existing_torch.py": "import subprocess\n"
         "subprocess.run(\"find requirements -type f | xargs sed -i '/torch/d'\", shell=True, check=True)\n",
     }
@@ -65,7 +67,7 @@ def _plugin(tag: str) -> dict[str, str]:
     return _project("vllm_metax", tag[1:], "vllm_metax", ["torch"], before) | {
         "vllm_metax/patch.py": "",
         "requirements/build.txt": "setuptools>=77.0.3,<80\nwheel\n",
-        "requirements/maca.txt": "-r maca_private.txt\nnumpy\n",
+        "requirements/maca.txt": "-r maca_private.txt\n" + ("numpy<2\n" if tag < "v0.20" else "numpy\n"),
         "requirements/maca_private.txt": "\n".join(private) + "\n",
         "use_existing_metax.py": "open('requirements/maca_private.txt', 'w').close()\n",
     }
@@ -96,9 +98,14 @@ def _cu_bridge(version: str) -> None:
 
 
 def publish() -> None:
-    _repository("modelscope/ms-swift.git", {tag: _swift(tag) for tag in ("v4.4.0", "v4.4.2")})
-    _repository("NVIDIA/Megatron-LM.git", {tag: _megatron(tag) for tag in ("core_v0.15.0", "core_v0.16.0")})
-    _repository("vllm-project/vllm.git", {tag: _vllm(tag) for tag in ("v0.20.0", "v0.22.0")})
+    swift = {tag: _swift(tag) for tag in ("v4.0.0", "v4.1.0", "v4.2.3", "v4.4.0", "v4.4.2")}
+    megatron = {tag: _megatron(tag) for tag in ("core_v0.15.0", "core_v0.16.0")}
+    # Trees in which a patch finds nothing to change.
+    swift["unpatchable"] = swift["v4.4.0"] | {"swift/__init__.py": ""}
+    megatron["unpatchable"] = megatron["core_v0.16.0"] | {"megatron/legacy/fused_kernels/__init__.py": ""}
+    _repository("modelscope/ms-swift.git", swift)
+    _repository("NVIDIA/Megatron-LM.git", megatron)
+    _repository("vllm-project/vllm.git", {tag: _vllm(tag) for tag in ("v0.11.2", "v0.17.1", "v0.20.0", "v0.22.0")})
     _repository("MetaX-MACA/vLLM-metax.git", {tag: _plugin(tag) for tag in PLUGIN_WHEELS})
     for version in CU_BRIDGE_VERSIONS:
         _cu_bridge(version)

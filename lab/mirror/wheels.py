@@ -14,6 +14,12 @@ VENDOR = WWW / "metax/r/maca-pypi/simple"
 
 # What each tag of vLLM-metax asks of the vendor's index; a sample of the real lists.
 PLUGIN_WHEELS = {
+    "v0.11.2": """torch==2.8.0+metax3.3.0.2 torchvision==0.15.1+metax3.3.0.2 triton==3.0.0+metax3.3.0.2
+        flashinfer==0.2.6+metax3.3.0.2torch2.8 flash_linear_attention==0.1+metax3.3.0.2torch2.8
+        mcoplib==0.2.0+maca3.3.0.15.torch2.8""".split(),
+    "v0.17.0": """torch==2.8.0+metax3.5.3.9 torchvision==0.15.1+metax3.5.3.9 triton==3.0.0+metax3.5.3.9
+        flashinfer==0.2.6+metax3.5.3.9torch2.8 flash-linear-attention==0.4.0+metax3.5.3.9torch2.8
+        mcoplib==0.4.2+maca3.5.3.20.torch2.8""".split(),
     "v0.20.0": """torch==2.8.0+metax3.7.0.7 torchvision==0.15.1+metax3.7.0.7 triton==3.0.0+metax3.7.0.7
         apex==0.1+metax3.7.0.7 flash_attn==2.6.3+metax3.7.0.7torch2.8 flashinfer==0.2.6+metax3.7.0.7torch2.8
         mctlassEx==0.1.1+metax3.7.0.7torch2.8 deep_ep==1.0.0+metax3.7.0.7torch2.8
@@ -23,6 +29,9 @@ PLUGIN_WHEELS = {
         mctlassEx==0.1.1+metax3.8.0.7torch2.10 flash-linear-attention==0.5.0+metax3.8.0.7torch2.10""".split(),
 }
 OTHER_VENDOR_WHEELS = [
+    "transformer_engine==2.8.0+4a002bf5.maca3.5.3.105.torch2.8",
+    "torch==2.6.0+metax.standin",
+    "torchvision==0.0+metax.standin",
     "transformer_engine==2.13.0+2b7ba8da.maca3.7.1.0.torch2.8",
     "mcoplib==0.4.7+maca3.8.0.23.torch2.10",
     "deepspeed==0.0+metax.standin",
@@ -34,7 +43,8 @@ GENERAL_WHEELS = """
     transformers==4.57.6 transformers==5.3.0 transformers==5.12.1 datasets==3.6.0 datasets==4.8.4 peft==0.19.1
     mcore-bridge==1.4.0 cmake==99 ninja==99 decord==99 diffusers==0.35.2 diffusers==99 evalscope==99
     keye_vl_utils==1.5.2 librosa==99 mpi4py==99 optimum==1.27.0 optimum==99 pytorchvideo==99
-    qwen_omni_utils==0.0.9 qwen_vl_utils==0.0.14 soundfile==99 timm==99
+    qwen_omni_utils==0.0.9 qwen_vl_utils==0.0.14 soundfile==99 timm==99 ms-opencompass==99
+    flash-linear-attention==99 mcoplib==99 trl==0.29.1
 """.split()
 DEPENDENCIES = {
     "datasets": ["numpy", "pyarrow"],

@@ -8,13 +8,17 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import Refusal
-from ..plugin_utils import _exports, _plan_health, _plan_preflight, _plan_status, _report
+from ..plugin_utils import _exports, _plan_health, _plan_preflight, _plan_registry, _plan_status, _report
 from ..plugin_utils._plan import Run
-from ..plugin_utils._settings import settings_from
+from ..plugin_utils._settings import convert, settings_from
 
-PLANNERS = {**_plan_status.ROLES, "metax_health": _plan_health}
+PLANNERS = {**_plan_status.ROLES, "metax_health": _plan_health, "registry": _plan_registry}
 # These report what they could not look at, and go on.
 SURVEYS = {"status": _plan_status, "preflight": _plan_preflight}
+
+
+def _was_deferred(variables: dict[str, Any]) -> bool:
+    return any(item["state"] == "deferred" for item in _report.notices(variables))
 
 
 class ActionModule(ActionBase):
@@ -23,6 +27,7 @@ class ActionModule(ActionBase):
         _, args = self.validate_argument_spec(
             {
                 "role": {"type": "str", "choices": [*PLANNERS, *SURVEYS]},
+                "order": {"type": "dict", "default": {}},
                 "expect_done": {"type": "bool", "default": False},
             }
         )
@@ -39,13 +44,25 @@ class ActionModule(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def _plan(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def _settings(self, task_vars: dict[str, Any], order: dict[str, Any]) -> dict[str, Any]:
+        """A builder takes the recipe from the order, and the order's destinations only where it has none itself."""
         settings = settings_from(task_vars, self._templar.template)
+        fallbacks = {name: value for name, value in order.get("fallbacks", {}).items() if not settings[name]}
+        return settings | {
+            name: convert(name, value) for name, value in (order | fallbacks).items() if name in settings
+        }
+
+    def _plan(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        settings = self._settings(task_vars, args["order"])
+        builder = settings["swift_image_builder"]
+        builders = task_vars["hostvars"].raw_get(builder) if builder and builder in task_vars["hostvars"] else {}
         run = Run(
             host=task_vars["inventory_hostname"],
             check_mode=self._task.check_mode,
-            deferred=any(item["state"] == "deferred" for item in _report.notices(task_vars)),
+            deferred=_was_deferred(task_vars),
             play_size=len(task_vars["ansible_play_hosts_all"]),
+            built=_report.images(builders),
+            builder_deferred=_was_deferred(builders),
         )
         if not args["role"]:
             _exports.destinations(settings)

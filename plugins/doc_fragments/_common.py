@@ -51,3 +51,27 @@ options:
         type: bool
         default: false
 """
+
+    ROOM = r"""
+options:
+  room:
+    description: The free space to insist on.
+    type: dict
+    required: true
+    suboptions:
+      needed: {description: Bytes that the image takes. By default they are estimated., type: int}
+      keep_free: {description: Bytes that must stay free., type: int, required: true}
+"""
+
+    CREDENTIALS = r"""
+options:
+  credentials:
+    description: Logins by host.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      host: {description: A host name with or without a port., type: str, required: true}
+      username: {description: The user., type: str, required: true}
+      password: {description: The password or token., type: str, required: true}
+"""

@@ -60,7 +60,7 @@ def status(folder: Path, results_file: str | None) -> dict[str, Any]:
         "succeeded": not running and code == "0",
         "error": (job or {}).get("msg") if not code else None,
         "log": str(folder / "build.log"),
-        **read_log(read_end(folder / "build.log", LOG_BYTES)),
+        **read_log(re.sub(r"(?<=://)[^/\s]+@", "", read_end(folder / "build.log", LOG_BYTES))),
     }
 
 

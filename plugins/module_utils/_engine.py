@@ -34,11 +34,13 @@ class _Connection(http.client.HTTPConnection):
         self.sock.connect(socket_path())
 
 
-def _request(method: str, path: str, body: object = None, timeout: float = TIMEOUT) -> bytes:
+def _request(
+    method: str, path: str, body: object = None, timeout: float = TIMEOUT, headers: Mapping[str, str] | None = None
+) -> bytes:
     connection = _Connection("localhost", timeout=timeout)
     try:
         payload = None if body is None else json.dumps(body)
-        connection.request(method, path, payload, {"Content-Type": "application/json"})
+        connection.request(method, path, payload, {"Content-Type": "application/json", **(headers or {})})
         response = connection.getresponse()
         data = response.read(16 * OUTPUT_LIMIT)
     except (OSError, http.client.HTTPException) as error:
@@ -54,8 +56,15 @@ def _request(method: str, path: str, body: object = None, timeout: float = TIMEO
     return data
 
 
-def call(method: str, path: str, body: object = None, timeout: float = TIMEOUT, **query: object) -> Any:
-    data = _request(method, quote(path) + (f"?{urlencode(query)}" if query else ""), body, timeout)
+def call(
+    method: str,
+    path: str,
+    body: object = None,
+    timeout: float = TIMEOUT,
+    headers: Mapping[str, str] | None = None,
+    **query: object,
+) -> Any:
+    data = _request(method, quote(path) + (f"?{urlencode(query)}" if query else ""), body, timeout, headers)
     return json.loads(data) if data else None
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import platform
 import re
@@ -18,13 +17,14 @@ from . import (
     _gate,
     _hardware,
     _health,
+    _images,
     _smi,
     _smi_runner,
     _state,
     _verify,
 )
 from ._files import read_text
-from ._labels import RECIPE, RELEASE, is_our_container, is_our_image, labels_of
+from ._labels import RELEASE, is_our_container, labels_of
 from ._launch import state_name
 from ._package_managers import installed_versions
 from ._process import which
@@ -123,23 +123,8 @@ def shm(_: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _image(reference: str) -> dict[str, Any] | None:
-    image = _engine.image(reference) if _engine.is_present() else None
-    if image is None:
-        return None
-    # Image IDs differ between Docker's two image stores; layers and settings do not.
-    config = image.get("Config") or {}
-    content = [image["RootFS"].get("Layers"), *(config.get(key) or None for key in ("Env", "User", "Labels"))]
-    return {
-        "id": image["Id"],
-        "recipe": labels_of(image).get(RECIPE),
-        "ours": is_our_image(image),
-        "fingerprint": hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12],
-    }
-
-
 def images(options: dict[str, Any]) -> dict[str, Any]:
-    return {reference: _image(reference) for reference in options["references"]}
+    return {reference: _images.describe(reference) for reference in options["references"]}
 
 
 def build(options: dict[str, Any]) -> dict[str, Any]:

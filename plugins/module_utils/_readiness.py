@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import _daemon_config, _engine, _hardware, _processes
-from ._errors import Refusal
+from . import _hardware, _images, _processes
 from ._files import read_text
 from ._package_managers import Apt, Dnf
 from ._process import run, which
@@ -41,24 +39,6 @@ def _logind_files() -> list[str]:
     return [read_text(path) or "" for path in paths]
 
 
-def _image_folders() -> list[str]:
-    """The containerd image store ignores data-root, and a new engine may use either."""
-    with suppress(_engine.EngineError):
-        info = _engine.call("GET", "/info")
-        snapshotter = "io.containerd.snapshotter" in str(info.get("DriverStatus"))
-        return ["/var/lib/containerd" if snapshotter else info["DockerRootDir"]]
-    with suppress(Refusal):
-        return [_daemon_config.load().get("data-root", "/var/lib/docker"), "/var/lib/containerd"]
-    return ["/var/lib/docker", "/var/lib/containerd"]
-
-
-def free_space() -> dict[str, int]:
-    return {
-        folder: shutil.disk_usage(next(path for path in (Path(folder), *Path(folder).parents) if path.exists())).free
-        for folder in _image_folders()
-    }
-
-
 def _headers_on_offer(options: dict[str, Any]) -> bool | None:
     """Asks the repositories with package lists of its own, so that the node's stay as they are."""
     kind = Apt if which("apt-get") else Dnf if which("dnf") else None
@@ -84,7 +64,7 @@ def readiness(options: dict[str, Any]) -> dict[str, Any]:
         "unprivileged_container": not int(capabilities[0], 16) & CAP_SYS_ADMIN,
         "rootless_process": any(item.name == "rootlesskit" for item in _processes.living()),
         "headers_on_offer": _headers_on_offer(options) if needs_headers else True,
-        "free_bytes": free_space(),
+        "free_bytes": {folder: _images.free_bytes(folder) for folder in _images.folders()},
         "removes_ipc": bool(which("loginctl")) and removes_ipc(_logind_files()),
         "iommu": any(Path("/sys/class/iommu").glob("*")),
         "acs_bridges": _acs_bridges(),

@@ -16,6 +16,7 @@ options:
   role:
     description: The role to plan for, or V(status) or V(preflight). Without it the variables are only checked.
     type: str
+  order: {description: Variables to use in place of the host's own., type: dict, default: {}}
   expect_done: {description: Fail if work remains., type: bool, default: false}
 """
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from typing import Any
 
@@ -14,6 +15,7 @@ from ._recipe import Recipe
 from ._settings import ROOT, Settings
 
 TEMPLATES = ROOT / "roles" / "swift_image" / "templates"
+TOOLS = TEMPLATES.parent / "files" / "context" / "tools"
 FULL_MODE_PYPI = "https://mirrors.aliyun.com/pypi/simple"
 GITHUB_PATHS = {
     "swift": "modelscope/ms-swift.git",
@@ -58,16 +60,29 @@ def addresses(settings: Settings, recipe: Recipe) -> dict[str, Any]:
     }
 
 
+def _word(text: str) -> str:
+    """Quoted for bash and on one line, since a line break would end the Dockerfile's instruction."""
+    if text.isprintable():
+        return shlex.quote(text)
+    plain = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in text.encode())
+    return f"$'{''.join(plain)}'"
+
+
 def _words(value: object) -> str:
-    return shlex.join(map(str, value if isinstance(value, list) else [value or ""]))
+    return " ".join(_word(str(item)) for item in (value if isinstance(value, list) else [value or ""]))
+
+
+def _literal(text: str) -> str:
+    return '"{}"'.format(re.sub(r'["$\\]', r"\\\g<0>", text))
 
 
 def dockerfile(settings: Settings, recipe: Recipe) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
-    environment.filters["words"] = _words
+    environment.filters.update(words=_words, literal=_literal)
     labels = {RECIPE: _values.digest(recipe), PREFIX + "line": recipe["line"], PREFIX + "mode": recipe["mode"]}
+    labels |= {PREFIX + "profile": recipe["profile"]} if "profile" in recipe else {}
     labels |= {f"{PREFIX}pin.{name}": value for name, value in recipe["pins"].items()}
     return environment.get_template(f"{recipe['mode']}.Dockerfile.j2").render(
         recipe=recipe,

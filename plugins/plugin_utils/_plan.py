@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,9 @@ class Run:
     # An earlier role left work undone on this node because it was busy.
     deferred: bool = False
     play_size: int = 1
+    # The fingerprints of the images that the builder has in this run, by reference.
+    built: Mapping[str, str] = field(default_factory=dict)
+    builder_deferred: bool = False
 
 
 def notice(state: str, reason: str, next_step: str = "") -> dict[str, str]:

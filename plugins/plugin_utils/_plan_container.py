@@ -7,7 +7,8 @@ from typing import Any
 from ..module_utils import _labels
 from ..module_utils._errors import Refusal
 from ..module_utils._launch import foreign
-from . import _recipe, _release, _values
+from ..module_utils._versions import numbers
+from . import _plan_driver, _recipe, _release, _values
 from ._plan import Node, Plan, Run, container_name, gate_policy
 from ._settings import ROOT, Settings
 
@@ -24,7 +25,8 @@ def probes(settings: Settings, run: Run) -> dict[str, Any]:
     _release.container_env(settings["swift_container_env"])
     return {
         "gpus": {},
-        "images": {"references": [_recipe.reference(settings, _recipe.resolve(settings))]},
+        "images": {"references": [_recipe.wanted_image(settings)]},
+        "packages": {"names": [_plan_driver.PACKAGE]},
         "container": {
             "name": container_name(settings),
             "command": _verify_command(settings),
@@ -45,15 +47,31 @@ def _verification(settings: Settings, node: Node, spec: dict[str, Any], env: dic
     }
 
 
+def _compare_with_driver(settings: Settings, node: Node, image: dict[str, Any] | None, result: Plan) -> None:
+    """By the package's release: the kernel module's own number follows another scheme."""
+    if image is None:
+        return
+    maca = image.get("maca") or _recipe.maca_in_name(_recipe.wanted_image(settings))
+    driver = node["packages"].get(_plan_driver.PACKAGE)
+    if maca and driver and numbers(maca)[:3] == numbers(driver)[:3]:
+        return
+    difference = f"The image has MACA {maca or 'of an unknown release'} and the driver is {driver or 'not a package'}"
+    if settings["swift_container_strict_driver"]:
+        raise Refusal(difference, "Bring them into step, or set swift_container_strict_driver to false.")
+    result.tell("note", f"{difference}. Mixed releases often work; the test on the GPUs decides.")
+
+
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
     name, recipe, result = container_name(settings), _recipe.resolve(settings), Plan()
-    reference = _recipe.reference(settings, recipe)
+    reference = _recipe.wanted_image(settings)
     container, image = node["container"], node["images"][reference]
     spec, env = (
         _release.spec(settings, node["gpus"]["devices"]),
         _release.container_env(settings["swift_container_env"]),
     )
-    release = _release.release_hash(_values.digest(recipe), spec, env)
+    # A tag of the user's may move, so there the content counts.
+    identity = (image or {}).get("fingerprint", reference) if settings["swift_image_ref"] else _values.digest(recipe)
+    release = _release.release_hash(identity, spec, env)
     launch = {
         "name": name,
         "candidate": f"{name}-{release}",
@@ -76,6 +94,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     elif container:
         result.add("launch", launch, f"verify {name}" if container["running"] else f"start and verify {name}")
     elif image or run.check_mode:
+        _compare_with_driver(settings, node, image, result)
         labels = {_labels.CONTAINER: name, _labels.RELEASE: release, _labels.IMAGE_ID: image["id"] if image else ""}
         # The image may number the group `video` differently from the host.
         groups = spec["groups"] + [str(gid) for gid in node["gpus"]["groups"]]

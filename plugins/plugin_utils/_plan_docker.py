@@ -7,7 +7,7 @@ from typing import Any
 from ..module_utils._daemon_config import STORAGE_KEYS
 from ..module_utils._errors import Refusal
 from ..module_utils._versions import numbers
-from . import _platforms, _values
+from . import _delivery, _platforms, _values
 from ._plan import Node, Plan, Run
 from ._platforms import Platform
 from ._settings import Settings
@@ -31,6 +31,7 @@ def probes(settings: Settings, run: Run) -> dict[str, Any]:
     return {
         "system": {},
         "shm": {},
+        "gpus": {},
         "docker": {"daemon_options": settings["docker_host_daemon_options"]},
         "packages": {"names": ["docker.io"]},
         "files": {"paths": list(_platforms.repository_paths(REPOSITORY).values())},
@@ -56,10 +57,12 @@ def _engine_packages(settings: Settings, platform: Platform) -> list[str]:
     return list(names)
 
 
-def _packages(settings: Settings, node: Node, result: Plan) -> None:
+def _packages(settings: Settings, node: Node, run: Run, result: Plan) -> None:
     docker = node["docker"]
     has_repository = _platforms.has_repository(REPOSITORY, node)
-    needs_buildx = settings["docker_host_buildx"] and not (docker["buildx"] and docker["cli"])
+    builds = settings["docker_host_buildx"]
+    builds = _delivery.source(settings, run) == "build" if builds is None else builds
+    needs_buildx = builds and not (docker["buildx"] and docker["cli"])
     if docker["installed"] and docker["requests"] and not needs_buildx and not has_repository:
         return
     platform = _platforms.identify(settings, node["system"])
@@ -71,9 +74,7 @@ def _packages(settings: Settings, node: Node, result: Plan) -> None:
     if needs_buildx:
         debians = "docker.io" in [*names, *node["packages"]]
         cli, buildx = ("docker-cli", "docker-buildx") if debians else ("docker-ce-cli", "docker-buildx-plugin")
-        remedy = (
-            "Building images needs it. Install it yourself, or set docker_host_buildx to false and build elsewhere."
-        )
+        remedy = "Building images needs it. Install it yourself, or build on a metax_builder."
         wanted = [cli] if docker["installed"] and not docker["cli"] else []
         packages += [_platforms.package(name, remedy) for name in wanted + ([] if docker["buildx"] else [buildx])]
     if not docker["requests"]:
@@ -134,9 +135,10 @@ def _shm(wanted: int, shm: dict[str, Any], result: Plan) -> None:
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
     result = Plan()
-    _packages(settings, node, result)
+    _packages(settings, node, run, result)
     _daemon_options(settings, node["docker"], result)
     if not node["docker"]["engine"]:
         result.add("start", True, "start Docker")
-    _shm(_shm_bytes(settings), node["shm"], result)
+    if node["gpus"]["pci"] or not _delivery.is_builder(settings, run):
+        _shm(_shm_bytes(settings), node["shm"], result)
     return result

@@ -53,7 +53,10 @@ def _headers_package(settings: Settings, platform: Platform) -> str:
 
 def _install(settings: Settings, node: Node, result: Plan) -> None:
     platform = _platforms.identify(settings, node["system"])
-    version = pinned_version(settings) or _recipe.resolve(settings)["pins"]["maca"]
+    version = pinned_version(settings) or _recipe.maca_in_name(settings["swift_image_ref"] or "")
+    version = version or _recipe.resolve(settings)["pins"].get("maca")
+    if not version:
+        raise Refusal("The base image's name does not say which driver it needs", "Set metax_driver_version.")
     packages = []
     if not node["driver"]["headers"]:
         remedy = (

@@ -84,7 +84,7 @@ def has_drifted(wanted: dict[str, Any], node: Node) -> bool:
 
 
 def package(name: str, remedy: str, **more: object) -> dict[str, Any]:
-    name = _values.matching("A package name", name, r"\w[\w.+~:=*-]*", "docker-ce")
+    name = _values.package_name("A package name", name)
     return {"name": name, "remedy": remedy, **more}
 
 

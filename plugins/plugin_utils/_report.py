@@ -11,6 +11,7 @@ from ._plan import notice
 PLANS = (
     *("_metax_driver_plan", "_docker_host_plan", "_swift_image_plan", "_swift_container_plan"),
     *("metax_health_result", "_metax_survey", "_metax_bundle"),
+    *("_swift_image_registry_plan", "_swift_image_orders_done", "_swift_image_context"),
 )
 # A node that is lost during other tasks is noticed by the next plan.
 LAST_TASKS = ("_swift_image_built", "_swift_container_launch", "_metax_python", "_metax_bundle")
@@ -30,6 +31,16 @@ class Row:
     details: tuple[str, ...] = ()
 
 
+def images(variables: Mapping[str, Any]) -> dict[str, str]:
+    """The fingerprints of the images that this run saw on the host, by reference."""
+    last = variables.get("_swift_image_plan", {})
+    seen = {
+        **variables.get("_swift_image_orders_done", {}).get("images", {}),
+        last.get("reference"): last.get("fingerprint"),
+    }
+    return {reference: fingerprint for reference, fingerprint in seen.items() if fingerprint}
+
+
 def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[dict[str, str]]:
     for name in PLANS:
         plan = variables.get(name, {})
@@ -39,6 +50,9 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
     clearance = variables.get("_swift_image_clearance", {})
     if clearance.get("cleared") is False and not clearance["running"]:
         yield notice("deferred", f"the image was not built; {clearance['gate']}", "when idle: site.yml")
+    if "_swift_container_plan" not in variables:
+        for reference in images(variables):
+            yield notice("ok", f"has {reference}")
     launch = variables.get("_swift_container_launch", {})
     if "verified" in launch:
         summary = variables["_swift_container_plan"]["summary"]

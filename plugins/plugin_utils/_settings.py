@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -40,7 +41,8 @@ def _text(value: object) -> str:
 
 
 def _list(value: object) -> list[str]:
-    items = value if isinstance(value, list) else _text(value).split(",")
+    # Not at the comma in `datasets>=3,<4`.
+    items = value if isinstance(value, list) else re.split(r",(?!\s*[<>=!~])", _text(value))
     return [_text(item).strip() for item in items if item != ""]
 
 
@@ -63,6 +65,8 @@ def convert(name: str, value: Any) -> Any:
         value = option.get("default")
     if value is None:
         return None
+    if name == "swift_image_steps" and isinstance(value, str):
+        return [value]
     check, expected = _TYPES["list of dict" if option.get("elements") == "dict" else option["type"]]
     try:
         value = check(value)

@@ -84,3 +84,7 @@ def environment(name: str, value: Mapping[Any, Any]) -> dict[str, str]:
         if isinstance(item, bool) or not isinstance(item, (str, int)):
             raise Refusal(f"{name}.{key} is not text, and YAML has lost its spelling", "Put the value in quotes.")
     return {str(key): str(item) for key, item in value.items()}
+
+
+def package_name(name: str, value: object) -> str:
+    return matching(name, value, r"\w[\w.+~:=*-]*", "docker-ce")

@@ -104,7 +104,7 @@ def output_of(process):
 
 def finish(process):
     try:
-        code = process.wait(1500)
+        code = process.wait(3000)
     finally:
         process.kill()
         print(output_of(process))

@@ -38,7 +38,8 @@ def converged(*faults, **changes):
     settings = settings_from({})
     reference, alias = _plan_status.role_probes(settings, Run())["images"]["references"]
     node = host(**{"packages": {"metax-driver": "3.8.0.10"}} | changes) | {"container": None}
-    node["images"] = {name: {"id": "1", "recipe": reference[-12:], "ours": True} for name in (reference, alias)}
+    image = {"id": "1", "recipe": reference[-12:], "ours": True, "fingerprint": "f", "maca": "3.8.0"}
+    node["images"] = dict.fromkeys((reference, alias), image)
     created = _plan_status.ROLES["swift_container"].plan(settings, node, Run()).arguments["create"]
     release = created["labels"]["gpufleet.metax.release"]
     node["container"] = {"ours": True, "release": release, "image": reference, "running": True, "verified": True}

@@ -10,12 +10,13 @@ def recipe(**variables):
     return _recipe.resolve(settings_from(variables))
 
 
-def container_plan(container=None, image=True, run=None, **variables):
+def container_plan(container=None, image=True, run=None, driver="3.8.0.10-1", **variables):
     settings = settings_from(variables)
     references = _plan_container.probes(settings, Run())["images"]["references"]
     node = {
         "gpus": {"pci": [{}] * 8, "groups": [44], "devices": ["/dev/dri", "/dev/mxcd"]},
-        "images": dict.fromkeys(references, {"id": "sha256:1"} if image else None),
+        "images": dict.fromkeys(references, {"id": "sha256:1", "maca": "3.8.0", "fingerprint": "f"} if image else None),
+        "packages": {"metax-driver": driver},
         "container": container,
     }
     return _plan_container.plan(settings, node, run or Run())
@@ -27,7 +28,7 @@ def release(**variables):
 
 def test_the_default_hashes_do_not_move_by_accident():
     """A change here marks every node of every fleet as out of date."""
-    assert (_recipe.tag(recipe()), release()) == ("4.4-fast-b2981d7dfa0c", "f195004c89ed")
+    assert (_recipe.tag(recipe()), release()) == ("4.4-fast-6e0f44677a59", "bb1d72e7ebcd")
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,14 @@ def test_a_missing_image_is_an_error_unless_its_build_was_deferred():
         container_plan(image=False)
 
 
+def test_a_driver_of_another_release_is_a_warning_or_on_request_a_refusal():
+    assert container_plan(swift_container_strict_driver=True).notices == []
+    assert "MACA 3.8.0 and the driver is 3.7.0.23" in container_plan(driver="3.7.0.23").notices[0]["reason"]
+    for driver in ("3.7.0.23", None):
+        with pytest.raises(Refusal, match="swift_container_strict_driver"):
+            container_plan(driver=driver, swift_container_strict_driver=True)
+
+
 def test_the_gpu_test_expects_only_the_visible_gpus():
     verify = container_plan(swift_container_env={"CUDA_VISIBLE_DEVICES": "0,1"}).arguments["launch"]["verify"]
     assert (verify["gpus"], verify["visible_gpus"]) == (8, 2)
@@ -82,7 +91,7 @@ def test_a_new_version_drops_the_old_commit_and_cu_bridge_follows_maca():
 def test_upstreams_tag_is_not_taken_from_a_stranger():
     settings = settings_from({})
     ours, alias = _plan_image.probes(settings, Run())["images"]["references"]
-    images = {ours: {"id": "1", "recipe": ours[-12:]}, alias: {"id": "2", "ours": False}}
+    images = {ours: {"id": "1", "recipe": ours[-12:], "fingerprint": "f"}, alias: {"id": "2", "ours": False}}
     assert _plan_image.plan(settings, {"images": images}, Run()).work == []
     images[alias]["ours"] = True
     assert _plan_image.plan(settings, {"images": images}, Run()).arguments["alias"] == alias

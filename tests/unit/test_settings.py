@@ -33,7 +33,6 @@ def test_the_inventories_use_real_variables(path):
         ("swift_image_pins", {"swfit": "v1"}),
         ("swift_image_pins", {"python": 3.1}),
         ("swift_image_pins", {"swift": "v1; reboot"}),
-        ("swift_image_pins", {"cu_bridge": "3.7.0"}),
         ("swift_image_pypi_url", "https://x/$(reboot)"),
         ("metax_driver_version", "latest"),
         ("metax_expected_gpus", "eight"),

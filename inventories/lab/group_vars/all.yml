@@ -28,3 +28,4 @@ swift_image_verify_commits: false
 # Limits: a node that is itself a container cannot raise memlock, and the stand-in images are small.
 swift_container_memlock: 64K
 metax_min_free_space: 2G
+swift_image_keep_free: 100M

@@ -21,8 +21,7 @@ argument_specs:
         description: The engine's packages, in place of the usual ones of the source.
       docker_host_buildx:
         type: bool
-        default: true
-        description: Whether the host needs buildx, which only building images does.
+        description: Whether the host needs buildx. Unset, it does if it builds the image.
       docker_host_daemon_options:
         type: dict
         default: {live-restore: true}

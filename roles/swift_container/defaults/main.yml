@@ -15,3 +15,4 @@ swift_container_restart_policy: unless-stopped
 swift_container_log_size: 100M
 swift_container_verify_command: []
 swift_container_verify_timeout: 180
+swift_container_strict_driver: false

@@ -69,3 +69,7 @@ argument_specs:
         type: int
         default: 180
         description: Seconds that the test may take.
+      swift_container_strict_driver:
+        type: bool
+        default: false
+        description: Refuse a launch unless the image's MACA release is known to be the driver's.

@@ -1,12 +1,12 @@
 ---
 argument_specs:
   main:
-    short_description: Build the ms-swift image
+    short_description: Build the ms-swift image, or bring it to a node
     options:
       swift_image_line:
         type: raw
         default: "4.4"
-        description: The line of ms-swift.
+        description: The line of ms-swift, one of 4.0, 4.1, 4.2 and 4.4.
       swift_image_mode:
         type: str
         default: fast
@@ -67,3 +67,96 @@ argument_specs:
         elements: str
         default: []
         description: Lines of a .repo file to use in place of UBI's during a full build.
+      swift_image_profile:
+        type: str
+        description: >-
+          For line 4.4, megatron (the default; torch 2.8 with Transformer Engine) or vllm (torch 2.10 with mcoplib).
+      swift_image_packages:
+        type: list
+        elements: str
+        default: []
+        description: Python requirements to add. One that the recipe already names replaces the recipe's pin.
+      swift_image_os_packages:
+        type: list
+        elements: str
+        default: []
+        description: System packages to add.
+      swift_image_env:
+        type: dict
+        default: {}
+        description: Environment variables to set in the image. Anybody with the image can read them.
+      swift_image_steps:
+        type: list
+        elements: str
+        default: []
+        description: Bash commands to run after ms-swift is installed, and before the image is checked.
+      swift_image_context_folder:
+        type: str
+        description: When set, build.yml only writes the build context into this folder on the controller.
+      swift_image_credentials:
+        type: list
+        elements: dict
+        no_log: true
+        default: []
+        description: Logins for mirrors, registries and the proxy, each with host, username and password.
+      swift_image_ca_file:
+        type: str
+        description: A PEM file on the controller with a CA to trust for mirrors and registries.
+      swift_image_proxy_url:
+        type: str
+        description: A proxy for the steps of a build.
+      swift_image_no_proxy:
+        type: list
+        elements: str
+        default: []
+        description: Hosts that a build reaches without the proxy.
+      swift_image_ref:
+        type: str
+        description: A ready image to use in place of a build. It is pulled if the node lacks it.
+      swift_image_builder:
+        type: str
+        description: The host that builds for the others. The playbooks set it to the first of metax_builder.
+      swift_image_source:
+        type: str
+        default: auto
+        description: Where this node gets the image, one of auto, build, registry and archive.
+      swift_image_registry:
+        type: str
+        description: The registry, with a path if need be, that the builder pushes to and nodes pull from.
+      swift_image_archive_folder:
+        type: str
+        description: The folder that the builder saves archives in, and nodes load them from.
+      swift_image_archive_url:
+        type: str
+        description: That folder's HTTP address, for nodes that do not mount it.
+      swift_image_download_folder:
+        type: str
+        default: /var/lib/metax-fleet/downloads
+        description: Where a node keeps an archive until it is loaded.
+      swift_image_serve_registry:
+        type: bool
+        default: false
+        description: Whether the builder itself runs swift_image_registry.
+      swift_image_registry_image:
+        type: str
+        default: registry:2.8.3
+        description: The image of Distribution for that.
+      swift_image_registry_folder:
+        type: str
+        default: /srv/swift/registry
+        description: Where that registry keeps its data.
+      swift_image_parallel_downloads:
+        type: int
+        default: 8
+        description: How many nodes may download at once.
+      swift_image_transfer_timeout:
+        type: int
+        default: 14400
+        description: Seconds for one push, pull, save or load.
+      swift_image_keep_free:
+        type: raw
+        default: 10G
+        description: Disk space that staging must leave free.
+      swift_image_space_needed:
+        type: raw
+        description: The space that the image takes on a node, in place of an estimate.

@@ -22,12 +22,24 @@
     gate: "{{ _swift_image_build.gate }}"
   register: _swift_image_clearance
 
+- name: Lay out the build's secrets
+  ansible.builtin.include_tasks: access.yml
+  vars:
+    _swift_image_access: "{{ _swift_image_build.access }}"
+  when: _swift_image_clearance is reachable and _swift_image_clearance.cleared
+
 - name: Start the build, detached from this connection
   community.docker.docker_image_build:
     name: "{{ _swift_image_plan.reference }}"
     path: "{{ _swift_image_build.folder }}/context"
     network: host
     docker_cli: "{{ _swift_image_build.folder }}/docker-with-log"
+    secrets:
+      - {id: netrc, type: file, src: "{{ _swift_image_build.access.folder }}/netrc"}
+      - {id: proxy, type: file, src: "{{ _swift_image_build.access.folder }}/proxy"}
+      - {id: ca, type: file, src: "{{ _swift_image_build.access.folder }}/ca"}
+  environment:
+    DOCKER_CONFIG: "{{ _swift_image_build.access.folder }}"
   async: "{{ _swift_image_build.timeout }}"
   poll: 0
   register: _swift_image_job

@@ -60,6 +60,12 @@ def constraints(*more: str) -> None:
     print(*(f"{name}=={installed(name)}" for name in TORCH_FAMILY if "+" in (installed(name) or "")), *more, sep="\n")
 
 
+def describe_base() -> None:
+    """For the log only: upstream's own bases lack what their plugin was made for, and must still build."""
+    found = ", ".join(f"{name} {installed(name) or 'missing'}" for name in ("torch", "mcoplib"))
+    print(f"The base image has Python {sys.version.split()[0]}, {found}")
+
+
 def _unmet(text: str) -> bool:
     requirement = Requirement(text)
     version = installed(requirement.name)
@@ -116,5 +122,5 @@ def finish(recipe_json: str) -> None:
 
 
 if __name__ == "__main__":
-    commands: list[Any] = [patch_swift, patch_megatron, constraints, pyarrow_cap, finish]
+    commands: list[Any] = [patch_swift, patch_megatron, constraints, describe_base, pyarrow_cap, finish]
     {command.__name__.replace("_", "-"): command for command in commands}[sys.argv[1]](*sys.argv[2:])

@@ -15,6 +15,18 @@ for index in "$PYPI_URL" "$VENDOR_PYPI_URL"; do
 done
 if [ -n "$PYPI_URL" ]; then export PIP_INDEX_URL=$PYPI_URL; fi
 
+# Build secrets: all optional, and in no layer. The third, netrc, is mounted where the tools look for it.
+# shellcheck disable=SC1091
+if [ -s /run/secrets/proxy ]; then . /run/secrets/proxy; fi
+CA_FILE=
+if [ -s /run/secrets/ca ]; then
+    CA_FILE=/tmp/ca.pem
+    for file in /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /run/secrets/ca; do
+        if [ -e $file ]; then cat $file && echo; fi
+    done >$CA_FILE
+    export SSL_CERT_FILE=$CA_FILE PIP_CERT=$CA_FILE GIT_SSL_CAINFO=$CA_FILE CURL_CA_BUNDLE=$CA_FILE
+fi
+
 step() { echo "== $1"; }
 fail() { echo "$1" >&2 && exit 1; }
 clear_tmp() { cd / && find /tmp -mindepth 1 -delete; }
@@ -24,6 +36,7 @@ image_tool() { python /tools/image_tool.py "$@"; }
 apt_install() {
     local apt=(apt-get -q -o Acquire::http::Timeout=60 -o Dir::State::Lists=/tmp/lists -o Dir::Cache=/tmp/apt)
     if [ -e /tmp/sources ]; then apt+=(-o Dir::Etc::SourceList=/tmp/sources -o Dir::Etc::SourceParts=-); fi
+    apt+=(-o Dir::Etc::netrc=/root/.netrc ${CA_FILE:+-o "Acquire::https::CaInfo=$CA_FILE"})
     mkdir -p /tmp/lists/partial /tmp/apt/archives/partial
     "${apt[@]}" update
     DEBIAN_FRONTEND=noninteractive "${apt[@]}" install --yes --no-install-recommends --no-upgrade "$@"
@@ -39,7 +52,17 @@ vendor_repository() {
 dnf_install() {
     local folders=/tmp
     if [ -e /tmp/sources ]; then cp /tmp/sources /tmp/site.repo; else folders+=,/etc/yum.repos.d; fi
-    dnf --assumeyes --setopt=reposdir=$folders --setopt=keepcache=True --setopt='*.skip_if_unavailable=False' install "$@"
+    # dnf does not read .netrc.
+    for file in /tmp/*.repo; do
+        if [ -s /root/.netrc ] && [ -e "$file" ]; then
+            awk 'NR == FNR { login[$2] = "username=" $4 "\npassword=" $6; next }
+                { print; split($0, part, "[/:]") }
+                /^baseurl *=/ && part[4] in login { print login[part[4]] }' /root/.netrc "$file" >/tmp/with-logins
+            mv /tmp/with-logins "$file"
+        fi
+    done
+    dnf --assumeyes --setopt=reposdir=$folders --setopt=logdir=/tmp --setopt=keepcache=True \
+        --setopt='*.skip_if_unavailable=False' ${CA_FILE:+"--setopt=sslcacert=$CA_FILE"} install "$@"
 }
 
 # fetch NAME URL TAG FOLDER [COMMIT]

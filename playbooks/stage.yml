@@ -1,0 +1,14 @@
+---
+- name: Bring the image to the nodes, and leave their containers alone
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [vars/groups.yml]
+  tasks:
+    - name: Stage and report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report_on
+      vars:
+        _metax_step: {role: swift_image}

@@ -1,0 +1,28 @@
+"""What a builder has to build for a fleet."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._delivery import orders
+
+DOCUMENTATION = r"""
+name: image_orders
+short_description: The distinct images that some hosts need
+description: Gives the recipe variables of one host for each image, for the swift_image role's entry point C(builder).
+options:
+  _input: {description: The variables of each host., type: list, elements: dict, required: true}
+"""
+
+EXAMPLES = r"""
+orders: "{{ groups.gpus | map('extract', hostvars) | gpufleet.metax.image_orders }}"
+"""
+
+RETURN = r"""
+_value: {description: One set of variables for each image., type: list, elements: dict}
+"""
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Any]:
+        return {"image_orders": orders}

@@ -1,0 +1,79 @@
+#!/usr/bin/python
+"""Refuse a pull that could fill the disk."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: swift_image_room
+short_description: Refuse a pull that could fill the disk
+author: gpufleet.metax maintainers
+description: Asks the registry for the image's size, and compares three times that with the free space where images go.
+extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.room]
+options:
+  name: {description: The image in its registry., type: str, required: true}
+"""
+
+EXAMPLES = r"""
+- name: Check the free space
+  gpufleet.metax.swift_image_room:
+    name: registry.example/swift:1
+    room: {keep_free: 10737418240}
+"""
+
+RETURN = r"""
+needed: {description: The bytes that were asked for., type: int, returned: success}
+"""
+
+import json
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _access, _engine, _images
+from ..module_utils._errors import Refusal, finish, tail
+from ..module_utils._process import run
+
+REMEDIES = {
+    ("unauthorized", "denied", "auth credentials", "401"): "Correct its entry in swift_image_credentials.",
+    ("no such manifest", "manifest unknown", "not found"): "Run build.yml, which pushes it, or correct the name.",
+    ("x509", "certificate"): "Set swift_image_ca_file to the registry's CA.",
+}
+ANYWAY = (
+    "If Docker itself can reach the registry, through a proxy say, set swift_image_space_needed to skip this question."
+)
+
+
+def estimate(name: str) -> int:
+    """The download and the unpacked layers lie side by side."""
+    known = _engine.call("GET", "/info")["RegistryConfig"]["IndexConfigs"].get(name.partition("/")[0], {})
+    insecure = [] if known.get("Secure", not name.startswith(("localhost", "127."))) else ["--insecure"]
+    done = run(
+        ["docker", "manifest", "inspect", "--verbose", *insecure, name], 120, {"DOCKER_CLI_EXPERIMENTAL": "enabled"}
+    )
+    if done.ok:
+        return 3 * _images.compressed_bytes(json.loads(done.stdout))
+    # The client calls most failures a missing manifest; the engine says what they were.
+    said = tail(done.output, 1) or "no answer"
+    try:
+        _engine.call("GET", f"/distribution/{name}/json", headers=_access.login_header(name))
+    except _engine.EngineError as error:
+        said = error.cause
+    remedy = next((text for words, text in REMEDIES.items() if any(word in said.lower() for word in words)), ANYWAY)
+    raise Refusal(f"The registry does not give {name}: {said}", remedy)
+
+
+def check(name: str, room: dict[str, Any]) -> dict[str, Any]:
+    needed = room["needed"] or estimate(name)
+    _images.require_room([(_images.folders()[0], needed)], room["keep_free"])
+    return {"changed": False, "needed": needed}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"name": {"type": "str", "required": True}, "room": _images.ROOM}, supports_check_mode=True
+    )
+    finish(module, lambda: check(module.params["name"], module.params["room"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+---
+- name: Write the context on the controller
+  gpufleet.metax.swift_build_context:
+    folder: "{{ swift_image_context_folder }}"
+  register: _swift_image_context
+  when: swift_image_context_folder is truthy
+
+- name: Build
+  when: swift_image_context_folder is falsy and swift_image_builder in [none, '', inventory_hostname]
+  block:
+    - name: Install or adopt Docker
+      ansible.builtin.include_role:
+        name: gpufleet.metax.docker_host
+        rolespec_validate: false
+
+    - name: Build for the fleet, or for this node
+      ansible.builtin.include_tasks: "{{ 'builder' if swift_image_builder else 'main' }}.yml"

@@ -1,0 +1,6 @@
+---
+- name: Remove the logins
+  ansible.builtin.file:
+    path: "{{ _swift_image_access.folder }}"
+    state: absent
+  changed_when: false

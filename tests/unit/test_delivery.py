@@ -1,0 +1,78 @@
+import io
+
+import pytest
+
+from plugins.module_utils import _archives, _images
+from plugins.module_utils._errors import Refusal
+from plugins.plugin_utils import _delivery, _plan_image
+from plugins.plugin_utils._plan import Run
+from plugins.plugin_utils._settings import settings_from
+
+
+def settings(**variables):
+    return settings_from({f"swift_image_{name}": value for name, value in variables.items()})
+
+
+@pytest.mark.parametrize(
+    ("variables", "source"),
+    [
+        ({}, "build"),
+        ({"builder": "node", "registry": "r:1"}, "build"),
+        ({"builder": "other", "registry": "r:1", "archive_folder": "/a"}, "registry"),
+        ({"registry": "r:1", "archive_url": "http://a"}, "archive"),
+        ({"registry": "r:1", "ref": "mine:1"}, "ref"),
+    ],
+)
+def test_the_source(variables, source):
+    assert _delivery.source(settings(**variables), Run()) == source
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"builder": "other"}, "no way for it to reach the nodes"),
+        ({"source": "archive"}, "has no address"),
+        ({"serve_registry": True, "registry": "r:1"}, "needs an address and a password"),
+        ({"credentials": [{"host": "r", "username": "u", "password": "s3cret words"}]}, "The password for r"),
+        ({"ca_file": __file__}, "not a PEM file"),
+    ],
+)
+def test_a_way_that_cannot_work_is_refused_early(variables, cause):
+    with pytest.raises(Refusal, match=cause) as refusal:
+        _plan_image.probes(settings(**variables), Run())
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_a_builder_gets_one_order_for_each_image():
+    nodes = [{}, {"swift_image_line": "v4.4"}, {"swift_image_mode": "full"}, {"swift_image_ref": "mine"}]
+    assert [order["swift_image_mode"] for order in _delivery.orders(nodes)] == [None, "full"]
+
+
+@pytest.mark.parametrize(("fingerprint", "step"), [("built", "adopt"), ("other", "fetch")])
+def test_a_pulled_image_is_taken_only_with_the_builders_layers(fingerprint, step):
+    chosen = settings(registry="r:1")
+    wanted, alias, remote = _plan_image.probes(chosen, Run())["images"]["references"]
+    images = {wanted: None, alias: None, remote: {"recipe": wanted[-12:], "fingerprint": fingerprint}}
+    plan = _plan_image.plan(chosen, {"images": images}, Run(built={wanted: "built"}))
+    assert {"adopt", "fetch"} & set(plan.arguments) == {step}
+
+
+@pytest.mark.parametrize("honours_ranges", [True, False])
+def test_a_download_that_breaks_is_completed(tmp_path, honours_ranges):
+    data, starts = bytes(range(200)), []
+
+    def open_from(address, start):
+        starts.append(start)
+        response = io.BytesIO(data[:80] if len(starts) == 1 else data[start * honours_ranges :])
+        response.status = 206 if start and honours_ranges else 200
+        return response
+
+    _archives.download("http://lab", tmp_path / "archive", len(data), open_from)
+    assert ((tmp_path / "archive").read_bytes(), starts) == (data, [0, 80])
+
+
+def test_needs_on_one_disk_add_up(tmp_path):
+    need = (str(tmp_path / "not-yet-there"), int(_images.free_bytes(str(tmp_path)) * 0.7))
+    _images.require_room([need], 0)
+    with pytest.raises(Refusal, match="MiB free"):
+        _images.require_room([need, need], 0)

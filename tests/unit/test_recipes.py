@@ -1,0 +1,72 @@
+import json
+
+import pytest
+
+from plugins.module_utils._errors import Refusal
+from plugins.plugin_utils import _build_context, _recipe
+from plugins.plugin_utils._settings import ROOT, settings_from
+
+UPSTREAM = ROOT.parent / "shared" / "facts" / "pins.json"
+every_recipe = pytest.mark.parametrize(
+    ("line", "mode"), [(line, mode) for line in _recipe.DATA["lines"] for mode in _recipe.DATA["modes"]]
+)
+
+
+def resolve(**variables):
+    return _recipe.resolve(settings_from({f"swift_image_{name}": value for name, value in variables.items()}))
+
+
+def dockerfile(**variables):
+    return _build_context.dockerfile(settings_from({}), resolve(**variables))
+
+
+@pytest.mark.skipif(not UPSTREAM.exists(), reason="upstream's pins are not part of the project; none are in ../shared")
+@every_recipe
+def test_the_recipe_has_upstreams_values(line, mode):
+    theirs, ours = json.loads(UPSTREAM.read_text())[line][mode], resolve(line=line, mode=mode)
+    names = {"swift": "SWIFT", "megatron": "MEGATRON", "transformer_engine": "TE"}
+    names |= {"vllm": "VLLM", "vllm_metax": "VLLM_METAX"} if theirs["builds_vllm"] else {}
+    names |= {"maca": "MACA", "cu_bridge": "CU_BRIDGE", "python": "PYTHON"} if mode == "full" else {}
+    assert {name: ours["pins"].get(name) for name in names} == {
+        name: theirs[f"{names[name]}_VERSION"] for name in names
+    }
+    assert (ours["pins"]["base_image"], ours["pins"]["swift_commit"]) == (
+        theirs["base_image"],
+        theirs["commits"]["ms-swift"],
+    )
+    assert _recipe.upstream_reference(settings_from({}), ours) == theirs["tag"]
+    for key in ("extra_requirements", "removed", "removed_rpms", "vendor_rpms", "os_packages", "swift_extras"):
+        assert set(ours.get(key, [])) == set(theirs[key]), key
+
+
+@every_recipe
+def test_another_swift_changes_nothing_before_its_step(line, mode):
+    texts = [dockerfile(line=line, mode=mode, pins=pins) for pins in ({}, {"swift": "v9"})]
+    heads = [text.partition("step 'Install ms-swift'")[0] for text in texts]
+    assert texts[0] != texts[1]
+    assert heads[0] == heads[1]
+    assert "Install Megatron-LM" in heads[0]
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"mode": "full", "pins": {"cu_bridge": "3.7.0"}}, "cu-bridge 3.7.0 does not work with MACA 3.8.0"),
+        ({"pins": {"maca": "3.7.0"}}, "a fast build keeps its base image's MACA 3.8.0"),
+        ({"profile": "vllm", "pins": {"transformer_engine": "2.13.0"}}, "no Transformer Engine for torch 2.10"),
+        ({"packages": ["torch==2.10.0+metax3.8.0.7"]}, "no Transformer Engine for torch 2.10"),
+        ({"line": "4.2", "profile": "vllm"}, "has no profiles"),
+        ({"packages": ["x @ https://me:secret@host/x.whl"]}, "swift_image_credentials"),
+        ({"packages": ["--index-url=x"]}, "swift_image_packages"),
+        ({"env": {"A": "1\nRUN reboot"}}, "line break"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_the_reason(variables, cause):
+    with pytest.raises(Refusal, match=cause):
+        resolve(**variables)
+
+
+def test_a_users_requirement_replaces_the_recipes():
+    recipe = resolve(mode="full", packages="transformers==4.57.6,datasets>=3,<4,Diffusers")
+    assert {"transformers==4.57.6", "datasets<4,>=3"} < set(recipe["overrides"])
+    assert [text for text in recipe["extra_requirements"] if "iffusers" in text] == ["Diffusers"]
