@@ -1,6 +1,8 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 SCENARIOS ?= default failures
+# Molecule finds its shared settings by itself only in a git checkout.
+MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
 .NOTPARALLEL:
 .PHONY: help setup demo test test-full lint unit molecule lab-tools lab-up lab-down dist clean
@@ -30,7 +32,7 @@ unit: .venv/dev.done ## The unit tests
 	pytest tests/unit
 
 molecule: lab-tools .venv/dev.done ## The scenarios named in SCENARIOS; replaces a running lab
-	@trap 'python -m lab down' EXIT; for name in $(SCENARIOS); do molecule test --no-command-borders -s $$name </dev/null || exit; done
+	@trap 'python -m lab down' EXIT; for name in $(SCENARIOS); do $(MOLECULE) -s $$name </dev/null || exit; done
 
 lab-tools:
 	@scripts/install-lab-tools.sh

@@ -1,5 +1,8 @@
 ---
 # Copy this folder, then list your servers. Ansible needs SSH to each, and sudo there.
+metax_builder: # Builds the image once for all. It needs no GPU, but the internet or mirrors.
+  hosts:
+    builder.example.com:
 metax_gpu:
   children:
     rack1:
