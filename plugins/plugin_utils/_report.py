@@ -50,7 +50,7 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
     clearance = variables.get("_swift_image_clearance", {})
     if clearance.get("cleared") is False and not clearance["running"]:
         yield notice("deferred", f"the image was not built; {clearance['gate']}", "when idle: site.yml")
-    if "_swift_container_plan" not in variables:
+    if "work" not in variables.get("_swift_container_plan", {}):
         for reference in images(variables):
             yield notice("ok", f"has {reference}")
     launch = variables.get("_swift_container_launch", {})

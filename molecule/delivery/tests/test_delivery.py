@@ -13,7 +13,8 @@ from tests.support.fleet import finish, inspect, job, node, sh
 
 NODES = ["classic", "containerd", "http", "shared"]
 NEW_SWIFT = {"swift_image_pins": {"python": "3.13", "swift": "v4.4.2"}}
-PASSWORDS = "mirror-pa55word|registry-pa55word|bGFiOm1pcnJvci1wYTU1d29y|ZmxlZXQ6cmVnaXN0cnktcGE1NXdvcm"
+# Plain and as HTTP encodes them; the brackets keep sudo's log of the search itself from matching.
+PASSWORDS = "(mirror|registry)-pa55[w]ord|bGFiOm1pcnJvci1[w]YTU1d29y|ZmxlZXQ6cmVnaXN0cnkt[c]GE1NXdvcm"
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +98,7 @@ def test_a_new_swift_is_built_and_pulled_alone(first, play):
     assert (staged.code, staged.states) == (0, {"classic": "ok"})
     old, new = layers("classic"), layers("classic", "swift:v4.4.2")
     assert old[:-2] == new[:-2]
-    assert len(blobs_pulled()) - before == 3, "two layers and the image's configuration"
+    assert len({digest for _, digest, _ in blobs_pulled()[before:]}) == 3, "two layers and the image's configuration"
 
 
 def assert_fails_then_mends(play, name, words, mend=lambda: None, **broken):
@@ -163,7 +164,8 @@ def test_only_so_many_nodes_download_at_once(first, play):
     forget_new_swift("classic")
     before = len(blobs_pulled())
     assert play("stage", "--limit=classic,containerd", swift_image_parallel_downloads=1, **NEW_SWIFT).code == 0
-    order = [address for address, _, _ in blobs_pulled()[before:]]
+    # Each node reads the image's configuration once more, beforehand, to learn its size.
+    order = [address for address, _, _ in blobs_pulled()[before + 2 :]]
     assert len(set(order)) == 2
     assert order == sorted(order, key=order.index)
 

@@ -25,6 +25,11 @@ if [ -s /run/secrets/ca ]; then
         if [ -e $file ]; then cat $file && echo; fi
     done >$CA_FILE
     export SSL_CERT_FILE=$CA_FILE PIP_CERT=$CA_FILE GIT_SSL_CAINFO=$CA_FILE CURL_CA_BUNDLE=$CA_FILE
+    # pip's newer trust store fails on a mirror that is named by its IP address; an older pip rejects the switch.
+    if [ "$INSTALLER" = uv ]; then pip_python=/usr/bin/python3; else pip_python=python; fi
+    if $pip_python -m pip --use-deprecated=legacy-certs --version >/dev/null 2>&1; then
+        export PIP_USE_DEPRECATED=legacy-certs
+    fi
 fi
 
 step() { echo "== $1"; }
