@@ -1,6 +1,6 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
-SCENARIOS ?= default failures
+SCENARIOS ?= default failures rollout
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 

@@ -39,7 +39,7 @@
             rolespec_validate: false
           when: _metax_has_gpus
           tags: [image]
-        - name: Launch the container
+        - name: Launch or switch the container
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_container
             rolespec_validate: false

@@ -2,23 +2,44 @@
 
 from __future__ import annotations
 
+import getpass
+import socket
+from collections import ChainMap
+from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import Refusal
-from ..plugin_utils import _exports, _plan_health, _plan_preflight, _plan_registry, _plan_status, _report
+from ..plugin_utils import (
+    _exports,
+    _plan_health,
+    _plan_preflight,
+    _plan_registry,
+    _plan_rollback,
+    _plan_status,
+    _plan_turn,
+    _plan_upkeep,
+    _report,
+)
 from ..plugin_utils._plan import Run
 from ..plugin_utils._settings import convert, settings_from
 
 PLANNERS = {**_plan_status.ROLES, "metax_health": _plan_health, "registry": _plan_registry}
+PLANNERS |= {"turn": _plan_turn, "rollback": _plan_rollback, "upkeep": _plan_upkeep}
 # These report what they could not look at, and go on.
 SURVEYS = {"status": _plan_status, "preflight": _plan_preflight}
 
 
 def _was_deferred(variables: dict[str, Any]) -> bool:
     return any(item["state"] == "deferred" for item in _report.notices(variables))
+
+
+def _operator() -> str:
+    with suppress(KeyError, OSError):
+        return f"{getpass.getuser()}@{socket.gethostname()}"
+    return socket.gethostname()
 
 
 class ActionModule(ActionBase):
@@ -28,23 +49,34 @@ class ActionModule(ActionBase):
             {
                 "role": {"type": "str", "choices": [*PLANNERS, *SURVEYS]},
                 "order": {"type": "dict", "default": {}},
+                "turn": {"type": "dict", "default": {}},
+                "peer": {"type": "str"},
                 "expect_done": {"type": "bool", "default": False},
             }
         )
         try:
             return self._plan(args, task_vars)
         except Refusal as refusal:
-            return {"failed": True, "msg": str(refusal)}
+            return self._failure(args, msg=str(refusal))
         except AnsibleConnectionFailure as error:
-            if not self._task.ignore_unreachable:
+            if not self._task.ignore_unreachable and not args["peer"]:
                 raise
             # An ignored host would run on without a plan; a failed one goes to the playbook's rescue.
             self._connection._shell.tmpdir = None
-            return {"failed": True, "lost": True, "msg": str(error)}
+            return self._failure(args, lost=True, msg=str(error))
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def _settings(self, task_vars: dict[str, Any], order: dict[str, Any]) -> dict[str, Any]:
+    def _failure(self, args: dict[str, Any], **result: Any) -> dict[str, Any]:
+        """A peer's trouble holds up its pool, but is not the asking host's failure."""
+        if args["peer"]:
+            return {
+                "changed": False,
+                "obstacle": "unreachable" if result.get("lost") else f"unknown: {result.get('msg')}",
+            }
+        return {**result, "failed": True}
+
+    def _settings(self, task_vars: Any, order: dict[str, Any]) -> dict[str, Any]:
         """A builder takes the recipe from the order, and the order's destinations only where it has none itself."""
         settings = settings_from(task_vars, self._templar.template)
         fallbacks = {name: value for name, value in order.get("fallbacks", {}).items() if not settings[name]}
@@ -53,16 +85,19 @@ class ActionModule(ActionBase):
         }
 
     def _plan(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        settings = self._settings(task_vars, args["order"])
+        variables = ChainMap(task_vars["hostvars"][args["peer"]], task_vars) if args["peer"] else task_vars
+        settings = self._settings(variables, args["order"])
         builder = settings["swift_image_builder"]
         builders = task_vars["hostvars"].raw_get(builder) if builder and builder in task_vars["hostvars"] else {}
         run = Run(
-            host=task_vars["inventory_hostname"],
+            host=args["peer"] or task_vars["inventory_hostname"],
             check_mode=self._task.check_mode,
             deferred=_was_deferred(task_vars),
             play_size=len(task_vars["ansible_play_hosts_all"]),
             built=_report.images(builders),
             builder_deferred=_was_deferred(builders),
+            operator=_operator(),
+            turn=args["turn"],
         )
         if not args["role"]:
             _exports.destinations(settings)
@@ -71,13 +106,14 @@ class ActionModule(ActionBase):
             return {"changed": False}
 
         planner = {**PLANNERS, **SURVEYS}[args["role"]]
-        probed: dict[str, Any] = self._execute_module(
-            "gpufleet.metax.metax_node_info", {"probes": planner.probes(settings, run)}, task_vars=task_vars
-        )
+        probes = planner.probes(settings, run)
+        probed: dict[str, Any] = {"node": {}, "refusals": {}}
+        if probes:
+            probed = self._execute_module("gpufleet.metax.metax_node_info", {"probes": probes}, task_vars=task_vars)
         if probed.get("failed"):
-            return probed
+            return self._failure(args, **probed)
         if probed["refusals"] and args["role"] not in SURVEYS:
-            return {"failed": True, "msg": next(iter(probed["refusals"].values()))}
+            return self._failure(args, msg=next(iter(probed["refusals"].values())))
         plan = planner.plan(settings, {**probed["node"], "refusals": probed["refusals"]}, run)
         if plan.work and args["expect_done"]:
             cause = f"The role {args['role']} did its work, yet the node still needs this: {'; '.join(plan.work)}"
@@ -88,4 +124,4 @@ class ActionModule(ActionBase):
         if plan.work and run.check_mode:
             result |= {"changed": True, "diff": {"prepared": "\n".join(f"+ {line}" for line in plan.work)}}
         # Without this, interpreter discovery would be repeated by every later task.
-        return result | {key: probed[key] for key in ("ansible_facts",) if key in probed}
+        return result | {key: probed[key] for key in ("ansible_facts",) if key in probed and not args["peer"]}

@@ -75,3 +75,49 @@ options:
       username: {description: The user., type: str, required: true}
       password: {description: The password or token., type: str, required: true}
 """
+
+    LEASE = r"""
+options:
+  lease:
+    description: The node's lock, which the module holds while it works.
+    type: dict
+    required: true
+    suboptions:
+      owner: {description: The name that a second operator and the audit log get., type: str, required: true}
+      seconds: {description: After this time the work is ended and the lock is free., type: int, default: 7200}
+"""
+
+    TURN = r"""
+options:
+  hooks:
+    description: The site's commands around the work.
+    type: dict
+    suboptions:
+      before: {description: Runs once the gate has passed., type: list, elements: str, default: []}
+      after: {description: Runs when the node is fit for work again., type: list, elements: str, default: []}
+      timeout: {description: Seconds for each., type: int, default: 600}
+      node: {description: What they get as C(METAX_NODE)., type: str, default: ""}
+  health:
+    description: How health is judged.
+    type: dict
+    required: true
+    suboptions:
+      timeout: {description: Seconds for one check., type: float, required: true}
+      expected_gpus: {description: How many GPUs there should be., type: int}
+      thresholds: {description: Every threshold of M(gpufleet.metax.mx_smi_health)., type: dict, required: true}
+      ignore: {description: Codes of findings that do not count., type: list, elements: str, default: []}
+"""
+
+    VERIFY = r"""
+options:
+  verify:
+    description: What must hold inside the container.
+    type: dict
+    required: true
+    suboptions:
+      command: {description: The test on the GPUs., type: list, elements: str, required: true}
+      timeout: {description: Seconds that the test may take., type: int, required: true}
+      gpus: {description: How many GPUs must have device nodes., type: int, required: true}
+      visible_gpus: {description: How many the test must find., type: int, required: true}
+      shm_bytes: {description: The least size of /dev/shm., type: int, required: true}
+"""

@@ -14,6 +14,7 @@ from urllib.parse import quote, urlsplit
 from ._files import read_text, write_atomically
 
 CERTS = Path("/etc/docker/certs.d")
+CA_NAME = "gpufleet-metax.crt"
 DOCKER_HUB = "https://index.docker.io/v1/"
 CREDENTIALS = {
     "type": "list",
@@ -84,7 +85,7 @@ def prepare(params: dict[str, Any]) -> dict[str, Any]:
     for name, text in files.items():
         write_atomically(folder / name, text.encode(), 0o600)
     # dockerd reads these at each connection, so no restart is needed.
-    paths = [CERTS / registry / "gpufleet-metax.crt" for registry in params["registries"]] if params["ca"] else []
+    paths = [CERTS / registry / CA_NAME for registry in params["registries"]] if params["ca"] else []
     stale = [path for path in paths if read_text(path) != params["ca"]]
     for path in stale:
         write_atomically(path, params["ca"].encode())

@@ -63,15 +63,11 @@ def keys_set_by_flags(keys: list[str], process: Process | None) -> list[str]:
     return [key for key in keys if f"--{FLAG_NAMES.get(key, key)}" in flags]
 
 
-def _identity(process: Process) -> str:
-    return f"{(read_text('/proc/sys/kernel/random/boot_id') or '').strip()}/{process.pid}/{process.started}"
-
-
 def awaiting_restart() -> list[str]:
     """The keys that were written after the running engine started, and that it cannot reload."""
     record = _state.load("docker")
     process = daemon() if record.get("keys") else None
-    return list(record["keys"]) if process and record.get("daemon") == _identity(process) else []
+    return list(record["keys"]) if process and record.get("daemon") == process.identity() else []
 
 
 def _validate(content: bytes) -> None:
@@ -94,7 +90,7 @@ def apply(wanted: dict[str, Any]) -> dict[str, Any]:
     process = daemon()
     waiting = sorted({*awaiting_restart(), *keys} - RELOADABLE)
     if process and waiting:
-        _state.update("docker", daemon=_identity(process), keys=waiting)
+        _state.update("docker", daemon=process.identity(), keys=waiting)
     if PATH.exists():
         shutil.copy2(PATH, f"{PATH}.{time.strftime('%Y%m%d-%H%M%S')}~")
     write_atomically(PATH, content, PATH.stat().st_mode & 0o777 if PATH.exists() else 0o644)

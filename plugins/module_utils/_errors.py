@@ -13,6 +13,10 @@ class Refusal(Exception):
         super().__init__(f"{self.cause}. {remedy}\n{evidence}".rstrip())
 
 
+class Deferred(Exception):
+    """Work has to wait, which is no failure. The text says for what."""
+
+
 def finish(module: Any, work: Callable[[], dict[str, Any]]) -> None:
     """End a module with the result of `work`, or with its refusal."""
     try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Iterable, Sequence
 
 from . import _engine, _hardware, _processes, _state
-from ._errors import Refusal, tail
+from ._errors import Deferred, Refusal, tail
 from ._process import Completed, run
 from ._processes import Process
 
@@ -73,7 +73,7 @@ def describe_hold(hold: dict[str, Any]) -> str:
     return f"held by {hold.get('who')} since {hold.get('when')}: {hold.get('why')}"
 
 
-def _container_work(name: str, processes: Sequence[Process]) -> list[Process]:
+def container_work(name: str, processes: Sequence[Process]) -> list[Process]:
     container = _engine.container(name) if _engine.is_present() else None
     if not container or not container["State"]["Running"]:
         return []
@@ -96,7 +96,13 @@ def ask(policy: dict[str, Any]) -> Verdict:
         processes = list(_processes.living())
         devices = {node.stat().st_rdev for node in _hardware.device_nodes()}
         holders = [item for item in processes if devices and item.holds_any(devices)]
-        state, reason = decide(holders, _container_work(policy["container"], processes), site, policy)
+        state, reason = decide(holders, container_work(policy["container"], processes), site, policy)
     except (OSError, Refusal) as error:
         state, reason = "unknown", getattr(error, "cause", str(error))
     return Verdict(state, reason, policy["forced"])
+
+
+def require(policy: dict[str, Any], **changes: Any) -> None:
+    verdict = ask({**policy, **changes})
+    if not verdict.passes:
+        raise Deferred(str(verdict))

@@ -8,11 +8,21 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from . import _hardware, _kernel_log, _smi
-from ._findings import Finding, finding, verdict
+from ._findings import Finding, describe, fails, finding, verdict
 from ._gpu_checks import CHECKS, Limits
 from ._smi import Reading
 from ._versions import numbers
 
+ARGUMENT = {
+    "type": "dict",
+    "required": True,
+    "options": {
+        "timeout": {"type": "float", "required": True},
+        "expected_gpus": {"type": "int"},
+        "thresholds": {"type": "dict", "required": True},
+        "ignore": {"type": "list", "elements": "str", "default": []},
+    },
+}
 # What `mx-smi -L` says in a container about the GPUs that were not given to it.
 HIDDEN_REASON = "Sysfs File Unaccessible"
 
@@ -126,3 +136,14 @@ def examine(
     host = look_at_host(limits, timeout)
     reading = _smi.read(executable, timeout, deadline=deadline)
     return assess(reading, host, expected, limits, ignore)
+
+
+def objection(health: dict[str, Any]) -> str | None:
+    """Why this health passes no gate, or None."""
+    if not fails(health["status"], "unknown"):
+        return None
+    return f"health is {health['status']}: {describe(health['findings'][0])}"
+
+
+def obstacle(options: dict[str, Any]) -> str | None:
+    return objection(examine(None, *(options[key] for key in ("timeout", "expected_gpus", "thresholds", "ignore"))))

@@ -4,63 +4,41 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _engine, _gate, _state, _verify
-from ._errors import Refusal
-from ._labels import is_our_container
+from . import _containers, _gate, _state, _verify
+from ._containers import Container
+from ._errors import Deferred, Refusal
+from ._operation import Result, result
 
 
-def state_name(name: str) -> str:
-    return f"containers/{name}"
-
-
-def foreign(name: str) -> Refusal:
-    return Refusal(
-        f"A container named {name} exists that this collection did not make",
-        "It was left alone. Rename it with 'docker rename', or set swift_container_name.",
-    )
-
-
-def _start(container: dict[str, Any]) -> dict[str, Any]:
-    if container["State"]["Running"]:
-        return container
-    try:
-        _engine.call("POST", f"/containers/{container['Id']}/start")
-    except _engine.EngineError as error:
-        remedy = "Check the swift_container_* settings that Docker names."
-        raise Refusal(f"The container does not start. {error.cause}", remedy) from error
-    return _engine.container(container["Id"]) or container
-
-
-def _verified(container: dict[str, Any], params: dict[str, Any]) -> _gate.Verdict:
+def verify(container: Container, params: dict[str, Any]) -> _gate.Verdict:
+    """The test on the GPUs is left out unless the verdict passes."""
     _verify.check_surroundings(container["Id"], params["verify"])
-    verdict = _gate.ask({**params["gate"], "container": container["Name"].lstrip("/")})
+    verdict = _gate.ask({**params["gate"], "container": _containers.name_of(container)})
     if verdict.passes:
         _verify.check_computation(container["Id"], params["verify"])
-        _state.update(state_name(params["name"]), verified=_verify.receipt(container, params["verify"]))
+        _state.update(_state.of_container(params["name"]), verified=_verify.receipt(container, params["verify"]))
     return verdict
 
 
-def launch(params: dict[str, Any]) -> dict[str, Any]:
+def launch(params: dict[str, Any]) -> Result:
     """A new container gets its name only once it has passed, so nobody starts a job in one that is then stopped."""
     name = params["name"]
-    _state.load(state_name(name))
-    named = _engine.container(name)
-    container = named or _engine.container(params["candidate"])
+    if _state.load(_state.of_container(name)).get("unfinished") or _state.load("driver").get("unfinished"):
+        raise Deferred("other work on the node is unfinished")
+    named = _containers.ours(name, name)
+    container = named or _containers.ours(params["candidate"], name)
     if container is None:
-        raise Refusal(
-            f"Neither {name} nor {params['candidate']} exists", "Run the swift_container role from its start."
-        )
-    if not is_our_container(container, name):
-        raise foreign(container["Name"].lstrip("/"))
+        raise Refusal(f"Neither {name} nor its candidate exists", "Run the swift_container role from its start.")
     was_running = container["State"]["Running"]
-    container = _start(container)
+    container = _containers.start(container)
     try:
-        verdict = _verified(container, params)
+        verdict = verify(container, params)
     except Refusal:
-        if not named and not was_running:
-            _engine.call("POST", f"/containers/{container['Id']}/stop", t=10)
+        if not named:
+            _containers.stop_when_idle(container, 5)
         raise
-    if not named:
-        _engine.call("POST", f"/containers/{container['Id']}/rename", name=name)
-    _state.audit("launch", container=name, id=container["Id"][:12], verified=verdict.passes)
-    return {"changed": not (named and was_running), "verified": verdict.passes, "gate": str(verdict)}
+    _containers.rename(container, name)
+    runs, changed = f"{name} runs {container['Config']['Image']}", not (named and was_running)
+    if verdict.passes:
+        return result("passed", f"{runs}, verified", changed)
+    return result("unverified", f"{runs}, not tested on the GPUs; {verdict}", changed)

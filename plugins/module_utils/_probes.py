@@ -18,6 +18,7 @@ from . import (
     _hardware,
     _health,
     _images,
+    _lease,
     _smi,
     _smi_runner,
     _state,
@@ -25,7 +26,6 @@ from . import (
 )
 from ._files import read_text
 from ._labels import RELEASE, is_our_container, labels_of
-from ._launch import state_name
 from ._package_managers import installed_versions
 from ._process import which
 from ._readiness import readiness
@@ -133,7 +133,7 @@ def build(options: dict[str, Any]) -> dict[str, Any]:
 
 def container(options: dict[str, Any]) -> dict[str, Any] | None:
     name = options["name"]
-    state = _state.load(state_name(name))
+    state = _state.load(_state.of_container(name))
     found = _engine.container(name) if _engine.is_present() else None
     if found is None:
         return None
@@ -146,6 +146,19 @@ def container(options: dict[str, Any]) -> dict[str, Any] | None:
         == _verify.receipt(
             found, {"command": options["command"], "gpus": options["gpus"] or len(_hardware.pci_gpus())}
         ),
+    }
+
+
+def releases(options: dict[str, Any]) -> dict[str, Any]:
+    _state.check_all()
+    record = _state.load(_state.of_container(options["name"]))
+    previous = _engine.container(record["previous"]) if "previous" in record and _engine.is_present() else None
+    return {
+        "rejected": record.get("rejected", []),
+        "last": record.get("last"),
+        "previous": previous and labels_of(previous).get(RELEASE),
+        "cut_off": bool(record.get("unfinished") or record.get("drained")),
+        "lock": _lease.holder(),
     }
 
 
@@ -166,7 +179,7 @@ def health(options: dict[str, Any]) -> dict[str, Any]:
 PROBES: dict[str, Callable[[dict[str, Any]], Any]] = {
     probe.__name__: probe
     for probe in (
-        *(system, files, packages, gpus, driver, docker, shm, images, build, container),
+        *(system, files, packages, gpus, driver, docker, shm, images, build, container, releases),
         *(readiness, gate, active, health),
     )
 }

@@ -14,6 +14,10 @@ from ._files import read_text
 PROC = Path("/proc")
 
 
+def boot_id() -> str:
+    return (read_text(PROC / "sys/kernel/random/boot_id") or "").strip()
+
+
 @dataclass(frozen=True)
 class Process:
     pid: int
@@ -23,6 +27,10 @@ class Process:
 
     def __str__(self) -> str:
         return f"{self.name} (pid {self.pid})"
+
+    def identity(self) -> str:
+        """Unlike the PID, never that of another process."""
+        return f"{boot_id()}/{self.pid}/{self.started}"
 
     def is_in_container(self, container_id: str) -> bool:
         return container_id in (read_text(PROC / str(self.pid) / "cgroup") or "")

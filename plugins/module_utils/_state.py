@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from ._files import read_text, write_atomically
 
 STATE_DIR = Path("/var/lib/metax-fleet")
 FORMAT = 1
+# The keys that code computes with. A file in which one has another type is damaged.
+TYPES: dict[str, Any] = {"expires": int, "previous": str, "rejected": list, "last": dict, "unfinished": dict}
 
 
 def load(name: str) -> dict[str, Any]:
@@ -26,19 +29,40 @@ def load(name: str) -> dict[str, Any]:
         version, data = FORMAT, None
     if version > FORMAT:
         raise Refusal(f"{path} has format {version}, from a newer gpufleet.metax", "Upgrade the collection.")
-    if not isinstance(data, dict):
+    if not isinstance(data, dict) or not all(isinstance(data[key], TYPES.get(key, object)) for key in data):
         raise Refusal(f"{path} is damaged", "Mend it or move it aside; it is never overwritten.")
     return data
 
 
 def update(name: str, **values: Any) -> None:
-    """Set some keys and keep the others."""
-    document = {"format": FORMAT, "data": {**load(name), **values}}
+    """Set some keys, drop those given as None, and keep the others."""
+    data = {key: value for key, value in {**load(name), **values}.items() if value is not None}
+    document = {"format": FORMAT, "data": data}
     write_atomically(STATE_DIR / f"{name}.json", json.dumps(document, indent=2, sort_keys=True).encode() + b"\n")
 
 
-def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+def remove(name: str) -> None:
+    load(name)
+    with suppress(FileNotFoundError):
+        (STATE_DIR / f"{name}.json").unlink()
+
+
+def names() -> list[str]:
+    paths = [path for pattern in ("*.json", "containers/*.json") for path in sorted(STATE_DIR.glob(pattern))]
+    return [str(path.relative_to(STATE_DIR).with_suffix("")) for path in paths]
+
+
+def check_all() -> None:
+    for name in names():
+        load(name)
+
+
+def of_container(name: str) -> str:
+    return f"containers/{name}"
+
+
+def now(offset: float = 0) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + offset))
 
 
 def audit(event: str, **details: Any) -> None:

@@ -14,9 +14,12 @@ description:
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   role:
-    description: The role to plan for, or V(status) or V(preflight). Without it the variables are only checked.
+    description: The role to plan for, or a playbook's step such as V(status).
+      Without it the variables are only checked.
     type: str
   order: {description: Variables to use in place of the host's own., type: dict, default: {}}
+  turn: {description: What the host wants a place in a rollout for., type: dict, default: {}}
+  peer: {description: The host that the task is delegated to. Its variables are used., type: str}
   expect_done: {description: Fail if work remains., type: bool, default: false}
 """
 

@@ -10,20 +10,14 @@ author: gpufleet.metax maintainers
 description:
   - Starts the container called O(name) or, where there is none, the candidate, which takes that name once it passes.
   - The test on the GPUs runs only on an idle node. Beside a job the container is started and returned as unverified.
-extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.gate]
+extends_documentation_fragment:
+  - gpufleet.metax._common
+  - gpufleet.metax._common.gate
+  - gpufleet.metax._common.lease
+  - gpufleet.metax._common.verify
 options:
   name: {description: The container's name., type: str, required: true}
   candidate: {description: The name under which it was created., type: str, required: true}
-  verify:
-    description: What must hold inside.
-    type: dict
-    required: true
-    suboptions:
-      command: {description: The test on the GPUs., type: list, elements: str, required: true}
-      timeout: {description: Seconds that the test may take., type: int, required: true}
-      gpus: {description: How many GPUs must have device nodes., type: int, required: true}
-      visible_gpus: {description: How many the test must find., type: int, required: true}
-      shm_bytes: {description: The least size of /dev/shm., type: int, required: true}
 """
 
 EXAMPLES = r"""
@@ -32,18 +26,20 @@ EXAMPLES = r"""
     name: swift
     candidate: swift-0123456789ab
     gate: {container: swift}
+    lease: {owner: ops}
     verify: {command: [mx-smi], timeout: 60, gpus: 8, visible_gpus: 8, shm_bytes: 107374182400}
 """
 
 RETURN = r"""
-verified: {description: Whether the test on the GPUs ran., type: bool, returned: success}
-gate: {description: The gate's answer and its reason., type: str, returned: success}
+outcome:
+  description: One of V(passed), V(deferred), V(unverified), V(reverted) and V(failed). C(msg) has the reason.
+  type: str
+  returned: always
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _gate, _verify
-from ..module_utils._errors import finish
+from ..module_utils import _gate, _lease, _operation, _verify
 from ..module_utils._launch import launch
 
 
@@ -54,9 +50,11 @@ def main() -> None:
             "candidate": {"type": "str", "required": True},
             "verify": _verify.ARGUMENT,
             "gate": _gate.ARGUMENT,
+            "lease": _lease.ARGUMENT,
         }
     )
-    finish(module, lambda: launch(module.params))
+    params = module.params
+    module.exit_json(**_operation.perform(params["lease"], f"the launch of {params['name']}", lambda: launch(params)))
 
 
 if __name__ == "__main__":

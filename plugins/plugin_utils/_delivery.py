@@ -110,6 +110,6 @@ def orders(nodes: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
             key = _recipe.wanted_image(settings_from(order))
         except Refusal:
             continue  # That node fails with its own message.
-        entry = found.setdefault(key, {**order, "swift_image_ref": None, "fallbacks": {}})
+        entry = found.setdefault(key, {**order, "swift_image_ref": None, "reference": key, "fallbacks": {}})
         entry["fallbacks"] = {name: node.get(name) for name in destinations if node.get(name)} | entry["fallbacks"]
     return list(found.values())

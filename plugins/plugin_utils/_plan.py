@@ -25,6 +25,9 @@ class Run:
     # The fingerprints of the images that the builder has in this run, by reference.
     built: Mapping[str, str] = field(default_factory=dict)
     builder_deferred: bool = False
+    operator: str = "operator"
+    # What the node is to take a turn at.
+    turn: Mapping[str, Any] = field(default_factory=dict)
 
 
 def notice(state: str, reason: str, next_step: str = "") -> dict[str, str]:
@@ -69,3 +72,7 @@ def gate_policy(settings: Settings, run: Run) -> dict[str, Any]:
         "timeout": settings["metax_busy_timeout"],
         "forced": run.host in settings["metax_force_hosts"],
     }
+
+
+def lease(settings: Settings, run: Run) -> dict[str, Any]:
+    return {"owner": settings["metax_operator"] or run.operator, "seconds": settings["metax_lock_timeout"]}

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils import _labels
+from ..module_utils._containers import foreign
 from ..module_utils._errors import Refusal
-from ..module_utils._launch import foreign
 from ..module_utils._versions import numbers
-from . import _plan_driver, _recipe, _release, _values
-from ._plan import Node, Plan, Run, container_name, gate_policy
+from . import _plan_driver, _plan_turn, _recipe, _release, _values
+from ._plan import Node, Plan, Run, container_name
 from ._settings import ROOT, Settings
 
 GPU_TEST = ROOT / "roles" / "swift_container" / "files" / "gpu_test.py"
@@ -20,11 +20,19 @@ def _verify_command(settings: Settings) -> list[str]:
     return own or ["python", "-u", "-c", GPU_TEST.read_text(encoding="utf-8")]
 
 
+def hashes(settings: Settings, name: str) -> list[str]:
+    return [
+        _values.matching(name, item, "[0-9a-f]{12}", "the release in status.yml, in quotes") for item in settings[name]
+    ]
+
+
 def probes(settings: Settings, run: Run) -> dict[str, Any]:
     _release.spec(settings, [])
     _release.container_env(settings["swift_container_env"])
+    hashes(settings, "swift_container_accept_releases")
     return {
         "gpus": {},
+        "releases": {"name": container_name(settings)},
         "images": {"references": [_recipe.wanted_image(settings)]},
         "packages": {"names": [_plan_driver.PACKAGE]},
         "container": {
@@ -35,16 +43,31 @@ def probes(settings: Settings, run: Run) -> dict[str, Any]:
     }
 
 
-def _verification(settings: Settings, node: Node, spec: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
+def _verification(settings: Settings, node: Node) -> dict[str, Any]:
     gpus = settings["metax_expected_gpus"] or len(node["gpus"]["pci"])
+    env = _release.container_env(settings["swift_container_env"])
     chosen = env.get("CUDA_VISIBLE_DEVICES") or env.get("MACA_VISIBLE_DEVICES")
     return {
         "command": _verify_command(settings),
         "timeout": settings["swift_container_verify_timeout"],
         "gpus": gpus,
         "visible_gpus": len(chosen.split(",")) if chosen else gpus,
-        "shm_bytes": int(spec["shm_size"]),
+        "shm_bytes": _values.size("swift_container_shm_size", settings["swift_container_shm_size"]),
     }
+
+
+def switch_arguments(settings: Settings, node: Node, run: Run) -> dict[str, Any]:
+    verify = _verification(settings, node)
+    return {"name": container_name(settings), "verify": verify, **_plan_turn.arguments(settings, run)}
+
+
+def settle_first(name: str, record: dict[str, Any], result: Plan) -> bool:
+    """Whether a switch is under way or was cut off; nothing else can be decided until it is over."""
+    if record["lock"]:
+        result.tell("deferred", record["lock"], "later: the same command")
+    elif record["cut_off"]:
+        result.add("recover", True, f"settle a switch of {name} that was cut off")
+    return bool(record["lock"] or record["cut_off"])
 
 
 def _compare_with_driver(settings: Settings, node: Node, image: dict[str, Any] | None, result: Plan) -> None:
@@ -61,45 +84,61 @@ def _compare_with_driver(settings: Settings, node: Node, image: dict[str, Any] |
     result.tell("note", f"{difference}. Mixed releases often work; the test on the GPUs decides.")
 
 
+def _keep_running(name: str, container: dict[str, Any], result: Plan) -> None:
+    if container["running"] and container["verified"]:
+        result.tell("ok", f"{name} runs {container['image']}, verified")
+    else:
+        result.add("launch", True, f"verify {name}" if container["running"] else f"start and verify {name}")
+
+
+def _stay_off(name: str, release: str, container: dict[str, Any] | None, result: Plan) -> None:
+    if container and container["release"] == release:
+        result.tell(
+            "rejected", f"{name} still runs the rejected release {release}", "when idle: playbooks/rollback.yml"
+        )
+        return
+    remedy = f"change the inventory, or: site.yml -e swift_container_accept_releases={release}"
+    result.tell("rejected", f"release {release} was rolled back, and stays off this node", remedy)
+    if container:
+        _keep_running(name, container, result)
+
+
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    name, recipe, result = container_name(settings), _recipe.resolve(settings), Plan()
-    reference = _recipe.wanted_image(settings)
-    container, image = node["container"], node["images"][reference]
-    spec, env = (
-        _release.spec(settings, node["gpus"]["devices"]),
-        _release.container_env(settings["swift_container_env"]),
-    )
+    name, reference, result = container_name(settings), _recipe.wanted_image(settings), Plan()
+    container, image, record = node["container"], node["images"][reference], node["releases"]
+    spec = _release.spec(settings, node["gpus"]["devices"])
     # A tag of the user's may move, so there the content counts.
-    identity = (image or {}).get("fingerprint", reference) if settings["swift_image_ref"] else _values.digest(recipe)
-    release = _release.release_hash(identity, spec, env)
-    launch = {
-        "name": name,
+    own = settings["swift_image_ref"]
+    identity = (image or {}).get("fingerprint", reference) if own else _values.digest(_recipe.resolve(settings))
+    release = _release.release_hash(identity, spec, _release.container_env(settings["swift_container_env"]))
+    result.arguments["switch"] = switch_arguments(settings, node, run) | {
         "candidate": f"{name}-{release}",
-        "verify": _verification(settings, node, spec, env),
-        "gate": gate_policy(settings, run),
+        "release": release,
     }
-    result.arguments["summary"] = f"{name} runs {reference}"
     if not _release.keeps_output(spec):
         result.tell("note", f"No volume covers {_release.OUTPUT_FOLDER}: what is written there stays in the container.")
-
     if container and not container["ours"]:
         raise foreign(name)
-    if container and container["release"] != release:
-        what = "its settings differ" if container["image"] == reference else f"{reference} is wanted"
-        state = "left running" if container["running"] else "left stopped"
-        reason = f"{name} ({container['image']}) was {state}; {what}"
-        result.tell("pending", reason, f"when idle: docker stop {name}; docker rename {name} {name}-old; site.yml")
-    elif container and container["running"] and container["verified"]:
-        result.tell("ok", f"{result.arguments['summary']}, verified")
-    elif container:
-        result.add("launch", launch, f"verify {name}" if container["running"] else f"start and verify {name}")
+    if settle_first(name, record, result):
+        return result
+    accepted = sorted(set(hashes(settings, "swift_container_accept_releases")) & set(record["rejected"]))
+    if accepted:
+        result.add("marks", {"accept": accepted}, f"accept release {', '.join(accepted)} again")
+    if release in record["rejected"] and release not in accepted:
+        _stay_off(name, release, container, result)
+    elif container and container["release"] == release:
+        _keep_running(name, container, result)
     elif image or run.check_mode:
         _compare_with_driver(settings, node, image, result)
         labels = {_labels.CONTAINER: name, _labels.RELEASE: release, _labels.IMAGE_ID: image["id"] if image else ""}
         # The image may number the group `video` differently from the host.
         groups = spec["groups"] + [str(gid) for gid in node["gpus"]["groups"]]
-        result.add("create", {**spec, "image": reference, "labels": labels, "groups": groups}, f"create {name}")
-        result.add("launch", launch, f"start and verify {name}")
+        result.arguments["create"] = {**spec, "image": reference, "labels": labels, "groups": groups}
+        if container:
+            turn = {"subject": f"switch {name}", "action": "switch", "kind": identity, "needs_health": True}
+            result.add("turn", turn, f"switch {name} to release {release} ({reference})")
+        else:
+            result.add("launch", True, f"create {name}")
     elif not run.deferred:
         raise Refusal(f"The image {reference} is not on this node", "Run the swift_image role first, as site.yml does.")
     return result

@@ -17,6 +17,7 @@ ROLES = {
     "swift_image": _plan_image,
     "swift_container": _plan_container,
 }
+WAITING = ("pending", "rejected", "deferred")
 
 
 def role_probes(settings: Settings, run: Run) -> dict[str, Any]:
@@ -69,7 +70,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if facts["driver"]["module"] or facts["driver"]["loaded"] or node["health"]["gpus"]:
         result = _plan_health.plan(settings, node, run)
     failures = list(dict.fromkeys(filter(None, [*(item.failure for item in plans), *node["refusals"].values()])))
-    waiting = [notice for item in plans for notice in item.notices if notice["state"] == "pending"]
+    waiting = [notice for item in plans for notice in item.notices if notice["state"] in WAITING]
     facts["pending"] = [work for item in plans for work in item.work] + [notice["reason"] for notice in waiting]
     if facts["pending"]:
         health = result.arguments.get("status", "not checked, for want of a driver")

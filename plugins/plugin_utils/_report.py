@@ -11,13 +11,17 @@ from ._plan import notice
 PLANS = (
     *("_metax_driver_plan", "_docker_host_plan", "_swift_image_plan", "_swift_container_plan"),
     *("metax_health_result", "_metax_survey", "_metax_bundle"),
-    *("_swift_image_registry_plan", "_swift_image_orders_done", "_swift_image_context"),
+    *("_swift_image_registry_plan", "_swift_image_orders_done", "_swift_image_context", "_metax_upkeep"),
 )
+# Results of the modules that work under the node's lock, or answer as those do.
+OPERATIONS = ("_swift_container_launch", "_swift_container_marked", "_metax_turn", "_metax_operation")
 # A node that is lost during other tasks is noticed by the next plan.
-LAST_TASKS = ("_swift_image_built", "_swift_container_launch", "_metax_python", "_metax_bundle")
+LAST_TASKS = ("_swift_image_built", "_metax_python", "_metax_bundle", *OPERATIONS)
 # From best to worst.
-STATES = ["ok", "planned", "degraded", "pending", "unverified", "deferred", "failed", "unreachable"]
-BAD_STATES = ("failed", "unreachable")
+STATES = ["ok", "planned", "degraded", "pending", "rejected", "unverified", "deferred", "halted"]
+BAD_STATES = ("failed", "reverted", "unreachable")
+STATES += BAD_STATES
+NEXT_STEPS = {"passed": "", "planned": "the same without --check", "deferred": "when idle: the same command"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,15 @@ def images(variables: Mapping[str, Any]) -> dict[str, str]:
     return {reference: fingerprint for reference, fingerprint in seen.items() if fingerprint}
 
 
+def _operations(variables: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+    for done in (variables.get(name) or {} for name in OPERATIONS):
+        if "outcome" in done:
+            next_step = NEXT_STEPS.get(done["outcome"], "when idle: site.yml")
+            state = "ok" if done["outcome"] == "passed" else done["outcome"]
+            yield notice(state, done["msg"].partition("\n")[0], "playbooks/status.yml" if done["failed"] else next_step)
+            yield from (notice("detail", line) for line in done.get("details", []))
+
+
 def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[dict[str, str]]:
     for name in PLANS:
         plan = variables.get(name, {})
@@ -53,15 +66,9 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
     if "work" not in variables.get("_swift_container_plan", {}):
         for reference in images(variables):
             yield notice("ok", f"has {reference}")
-    launch = variables.get("_swift_container_launch", {})
-    if "verified" in launch:
-        summary = variables["_swift_container_plan"]["summary"]
-        if launch["verified"]:
-            yield notice("ok", f"{summary}, verified")
-        else:
-            yield notice("unverified", f"{summary}, not tested on the GPUs; {launch['gate']}", "when idle: site.yml")
+    yield from _operations(variables)
     failure = variables.get("_metax_failure", {})
-    lost = [variables[name] for name in LAST_TASKS if variables.get(name, {}).get("unreachable")]
+    lost = [variables[name] for name in LAST_TASKS if (variables.get(name) or {}).get("unreachable")]
     if lost or failure.get("lost"):
         yield notice("unreachable", " ".join(str([*lost, failure][0].get("msg")).split()), "check SSH, then: site.yml")
     elif failure and not failure.get("told"):
@@ -70,6 +77,8 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
 
 def row(node: str, variables: Mapping[str, Any], check_mode: bool = False) -> Row:
     found = list(notices(variables, check_mode))
+    left = variables.get("_metax_rollout", {}).get("left", {})
+    found += [left[node]] if node in left else []
     notes, details = (tuple(item["reason"] for item in found if item["state"] == kind) for kind in ("note", "detail"))
     ranked = sorted((item for item in found if item["state"] in STATES), key=lambda item: -STATES.index(item["state"]))
     if not ranked:

@@ -143,10 +143,10 @@ def job(name, container=None, device="/dev/mxcd"):
     """A long job on the node or in a container. It must still be the same process when the block ends."""
     hold = f"os.open({device!r}, os.O_PATH); " if device else ""
     program = shlex.quote(f"import os, time; {hold}open('/dev/shm/job-ready', 'w'); time.sleep(3000)")
-    launcher = f"docker exec -d {container} python" if container else "setsid -f python3"
+    launcher = f"docker exec -d {container} python3" if container else "setsid -f python3"
     sh(name, f"rm -f /dev/shm/job-ready; {launcher} -c {program} lab-job </dev/null >/dev/null 2>&1")
     wait_for("the job", lambda: node(name).file("/dev/shm/job-ready").exists, 30)
-    running = Job(name, int(sh(name, "pgrep -f '^python3? -c .* lab-job$'")))
+    running = Job(name, int(sh(name, "pgrep -f '^python3 -c .* lab-job$'")))
     before = running.identity()
     try:
         yield running

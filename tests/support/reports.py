@@ -8,6 +8,7 @@ from tests.support.modules import health_of
 
 GIB = 2**30
 UBUNTU = {"ID": "ubuntu", "VERSION_ID": "22.04", "VERSION_CODENAME": "jammy"}
+NO_RECORD = {"rejected": [], "last": None, "previous": None, "cut_off": False, "lock": None}
 
 
 def host(os_release=UBUNTU, **changes):
@@ -23,6 +24,7 @@ def host(os_release=UBUNTU, **changes):
         "shm": {"bytes": 512 * GIB, "memory_bytes": 1024 * GIB, "fstab_line": None},
         "gate": {"state": "idle", "reason": "", "hold": None},
         "build": {"running": False},
+        "releases": NO_RECORD,
         "packages": {},
         "files": {},
         "refusals": {},

@@ -4,13 +4,14 @@ from plugins.module_utils._errors import Refusal
 from plugins.plugin_utils import _build_context, _plan_container, _plan_image, _recipe
 from plugins.plugin_utils._plan import Run
 from plugins.plugin_utils._settings import settings_from
+from tests.support.reports import NO_RECORD
 
 
 def recipe(**variables):
     return _recipe.resolve(settings_from(variables))
 
 
-def container_plan(container=None, image=True, run=None, driver="3.8.0.10-1", **variables):
+def container_plan(container=None, image=True, run=None, driver="3.8.0.10-1", record=None, **variables):
     settings = settings_from(variables)
     references = _plan_container.probes(settings, Run())["images"]["references"]
     node = {
@@ -18,6 +19,7 @@ def container_plan(container=None, image=True, run=None, driver="3.8.0.10-1", **
         "images": dict.fromkeys(references, {"id": "sha256:1", "maca": "3.8.0", "fingerprint": "f"} if image else None),
         "packages": {"metax-driver": driver},
         "container": container,
+        "releases": NO_RECORD | (record or {}),
     }
     return _plan_container.plan(settings, node, run or Run())
 
@@ -53,15 +55,27 @@ def test_spellings_and_addresses_do_not_change_the_release(variables):
         {"swift_container_env": {"A": 1}},
         {"swift_container_volumes": ["/srv/swift/output:/workspace/ms-swift/output"]},
         {"swift_container_privileged": "false"},
+        {"swift_container_devices": ["/dev/fuse"]},
     ],
 )
 def test_real_changes_do(variables):
     assert release(**variables) != release()
 
 
-def test_a_differing_container_is_only_reported():
-    plan = container_plan({"ours": True, "release": "other", "image": "swift:old", "running": True})
-    assert (plan.work, plan.notices[0]["state"]) == ([], "pending")
+OTHER = {"ours": True, "release": "other", "image": "swift:old", "running": True, "verified": True}
+
+
+@pytest.mark.parametrize(
+    ("record", "steps"),
+    [
+        ({}, {"create", "turn"}),
+        ({"cut_off": True}, {"recover"}),
+        ({"cut_off": True, "lock": "locked by ops"}, set()),
+        ({"rejected": [release()]}, set()),
+    ],
+)
+def test_a_differing_container_is_replaced_only_in_its_turn(record, steps):
+    assert set(container_plan(OTHER, record=record).arguments) - {"switch"} == steps
 
 
 def test_a_missing_image_is_an_error_unless_its_build_was_deferred():
@@ -79,7 +93,7 @@ def test_a_driver_of_another_release_is_a_warning_or_on_request_a_refusal():
 
 
 def test_the_gpu_test_expects_only_the_visible_gpus():
-    verify = container_plan(swift_container_env={"CUDA_VISIBLE_DEVICES": "0,1"}).arguments["launch"]["verify"]
+    verify = container_plan(swift_container_env={"CUDA_VISIBLE_DEVICES": "0,1"}).arguments["switch"]["verify"]
     assert (verify["gpus"], verify["visible_gpus"]) == (8, 2)
 
 

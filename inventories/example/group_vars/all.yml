@@ -19,6 +19,10 @@ swift_container_volumes:
   - /data/swift/output:/workspace/ms-swift/output
   - /data/swift/cache:/root/.cache/modelscope
 
+# A rollout takes one canary, then batches of these sizes, and stops at the first failure.
+metax_rollout_batches: [2, 4, 8, 16]
+metax_rollout_max_failures: 0
+
 # For jobs across nodes: the interface that holds the node's address, and the RDMA adapters.
 # swift_container_env:
 #   MCCL_SOCKET_IFNAME: bond0

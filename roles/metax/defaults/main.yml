@@ -17,3 +17,15 @@ metax_report_json: null
 metax_report_prometheus: null
 metax_report_html: null
 metax_bundle_folder: support-bundles
+metax_rollout_batches: [2, 4, 8, 16]
+metax_rollout_max_failures: 0
+metax_rollout_before_command: []
+metax_rollout_after_command: []
+metax_rollout_command_timeout: 600
+metax_pool: null
+metax_operator: null
+metax_lock_timeout: 7200
+metax_hold_reason: null
+metax_prune_containers: []
+metax_prune_cache_days: 30
+metax_decommission_hosts: []

@@ -72,3 +72,55 @@ argument_specs:
         type: str
         default: support-bundles
         description: Where on the controller support_bundle.yml puts its archives.
+      metax_rollout_batches:
+        type: list
+        elements: raw
+        default: [2, 4, 8, 16]
+        description: >-
+          The sizes of the batches after the canary, as numbers or as percentages of the nodes that differ. The last
+          one repeats.
+      metax_rollout_max_failures:
+        type: raw
+        default: 0
+        description: >-
+          How many nodes, or what percentage, may fail before a rollout stops. A failed canary always stops it.
+      metax_rollout_before_command:
+        type: raw
+        default: []
+        description: >-
+          A command, run as root on an idle node just before it is changed, that drains it in the site's scheduler.
+      metax_rollout_after_command:
+        type: raw
+        default: []
+        description: The command that resumes the node. It gets METAX_NODE and METAX_OUTCOME.
+      metax_rollout_command_timeout:
+        type: int
+        default: 600
+        description: Seconds for each of those two commands.
+      metax_pool:
+        type: str
+        description: Nodes with the same pool are changed only while all of them are idle.
+      metax_operator:
+        type: str
+        description: Your name in holds, locks and the audit log. Unset, USER@CONTROLLER.
+      metax_lock_timeout:
+        type: int
+        default: 7200
+        description: Seconds after which work under a node's lock is ended and the lock is free.
+      metax_hold_reason:
+        type: str
+        description: Why hold.yml holds the nodes.
+      metax_prune_containers:
+        type: list
+        elements: str
+        default: []
+        description: Containers that prune.yml and decommission.yml may remove although they hold files.
+      metax_prune_cache_days:
+        type: float
+        default: 30
+        description: prune.yml keeps build cache that was used within this many days.
+      metax_decommission_hosts:
+        type: list
+        elements: str
+        default: []
+        description: The only hosts that decommission.yml acts on.

@@ -16,3 +16,5 @@ swift_container_log_size: 100M
 swift_container_verify_command: []
 swift_container_verify_timeout: 180
 swift_container_strict_driver: false
+swift_container_rollback_releases: []
+swift_container_accept_releases: []

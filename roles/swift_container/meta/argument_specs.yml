@@ -73,3 +73,13 @@ argument_specs:
         type: bool
         default: false
         description: Refuse a launch unless the image's MACA release is known to be the driver's.
+      swift_container_rollback_releases:
+        type: list
+        elements: str
+        default: []
+        description: The releases that rollback.yml rejects. Empty, those of the newest rollout.
+      swift_container_accept_releases:
+        type: list
+        elements: str
+        default: []
+        description: Rejected releases whose mark is to be cleared.

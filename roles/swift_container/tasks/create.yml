@@ -1,7 +1,7 @@
 ---
 - name: Create the candidate
   community.docker.docker_container:
-    name: "{{ _swift_container_plan.launch.candidate }}"
+    name: "{{ _swift_container_plan.switch.candidate }}"
     state: present
     pull: never
     # On any difference this module deletes before it creates, so it must never find one.
@@ -27,3 +27,6 @@
     log_driver: "{{ _swift_container_spec.log_driver }}"
     log_options: "{{ _swift_container_spec.log_options }}"
   no_log: "{{ swift_container_env | gpufleet.metax.container_env | length > 0 }}"
+  # A second operator may be creating it at the same moment.
+  retries: 1
+  delay: 1

@@ -4,17 +4,12 @@
     role: swift_container
   register: _swift_container_plan
 
-- name: Create the container under a name of its own
-  ansible.builtin.include_tasks: create.yml
+- name: Settle a switch that was cut off
+  ansible.builtin.include_tasks: recover.yml
   vars:
-    _swift_container_spec: "{{ _swift_container_plan.create }}"
-  when: _swift_container_plan.create is defined and not ansible_check_mode
+    _swift_container_planner: swift_container
+  when: _swift_container_plan.recover is defined and not ansible_check_mode
 
-- name: Start the container and verify it from inside
-  gpufleet.metax.swift_launch:
-    name: "{{ _swift_container_plan.launch.name }}"
-    candidate: "{{ _swift_container_plan.launch.candidate }}"
-    verify: "{{ _swift_container_plan.launch.verify }}"
-    gate: "{{ _swift_container_plan.launch.gate }}"
-  register: _swift_container_launch
-  when: _swift_container_plan.launch is defined and not ansible_check_mode
+- name: Launch or switch the container
+  ansible.builtin.include_tasks: change.yml
+  when: _swift_container_plan.work | length > 0

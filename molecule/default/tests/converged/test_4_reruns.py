@@ -6,7 +6,7 @@ import pytest
 
 from lab import fleet
 from lab.waiting import wait_for
-from tests.support.fleet import faults, inspect, job, node, run, sh
+from tests.support.fleet import faults, inspect, job, node, play, run, sh
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_changes_of_every_kind_leave_a_job_alone():
             swift_container_env={"MCCL_DEBUG": "INFO"},
         )
     assert (outcome.code, outcome.states) == (0, {"gpu1": "deferred"})
-    for expected in ("container swift runs python", "3.9.0 is wanted", "restart for log-level", "left running"):
+    for expected in ("container swift runs python", "3.9.0 is wanted", "restart for log-level"):
         assert expected in outcome.rows["gpu1"].text
     after = inspect("gpu1", "swift")
     assert (after["Id"], after["State"]["StartedAt"]) == (before["Id"], before["State"]["StartedAt"])
@@ -106,9 +106,12 @@ def test_a_stopped_container_is_started_not_replaced():
     assert sh("gpu3", "docker exec swift ls /root/notes") == "/root/notes"
 
 
-def test_shm_and_the_container_come_back_after_a_restart_of_the_node():
+def test_shm_a_hold_and_the_container_come_back_after_a_restart_of_the_node():
+    play("hold", "--limit=gpu2", metax_hold_reason="restart")
     fleet.container_of("gpu2").restart(timeout=60)
     shm = "docker exec swift df -B1G --output=size /dev/shm"
     command = ["timeout", "20", *shm.split()]
     wait_for("the container", lambda: fleet.container_of("gpu2").exec_run(command).exit_code == 0, 120)
     assert sh("gpu2", shm).split()[-1] == "100"
+    wait_for("SSH", lambda: fleet.container_of("gpu2").exec_run("systemctl is-active ssh").exit_code == 0, 60)
+    assert "no longer held" in play("unhold", "--limit=gpu2").rows["gpu2"].text

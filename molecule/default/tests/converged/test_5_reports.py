@@ -72,8 +72,7 @@ def test_the_active_level_finds_what_mx_smi_cannot_and_spares_a_job(reported):
 
 
 def test_status_shows_jobs_holds_pending_work_and_skew(reported, tmp_path):
-    hold = {"format": 1, "data": {"who": "ops", "when": "2026-01-01T00:00:00Z", "why": "{{ 6 * 7 }}"}}
-    sh("gpu2", f"echo '{json.dumps(hold)}' >/var/lib/metax-fleet/hold.json")
+    play("hold", "--limit=gpu2", metax_operator="ops", metax_hold_reason="{{ '{' }}{ 6 * 7 }}")
     files = {f"metax_report_{kind}": str(tmp_path / kind) for kind in ("html", "prometheus")}
     try:
         with job("gpu1", "swift", device=None), faults("gpu3", "odd-process"):
@@ -82,7 +81,7 @@ def test_status_shows_jobs_holds_pending_work_and_skew(reported, tmp_path):
         sh("gpu2", "rm /var/lib/metax-fleet/hold.json")
     assert (outcome.code, set(outcome.states.values())) == (0, {"pending"})
     assert "busy: container swift runs python" in outcome.rows["gpu1"].text
-    assert "held by ops since 2026-01-01T00:00:00Z: {{ 6 * 7 }}" in outcome.rows["gpu2"].text
+    assert "Z: {{ 6 * 7 }}" in outcome.rows["gpu2"].text
     assert "wanted 3.9.0, installed 3.8.0.10" in outcome.rows["gpu3"].text
     assert "Skew in image" in outcome.output
     assert nodes["gpu3"]["health"]["processes"][0]["name"].startswith("{{7*7}}<b>")
@@ -102,6 +101,6 @@ def test_a_bundle_has_the_evidence_and_no_secret(tmp_path):
     assert ": down" in files["mx-smi/mxlk_show-state.txt"]
     assert "EID (0000:5b:00.0)" in files["kernel.log"]
     assert "3.8.0.10" in files["versions.json"]
-    assert '"container": "keeper"' in files["state/audit.log"]
+    assert "the launch of keeper" in files["state/audit.log"]
     assert "HUB_TOKEN" in files["docker.json"]
     assert not re.search("s3cret|hunter2", "".join(files.values()))

@@ -1,0 +1,93 @@
+"""Rollback, prune and decommission."""
+
+import re
+
+from lab import fleet
+from tests.support.fleet import faults, inspect, job, node, play, run, sh
+from tests.support.releases import identity, new_release, runs
+
+NODES = ["n1", "n2", "n3"]
+
+
+def containers(name):
+    return set(sh(name, "docker ps -a --no-trunc --format '{{.ID}}'").split())
+
+
+def test_rollback_needs_no_registry_does_not_toggle_and_is_not_undone():
+    good, bad = new_release(), new_release()
+    assert play("rollout", **good).code == 0
+    sh("n1", "docker exec swift sh -c 'echo precious >/root/notes'")
+    assert play("rollout", "--limit=n1,n2", **bad).code == 0
+    never_switched, mirror = identity("n3"), fleet.container_of("mirror")
+    mirror.kill()
+    try:
+        with job("n2", "swift"):
+            first = play("rollback")
+        restored = identity("n1")
+        with faults("n2", "link-down"):
+            second = play("rollback")
+        nightly = run(**bad)
+    finally:
+        mirror.start()
+    assert (first.code, first.states) == (0, {"n1": "ok", "n2": "deferred", "n3": "ok"})
+    assert "is back on release" in second.rows["n2"].text, "an unhealthy node is rolled back too"
+    assert (nightly.code, set(nightly.states.values())) == (0, {"rejected"})
+    assert sh("n1", "docker exec swift cat /root/notes") == "precious"
+    assert (identity("n1"), identity("n3")) == (restored, never_switched)
+    assert all(runs(name, good) for name in NODES)
+
+    mark = re.search(r"swift_container_accept_releases=(\w+)", nightly.output)[1]
+    assert play("rollout", swift_container_accept_releases=mark, **bad).code == 0
+    assert all(runs(name, bad) for name in NODES)
+
+
+def test_prune_keeps_what_is_current_previous_staged_foreign_or_written_in():
+    ids = {}
+    for role, command in [
+        ("written", "mkdir -p /opt/work && echo 1 >/opt/work/model"),
+        ("scratch", "mkdir -p /root/.cache/pip && touch /root/.cache/pip/x /tmp/x /workspace/ms-swift/output/kept"),
+        ("previous", "true"),
+    ]:
+        ids[role] = inspect("n1", "swift")["Id"]
+        sh("n1", f"docker exec swift sh -c '{command}'")
+        assert run("--limit=n1", "--tags=container", **new_release()).code == 0
+    ids["current"] = inspect("n1", "swift")["Id"]
+    ids["foreign"] = sh("n1", "docker commit swift copy >/dev/null; docker create copy")
+    with job("n1", "swift"):
+        before = containers("n1")
+        run("--limit=n1", "--tags=container", **new_release())
+        (ids["staged"],) = containers("n1") - before
+        assert play("prune", "--limit=n1").states == {"n1": "deferred"}
+    preview = play("prune", "--limit=n1", "--check")
+    assert re.search(r"remove container swift-\S+, \d+ MiB", preview.rows["n1"].text)
+    assert containers("n1") == before | {ids["staged"]}
+
+    outcome = play("prune", "--limit=n1")
+    assert (outcome.code, "has files: /opt/work/model" in outcome.rows["n1"].text) == (0, True)
+    assert [role for role in ids if ids[role] not in containers("n1")] == ["scratch"]
+    names = [inspect("n1", ids[role])["Name"][1:] for role in ("written", "previous", "current")]
+    assert play("prune", "--limit=n1", metax_prune_containers=names).code == 0
+    assert [role for role in ids if ids[role] not in containers("n1")] == ["written", "scratch"]
+    assert node("n1").file("/srv/swift/output/kept").exists
+
+
+def test_decommission_takes_named_idle_hosts_and_spares_their_data(tmp_path):
+    def decommission(**variables):
+        return play("decommission", metax_bundle_folder=str(tmp_path), **variables)
+
+    before = {name: containers(name) for name in NODES}
+    sh("n3", "docker exec swift touch /root/mine output/checkpoint")
+    assert decommission().code == 2
+    with job("n2", "swift"):
+        outcome = decommission(metax_decommission_hosts="n2,n3")
+    assert outcome.states == {"n1": "skipped", "n2": "deferred", "n3": "failed"}
+    assert "has files" in outcome.rows["n3"].text
+    assert {name: containers(name) for name in NODES} == before
+
+    named = sh("n3", "docker ps -a --format '{{.Names}}'").split()
+    assert decommission(metax_decommission_hosts="n3", metax_prune_containers=named).code == 0
+    assert {name: containers(name) for name in NODES} == before | {"n3": set()}
+    assert sh("n3", "find /srv/swift /var/lib/metax-fleet -type f").split() == [
+        "/srv/swift/output/checkpoint",
+        "/var/lib/metax-fleet/audit.log",
+    ]

@@ -1,0 +1,39 @@
+---
+- name: Stage the image everywhere, then switch the idle nodes that differ
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [vars/groups.yml]
+  tasks:
+    - name: Stage and switch
+      block:
+        - name: Check the settings
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            rolespec_validate: false
+          tags: [always]
+
+        - name: Bring the image to the node
+          ansible.builtin.import_role:
+            name: gpufleet.metax.swift_image
+            rolespec_validate: false
+          tags: [image]
+
+        - name: Launch or switch the container
+          ansible.builtin.import_role:
+            name: gpufleet.metax.swift_container
+            rolespec_validate: false
+          tags: [container]
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: record_failure
+          tags: [always]
+
+    - name: Report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report
+      tags: [always]

@@ -1,0 +1,15 @@
+---
+- name: Clear the nodes' holds
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [vars/groups.yml]
+  tasks:
+    - name: Act and report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report_on
+      vars:
+        _metax_step: {role: metax, tasks_from: hold}
+        _metax_hold_state: absent

@@ -1,0 +1,80 @@
+#!/usr/bin/python
+"""Replace an idle container, and keep the old one."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: swift_switch
+short_description: Replace an idle container, and keep the old one
+author: gpufleet.metax maintainers
+description:
+  - Asks the gate, renames and stops the old container, starts the new one, verifies it, checks health, and puts the
+    old one back on failure. It goes on when the connection is lost.
+extends_documentation_fragment:
+  - gpufleet.metax._common
+  - gpufleet.metax._common.gate
+  - gpufleet.metax._common.lease
+  - gpufleet.metax._common.turn
+  - gpufleet.metax._common.verify
+options:
+  action:
+    description:
+      - V(switch) goes to the candidate, and V(rollback) from a rejected release to the previous container.
+      - V(recover) settles a switch that was cut off. V(mark) only changes the list of rejected releases.
+    type: str
+    choices: [switch, rollback, recover, mark]
+    required: true
+  name: {description: The container's name., type: str, required: true}
+  candidate: {description: The name under which the new container was created., type: str}
+  release: {description: The candidate's release., type: str}
+  stamp: {description: The time at which the rollout began. It is the same on all its nodes., type: str}
+  reject: {description: Releases to mark., type: list, elements: str, default: []}
+  accept: {description: Releases whose mark to clear., type: list, elements: str, default: []}
+"""
+
+EXAMPLES = r"""
+- name: Settle a switch that was cut off
+  gpufleet.metax.swift_switch:
+    action: recover
+    name: swift
+    gate: {container: swift}
+    lease: {owner: ops}
+    health: {timeout: 30, thresholds: "{{ thresholds }}"}
+    verify: {command: [mx-smi], timeout: 60, gpus: 8, visible_gpus: 8, shm_bytes: 107374182400}
+"""
+
+RETURN = r"""
+outcome:
+  description: One of V(passed), V(deferred), V(unverified), V(reverted) and V(failed). C(msg) has the reason.
+  type: str
+  returned: always
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _gate, _health, _lease, _operation, _verify
+from ..module_utils._switch import ACTIONS
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "action": {"type": "str", "choices": list(ACTIONS), "required": True},
+            "name": {"type": "str", "required": True},
+            **{name: {"type": "str"} for name in ("candidate", "release", "stamp")},
+            **{name: {"type": "list", "elements": "str", "default": []} for name in ("reject", "accept")},
+            "verify": _verify.ARGUMENT,
+            "gate": _gate.ARGUMENT,
+            "lease": _lease.ARGUMENT,
+            "hooks": _operation.HOOKS,
+            "health": _health.ARGUMENT,
+        },
+        required_if=[("action", "switch", ("candidate", "release", "stamp")), ("action", "mark", ("stamp",))],
+    )
+    params = module.params
+    purpose = f"{params['action']} {params['name']}"
+    module.exit_json(**_operation.perform(params["lease"], purpose, lambda: ACTIONS[params["action"]](params)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""What all disruptive work shares: the gate, the lock, the hooks, and a node's place in a rollout."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..module_utils._health import objection
+from . import _plan_health, _values
+from ._plan import Node, Plan, Run, gate_policy, lease
+from ._settings import Settings
+
+SHARE = r"\d+%?"
+
+
+def arguments(settings: Settings, run: Run) -> dict[str, Any]:
+    hooks = {
+        when: _values.command(f"metax_rollout_{when}_command", settings[f"metax_rollout_{when}_command"])
+        for when in ("before", "after")
+    }
+    health = _plan_health.probes(settings, replace(run, check_mode=True))["health"]
+    return {
+        "gate": gate_policy(settings, run),
+        "lease": lease(settings, run),
+        "hooks": {**hooks, "timeout": settings["metax_rollout_command_timeout"], "node": run.host},
+        "health": {**health, "ignore": settings["metax_health_ignore"]},
+    }
+
+
+def _pace(settings: Settings) -> dict[str, Any]:
+    sizes = settings["metax_rollout_batches"] or ["0"]
+    return {
+        "batches": [_values.matching("metax_rollout_batches", size, r"[1-9]\d*%?", "[2, 4, 25%]") for size in sizes],
+        "budget": _values.matching(
+            "metax_rollout_max_failures", settings["metax_rollout_max_failures"], SHARE, "0 or 5%"
+        ),
+    }
+
+
+def probes(settings: Settings, run: Run) -> dict[str, Any]:
+    _pace(settings)
+    asked = arguments(settings, run)
+    return {"gate": asked["gate"], **({"health": asked["health"]} if run.turn.get("needs_health") else {})}
+
+
+def plan(settings: Settings, node: Node, run: Run) -> Plan:
+    """Without a kind, which is how a rollback asks, all nodes go at once."""
+    gate, forced = node["gate"], gate_policy(settings, run)["forced"]
+    obstacle = None if gate["state"] == "idle" else f"{gate['state']}: {gate['reason']}"
+    if "health" in node:
+        obstacle = obstacle or objection(_plan_health.plan(settings, node, run).arguments["report"]["health"])
+    place = {
+        "subject": run.turn.get("subject"),
+        "kind": run.turn.get("kind"),
+        "obstacle": None if forced else obstacle,
+        "pool": None if forced else settings["metax_pool"],
+    }
+    pace = _pace(settings) if place["kind"] else {"batches": ["100%"], "budget": "100%"}
+    return Plan(arguments=place | pace)

@@ -1,0 +1,24 @@
+---
+# Gives the hosts their turns at _metax_work: a canary, then batches. _metax_turn_tasks must register _metax_turn.
+- name: See whether the node may take a turn
+  gpufleet.metax.metax_plan:
+    role: turn
+    turn: "{{ _metax_work }}"
+  register: _metax_place
+
+- name: Forget the outcome of an earlier rollout
+  ansible.builtin.set_fact:
+    _metax_turn: null
+  when: _metax_turn is defined
+
+- name: Lay out the rollout  # noqa: run-once[task]
+  gpufleet.metax.metax_rollout:
+    subject: "{{ _metax_work.subject }}"
+  run_once: true
+  register: _metax_rollout
+
+- name: Take the rounds
+  ansible.builtin.include_tasks: round.yml
+  loop: "{{ range(_metax_rollout.rounds if _metax_rollout.more and not ansible_check_mode else 0) | list }}"
+  loop_control:
+    loop_var: _metax_round

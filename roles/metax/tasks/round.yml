@@ -1,0 +1,19 @@
+---
+- name: Ask the gates of the node's pool
+  gpufleet.metax.metax_plan:
+    role: turn
+    peer: "{{ item }}"
+  delegate_to: "{{ item }}"
+  loop: "{{ _metax_rollout.asks[inventory_hostname] | default([]) if _metax_rollout.more else [] }}"
+  register: _metax_peers
+
+- name: Choose the next batch  # noqa: run-once[task]
+  gpufleet.metax.metax_rollout:
+    subject: "{{ _metax_work.subject }}"
+    so_far: "{{ _metax_rollout }}"
+  run_once: true
+  register: _metax_rollout
+
+- name: Take the node's turn
+  ansible.builtin.include_tasks: "{{ _metax_turn_tasks }}"
+  when: inventory_hostname in _metax_rollout.batch

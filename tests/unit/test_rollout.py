@@ -1,0 +1,70 @@
+import random
+
+import pytest
+
+from plugins.plugin_utils import _rollout
+from plugins.plugin_utils._rollout import Member, Policy
+
+
+def roll(members, policy, outcome_of, busy_pools=lambda: {}):
+    """Yields each batch with the outcomes that were known when it was chosen."""
+    history, outcomes = [], {}
+    for _ in range(_rollout.rounds_needed(members, policy)):
+        pools = busy_pools()
+        batch, left = _rollout.next_batch(members, policy, history, outcomes, pools)
+        history.append(batch)
+        assert sorted([*left, *(name for item in history for name in item["hosts"])]) == sorted(m.name for m in members)
+        if not batch["hosts"]:
+            return
+        yield batch, dict(outcomes), pools
+        outcomes |= {name: outcome_of(name) for name in batch["hosts"]}
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_for_any_fleet_and_any_failures(seed):
+    dice = random.Random(seed)
+    members = {
+        f"n{number}": Member(
+            f"n{number}", dice.choice([None, None, "busy"]), dice.choice("aab"), dice.choice([None, "p", "q"])
+        )
+        for number in range(dice.randint(1, 60))
+    }
+    policy = Policy([dice.randint(1, 9) for _ in range(dice.randint(1, 4))], dice.randint(0, 4))
+    # None is a node that was lost during its turn.
+    ends = ["passed"] * dice.randint(1, 40) + ["deferred", "failed", "reverted", None]
+    canaries = set()
+    for batch, before, pools in roll(
+        list(members.values()), policy, lambda _: dice.choice(ends), lambda: dice.choice([{}, {}, {"p": "busy"}])
+    ):
+        failed = {name for name, end in before.items() if end not in ("passed", "deferred")}
+        assert len(failed) <= policy.budget
+        assert not failed & canaries
+        assert len(batch["hosts"]) <= (1 if batch["canary"] else max(policy.sizes))
+        for member in map(members.get, batch["hosts"]):
+            assert (member.obstacle, member.pool in pools, member.name in before) == (None, False, False)
+            assert batch["canary"] or any(
+                members[name].kind == member.kind and before[name] == "passed" for name in before
+            )
+        canaries |= set(batch["hosts"] if batch["canary"] else [])
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(1, [1]), (20, [1, 2, 5, 5, 5, 2])])
+def test_a_sound_fleet_is_finished_in_growing_batches(count, sizes):
+    members = [Member(f"n{number}", kind="a") for number in range(count)]
+    policy = _rollout.policy_of([{"batches": ["2", "25%"], "budget": "0"}] * count)
+    assert [len(batch["hosts"]) for batch, _, _ in roll(members, policy, lambda _: "passed")] == sizes
+
+
+def test_every_peer_of_a_pool_is_asked_and_silence_is_busy():
+    peers = {"p": ["a", "b", "outside"]}
+    asks = _rollout.pool_questions([Member("a", pool="p"), Member("b", pool="p"), Member("c")], peers)
+    assert asks == {"a": ["a", "outside"], "b": ["b"]}
+    assert _rollout.busy_pools(peers, dict.fromkeys(peers["p"])) == {}
+    assert "outside (did not answer)" in _rollout.busy_pools(peers, {"a": None, "b": None})["p"]
+
+
+def test_a_rollback_is_about_the_newest_rollout_and_those_it_completed():
+    lasts = [("1", "old"), ("2", "fast"), ("2", "full"), ("3", "fast")]
+    records = [None, *({"when": when, "releases": [release]} for when, release in lasts)]
+    assert _rollout.releases_to_reject(records) == ["fast", "full"]
+    assert _rollout.releases_to_reject([None]) == []
