@@ -19,7 +19,7 @@ demo: lab-up ## Start the lab and run site.yml on it
 test: lab-tools lint unit molecule ## Lint, types, unit tests and Molecule
 
 test-full: test ## Everything, the slow scenarios too
-	$(MAKE) molecule SCENARIOS="delivery matrix"
+	$(MAKE) molecule SCENARIOS="delivery matrix driver versions vm"
 
 lint: .venv/dev.done ## ansible-lint, ruff and mypy
 	ruff check .

@@ -13,7 +13,9 @@ def up(inventory: Path) -> None:
     nodes = fleet.read_nodes(inventory)
     client = engine.connect() or engine.start()
     fleet.remove(client)
-    fleet.start(client, nodes, images.node(client), images.mirror(client))
+    made = {"node": images.node(client), "mirror": images.mirror(client)}
+    made |= {"vm": images.vm(client)} if any(node.family == "vm" for node in nodes) else {}
+    fleet.start(client, nodes, made)
     print(f"The lab is up: {', '.join(node.name for node in nodes)}")
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,10 +57,18 @@ def _listening(address: str, port: int) -> bool:
         return probe.connect_ex((address, port)) == 0
 
 
+def _greets(address: str) -> bool:
+    """QEMU accepts a connection long before its guest does."""
+    with suppress(OSError), socket.create_connection((address, 22), timeout=5) as connection:
+        return connection.recv(4) == b"SSH-"
+    return False
+
+
 def _node_files() -> bytes:
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         archive.add(SOURCE / "node", "opt/lab/node")
+        archive.add(SOURCE / "vm", "opt/lab/vm")
         archive.add(SOURCE / "sim", "opt/lab/sim")
         archive.add(SSH_KEY.with_suffix(".pub"), "opt/lab/key.pub")
     return buffer.getvalue()
@@ -77,7 +86,8 @@ def _create(client: DockerClient, name: str, address: str, image: str, **options
     return client.containers.get(created["Id"])
 
 
-def _start_node(client: DockerClient, node: Node, image: str) -> None:
+def _start_node(client: DockerClient, node: Node, images: dict[str, str]) -> None:
+    kind = "vm" if node.family == "vm" else "node"
     host_config = client.api.create_host_config(
         network_mode=NAME,
         cap_add=["ALL"],
@@ -94,20 +104,20 @@ def _start_node(client: DockerClient, node: Node, image: str) -> None:
         client,
         node.name,
         node.address,
-        image,
-        command=["/bin/sh", "/opt/lab/node/boot.sh", node.family, str(node.gpus), MIRROR_ADDRESS],
+        images[kind],
+        command=["/bin/sh", f"/opt/lab/{kind}/boot.sh", node.family, str(node.gpus), MIRROR_ADDRESS],
         environment={"container": "docker"},
         volumes=["/var/lib/docker", "/var/lib/containerd"],
         host_config=host_config,
     )
     container.put_archive("/", _node_files())
     container.start()
-    wait_for(f"sshd on {node.name}", lambda: _listening(node.address, 22), 120)
+    wait_for(f"sshd on {node.name}", lambda: _greets(node.address), 600)
     if node.packages:
         _execute(container, "sh", "/opt/lab/node/preinstall.sh", MIRROR_ADDRESS, *node.packages.split())
 
 
-def start(client: DockerClient, nodes: list[Node], node_image: str, mirror_image: str) -> None:
+def start(client: DockerClient, nodes: list[Node], images: dict[str, str]) -> None:
     if not SSH_KEY.exists():
         subprocess.run(["ssh-keygen", "-q", "-ted25519", "-N", "", "-C", NAME, "-f", SSH_KEY], timeout=60, check=True)
     client.volumes.create(SHARED.partition(":")[0], labels={LABEL: "1"})
@@ -120,12 +130,12 @@ def start(client: DockerClient, nodes: list[Node], node_image: str, mirror_image
         client,
         "mirror",
         MIRROR_ADDRESS,
-        mirror_image,
+        images["mirror"],
         host_config=client.api.create_host_config(network_mode=NAME, binds=[SHARED]),
     ).start()
     wait_for("the mirror", lambda: _listening(MIRROR_ADDRESS, 80) and _listening(MIRROR_ADDRESS, 5000), 60)
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda node: _start_node(client, node, node_image), nodes))
+        list(pool.map(lambda node: _start_node(client, node, images), nodes))
 
 
 def remove(client: DockerClient) -> None:

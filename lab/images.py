@@ -71,7 +71,7 @@ def _build(client: DockerClient, tag: str, context: Path, network: str, **args: 
             raise LabError(f"Building {tag} failed:\n{output[-4000:]}\n{event['error']}")
 
 
-BASE = _tag("base", [BASE_PACKAGES, DEBIAN_MIRROR])
+BASE = _tag("base", [BASE_PACKAGES, DEBIAN_MIRROR, "zh_CN"])
 NODE = _tag("node", [BASE, SOURCE / "node" / "Dockerfile"])
 TOOLS = _tag("tools", [BASE, SOURCE / "mirror" / "tools.Dockerfile", *REAL_WHEELS])
 
@@ -88,6 +88,7 @@ def _base(client: DockerClient) -> str:
             '--aptopt=Acquire::Check-Date "false"',
             "--dpkgopt=force-unsafe-io",
             *(f"--dpkgopt=path-exclude=/usr/share/{folder}/*" for folder in ("doc", "man", "locale", "info")),
+            "--dpkgopt=path-include=/usr/share/locale/zh_CN/*",
             "trixie",
             str(archive),
             f"deb {DEBIAN_MIRROR} trixie main",
@@ -100,6 +101,11 @@ def _base(client: DockerClient) -> str:
 
 def node(client: DockerClient) -> str:
     return _cached(client, NODE, lambda _: _build(client, NODE, SOURCE / "node", "host", BASE=_base(client)))
+
+
+def vm(client: DockerClient) -> str:
+    tag = _tag("vm", [NODE, SOURCE / "vm" / "Dockerfile"])
+    return _cached(client, tag, lambda _: _build(client, tag, SOURCE / "vm", "host", NODE=node(client)))
 
 
 def _tools(client: DockerClient) -> str:

@@ -5,18 +5,20 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import INPUTS, LAB, WWW, run
+from . import INPUTS, LAB, WWW, run, write_files
 from .packaging import RPM_ARCH, Package, apt_repository, create_signing_key, export_key, yum_repository
 
 KERNEL = platform.release()
 # Driver release: kernel module version. The newest is ahead of every image, so that pinning is put to the test.
 DRIVERS = {"3.3.0.4": "3.4.4", "3.5.3.11": "3.6.11", "3.7.0.23": "3.8.23", "3.8.0.10": "3.9.10", "3.9.0.14": "3.10.14"}
+DRIVERS["3.9.1.33"] = "3.10.33"
 SDKS = ["3.3.0.15", "3.5.3.20", "3.7.0.38", "3.8.0.23", "3.9.0.29"]
 UBI_PLACEHOLDERS = (
     "binutils g++ hostname libibumad libibverbs librdmacm ninja-build numactl-libs openblas openblas-devel "
     "procps-ng python3-pip vim"
 )
 UBI_TOOLS = ["cmake", "git", "make", "unzip"]
+DKMS = '#!/bin/sh\nPYTHONPATH=/opt/lab exec python3 -B -m sim.kernel dkms "$@"\n'
 MX_SMI = """#!/usr/bin/python3 -B
 import sys
 sys.path.insert(0, "/opt/mxdriver/lib")
@@ -24,8 +26,28 @@ from sim.mx_smi import main
 main()
 """
 # Like the vendor's, this script succeeds even when it could build no module.
-BUILD_MODULE = """k=/lib/modules/$(uname -r)
-if [ -d $k/build ]; then mkdir -p $k/extra; echo {version} >$k/extra/metax.ko; else echo no headers for $k; fi"""
+BUILD_MODULE = "dkms install metax-linux/{version} || echo the module could not be built"
+BROKEN_MODULE = "3.10.33"
+DKMS_CONF = """PACKAGE_NAME=metax-linux
+PACKAGE_VERSION={version}
+BUILT_MODULE_NAME[0]=metax
+DEST_MODULE_LOCATION[0]=/extra
+AUTOINSTALL=yes
+"""
+
+
+def _module_sources(version: str) -> dict[str, str]:
+    flaw = "#error this release does not compile\n" if version == BROKEN_MODULE else ""
+    files = {
+        "metax.c": flaw + (LAB / "standins/metax.c").read_text(),
+        "Makefile": f"obj-m := metax.o\nccflags-y := -DVERSION='\"{version}\"'\n",
+        "dkms.conf": DKMS_CONF.format(version=version),
+    }
+    return {f"/usr/src/metax-linux-{version}/{name}": text for name, text in files.items()}
+
+
+def _tools(release: str) -> Package:
+    return Package("mxsmt", release, {"/opt/mxdriver/bin/mx-smi": MX_SMI}, {"/opt/mxdriver/lib/sim": LAB / "sim"})
 
 
 def _driver(module_package: str) -> list[Package]:
@@ -33,13 +55,30 @@ def _driver(module_package: str) -> list[Package]:
     for release, module in DRIVERS.items():
         short = release.rpartition(".")[0]
         parts = {module_package: module, "mxfw": short, "mxsmt": short}
+        scripts = {
+            "after_install": BUILD_MODULE.format(version=module),
+            "before_removal": f"dkms remove metax-linux/{module} --all || true",
+        }
         packages += [
             Package("metax-driver", release, depends=parts, recommends=["mxgvm"]),
-            Package(module_package, module, after_install=BUILD_MODULE.format(version=module)),
+            Package(module_package, module, _module_sources(module), **scripts),  # type: ignore[arg-type]
             Package("mxfw", short),
-            Package("mxsmt", short, {"/opt/mxdriver/bin/mx-smi": MX_SMI}, {"/opt/mxdriver/lib/sim": LAB / "sim"}),
+            _tools(short),
         ]
     return packages
+
+
+def _run_file(release: str) -> None:
+    """A Makeself archive that registers no package. Whether the vendor's does is unknown."""
+    installer = (
+        '#!/bin/sh\n[ "$1" = -f ] || { echo "Proceed? no answer"; exit 1; }\nrm -rf /usr/src/metax-linux-*\n'
+        f"cp -r --preserve=mode opt usr /\n{BUILD_MODULE.format(version=DRIVERS[release])}\n"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch) / "root"
+        _tools(release).unpack_to(root)
+        write_files(root, {"mxdriver-install.sh": installer, **_module_sources(DRIVERS[release])})
+        run("makeself", root, WWW / f"metax/metax-driver-{release}-deb-{RPM_ARCH}.run", "lab", "./mxdriver-install.sh")
 
 
 def _sdk() -> list[Package]:
@@ -82,7 +121,7 @@ def _docker(scratch: Path, start: bool) -> list[Package]:
 
 def _distribution(scratch: Path) -> None:
     headers = {f"/usr/lib/modules/{KERNEL}/build/Makefile": ""}
-    compilers = [Package("dkms"), Package("gcc")]
+    compilers = [Package("dkms", files={"/usr/sbin/dkms": DKMS}), Package("gcc")]
     debs = sorted((INPUTS / "debs").glob("*.deb"))
     apt_repository(
         WWW / "os/deb", "stable", "main", [Package(f"linux-headers-{KERNEL}", files=headers), *compilers], debs
@@ -107,6 +146,8 @@ def publish() -> None:
         export_key(WWW / path)
     apt_repository(WWW / "metax/r/metax-driver-ubuntu", "stable", "main", _driver("metax-linux-dkms"))
     yum_repository(WWW / f"metax/r/metax-driver-centos-{RPM_ARCH}", _driver("metax-linux"))
+    for release in ("3.8.0.10", "3.9.0.14"):
+        _run_file(release)
     yum_repository(WWW / f"metax/r/maca-sdk-rpm-{RPM_ARCH}", _sdk())
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)

@@ -26,6 +26,7 @@ class Package:
     recommends: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
     after_install: str = ""
+    before_removal: str = ""
 
     def unpack_to(self, root: Path) -> None:
         root.mkdir()
@@ -56,6 +57,7 @@ def _build_deb(package: Package, folder: Path) -> None:
         package.unpack_to(root)
         control = "".join(f"{key}: {value}\n" for key, value in fields.items() if value)
         write_files(root, {"DEBIAN/control": control, "DEBIAN/postinst": f"#!/bin/sh\n{package.after_install}\n"})
+        write_files(root, {"DEBIAN/prerm": f"#!/bin/sh\n{package.before_removal}\n"})
         run("dpkg-deb", "-Zzstd", "-z1", "--build", root, folder)
 
 
@@ -77,6 +79,7 @@ def _build_rpm(package: Package, folder: Path) -> None:
             f"%description\nlab stand-in\n%install\ncp -a {root}/. %{{buildroot}}/",
             # Through Lua, since a node's RPM database knows no /bin/sh.
             f"%post -p <lua>\nos.execute([==[{package.after_install}]==])" if package.after_install else "",
+            f"%preun -p <lua>\nos.execute([==[{package.before_removal}]==])" if package.before_removal else "",
             "%files",
             *files,
         ]

@@ -11,6 +11,6 @@ RUN apt-get update \
  && mkdir /inputs/debs && cd /inputs/debs && mv /var/cache/apt/archives/*.deb . \
  && apt-get download containerd docker-buildx docker-cli docker.io git runc \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      apt-utils createrepo-c docker-registry fcgiwrap gnupg nginx-light tinyproxy-bin \
+      apt-utils createrepo-c docker-registry fcgiwrap gnupg makeself nginx-light tinyproxy-bin \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 COPY wheels /inputs/wheels

@@ -3,7 +3,8 @@ FROM ${BASE}
 # The libraries and helpers here are those that the lab's Docker packages expect to find.
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      adduser dbus iproute2 iptables libseccomp2 openssh-server sudo systemd systemd-sysv tini \
+      adduser dbus iproute2 iptables libseccomp2 locales openssh-server sudo systemd systemd-sysv tini \
+ && localedef -i zh_CN -f UTF-8 zh_CN.UTF-8 \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 # These units would act on the kernel that the nodes share with the machine, or run at random times.
 RUN systemctl mask systemd-udevd.service systemd-udev-trigger.service systemd-sysctl.service \

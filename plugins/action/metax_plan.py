@@ -20,6 +20,7 @@ from ..plugin_utils import (
     _plan_rollback,
     _plan_status,
     _plan_turn,
+    _plan_upgrade,
     _plan_upkeep,
     _report,
 )
@@ -27,7 +28,7 @@ from ..plugin_utils._plan import Run
 from ..plugin_utils._settings import convert, settings_from
 
 PLANNERS = {**_plan_status.ROLES, "metax_health": _plan_health, "registry": _plan_registry}
-PLANNERS |= {"turn": _plan_turn, "rollback": _plan_rollback, "upkeep": _plan_upkeep}
+PLANNERS |= {"turn": _plan_turn, "rollback": _plan_rollback, "upkeep": _plan_upkeep, "upgrade": _plan_upgrade}
 # These report what they could not look at, and go on.
 SURVEYS = {"status": _plan_status, "preflight": _plan_preflight}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
 from ansible.plugins.action import ActionBase
@@ -32,11 +32,13 @@ class ActionModule(ActionBase):
         hosts = {host: task_vars["hostvars"].raw_get(host) for host in task_vars["ansible_play_hosts_all"]}
         places = {host: variables.get("_metax_place", {}) for host, variables in hosts.items()}
         places = {host: place for host, place in places.items() if place.get("subject") == args["subject"]}
-        members = [Member(host, place["obstacle"], place["kind"], place["pool"]) for host, place in places.items()]
+        members = [
+            Member(host, *map(place.get, ("obstacle", "kind", "pool", "sick"))) for host, place in places.items()
+        ]
         policy = _rollout.policy_of(list(places.values()))
         state: dict[str, Any] = args["so_far"] or {}
         if not state:
-            stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            stamp = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
             state = {"stamp": stamp, "history": [], "peers": _peers(members, task_vars), "batch": []}
             state["rounds"] = _rollout.rounds_needed(members, policy)
             state["left"] = _rollout.next_batch([item for item in members if item.obstacle], policy, [], {}, {})[1]

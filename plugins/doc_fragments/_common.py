@@ -121,3 +121,22 @@ options:
       visible_gpus: {description: How many the test must find., type: int, required: true}
       shm_bytes: {description: The least size of /dev/shm., type: int, required: true}
 """
+
+    DRIVER = r"""
+options:
+  driver:
+    description: The wanted driver, and how to install it.
+    type: dict
+    required: true
+    suboptions:
+      version: {description: The leading fields of its release., type: str}
+      files: {description: Installers that were put on the node with their checksums., type: dict, default: {}}
+      run_arguments: {description: The arguments of a .run file., type: list, elements: str, default: []}
+      names: {description: The driver's packages., type: list, elements: str, default: []}
+      hold: {description: Whether to hold them., type: bool, default: true}
+      parameters: {description: The module's parameters., type: dict, default: {}}
+      manager: {description: The package manager., type: str, choices: [apt, dnf], required: true}
+      sources: {description: Repository lines in place of the node's., type: list, elements: str, default: []}
+      timeout: {description: Seconds for one installation., type: int, default: 1800}
+      refresh_timeout: {description: Seconds for one refresh of package lists., type: int, default: 180}
+"""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -15,7 +14,7 @@ from typing import Any, Callable
 
 from . import _engine, _images
 from ._errors import Refusal, tail
-from ._files import read_text, write_atomically
+from ._files import read_text, sha256_of, write_atomically
 from ._process import run, which
 
 FORMAT = 1
@@ -26,14 +25,6 @@ Open = Callable[[str, int], Any]
 
 def _stem(reference: str) -> str:
     return re.sub(r"[/:]", "_", reference)
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as data:
-        for block in iter(lambda: data.read(1 << 20), b""):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _stamp(path: Path) -> list[int] | None:
@@ -60,7 +51,7 @@ def export(reference: str, folder: str, room: dict[str, Any], timeout: int) -> d
         raise Refusal(
             f"Saving {reference} failed: {tail(done.output, 1) or done.trouble}", "Mend that and run it again."
         )
-    checksum = _sha256(partial)
+    checksum = sha256_of(partial)
     os.replace(partial, archive)
     description = {
         "format": FORMAT,
@@ -125,7 +116,7 @@ def load(params: dict[str, Any], open_from: Open) -> dict[str, Any]:
     if remote:
         archive.parent.mkdir(parents=True, exist_ok=True)
         download(address, archive, wanted["bytes"], open_from)
-    if not archive.exists() or _sha256(archive) != wanted["sha256"]:
+    if not archive.exists() or sha256_of(archive) != wanted["sha256"]:
         if remote:
             archive.unlink()
         remedy = "Nothing was loaded. Delete it, and run build.yml to write it afresh."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import tempfile
 from pathlib import Path
@@ -40,3 +41,11 @@ def read_end(path: Path, size: int) -> str:
     with path.open("rb") as log:
         log.seek(max(0, path.stat().st_size - size))
         return log.read().decode("utf-8", "replace")
+
+
+def sha256_of(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as data:
+        for block in iter(lambda: data.read(1 << 20), b""):
+            digest.update(block)
+    return digest.hexdigest()

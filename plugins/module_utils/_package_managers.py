@@ -6,8 +6,13 @@ Ansible's own modules cannot refresh one repository alone, have no deadline, and
 from __future__ import annotations
 
 import re
+import shutil
+import tempfile
 import time
 from dataclasses import dataclass, field
+from glob import glob
+from pathlib import Path
+from typing import Sequence
 
 from ._errors import Refusal, tail
 from ._process import Completed, run, which
@@ -58,22 +63,48 @@ def installed_versions(names: list[str]) -> dict[str, str]:
 
 
 class Manager:
-    def __init__(self, timeout: int, refresh_timeout: int, scratch: str | None = None) -> None:
-        """With `scratch`, package lists and logs go into that folder and the node's own are left alone."""
+    OWN_FILES = ""
+
+    def __init__(
+        self, timeout: int, refresh_timeout: int, scratch: str | None = None, sources: Sequence[str] = ()
+    ) -> None:
+        """With `scratch`, package lists and logs go into that folder and the node's own are left alone.
+
+        `sources` are the lines of a repository file that takes the place of all but this collection's.
+        """
         self.options = self.scratch_options(scratch) if scratch else []
         self.timeout = timeout
         self.refresh_timeout = refresh_timeout
         self.deadline = time.monotonic() + timeout
+        self.sources = sources
 
-    def _run(self, argv: list[str], limit: float | None = None) -> Completed:
-        argv = [argv[0], *self.options, *argv[1:]]
-        done = run(argv, min(limit or self.timeout, max(self.deadline - time.monotonic(), 1)), ENVIRONMENT)
+    def _run(self, argv: list[str], limit: float | None = None, cwd: Path | None = None) -> Completed:
+        with tempfile.TemporaryDirectory() as folder:
+            for own in glob(self.OWN_FILES):
+                shutil.copy(own, folder)
+            Path(folder, "site" + Path(self.OWN_FILES).suffix).write_text("\n".join([*self.sources, ""]), "utf-8")
+            only = self.source_options(folder) if self.sources else []
+            seconds = min(limit or self.timeout, max(self.deadline - time.monotonic(), 1))
+            done = run([argv[0], *self.options, *only, *argv[1:]], seconds, ENVIRONMENT, cwd=cwd)
         if done.trouble == "timeout":
             done.stderr += f"\nNo answer within {limit or self.timeout:g} s"
         return done
 
     def scratch_options(self, folder: str) -> list[str]:
         raise NotImplementedError
+
+    def source_options(self, folder: str) -> list[str]:
+        raise NotImplementedError
+
+    def download(self, specs: list[str], folder: Path) -> Completed:
+        """Saves just these packages, installed or not."""
+        raise NotImplementedError
+
+    def past_holds(self) -> None:
+        """From here on, held packages are on offer too."""
+
+    def mend(self) -> None:
+        """After an installation that was cut off."""
 
     def refresh(self, path: str | None, name: str | None) -> str | None:
         """Refresh one repository, or with None all. Returns what went wrong, if anything."""
@@ -93,6 +124,9 @@ class Manager:
 
 
 class Apt(Manager):
+    OWN_FILES = "/etc/apt/sources.list.d/gpufleet-*.list"
+    # Whether these are wanted is decided on the dry run's result.
+    ANY_VERSION = ("--allow-downgrades", "--allow-change-held-packages")
     GET = (
         *("apt-get", "-q", "--no-install-recommends", f"-oAcquire::http::Timeout={STALL_SECONDS}"),
         *("-oAcquire::Retries=1", "-oDPkg::Lock::Timeout=300", "-oDPkg::Options::=--force-confold"),
@@ -100,6 +134,15 @@ class Apt(Manager):
 
     def scratch_options(self, folder: str) -> list[str]:
         return [f"-oDir::State::Lists={folder}", f"-oDir::Cache={folder}"]
+
+    def source_options(self, folder: str) -> list[str]:
+        return ["-oDir::Etc::SourceList=/dev/null", f"-oDir::Etc::SourceParts={folder}", "-oAPT::Get::List-Cleanup=0"]
+
+    def download(self, specs: list[str], folder: Path) -> Completed:
+        return self._run([*self.GET, "-oAPT::Sandbox::User=root", "download", "--", *specs], cwd=folder)
+
+    def mend(self) -> None:
+        run(["dpkg", "--configure", "--pending"], self.timeout, ENVIRONMENT)
 
     def refresh(self, path: str | None, name: str | None) -> str | None:
         only = [f"-oDir::Etc::SourceList={path}", "-oDir::Etc::SourceParts=-", "-oAPT::Get::List-Cleanup=0"]
@@ -125,16 +168,29 @@ class Apt(Manager):
         return specs
 
     def simulate(self, specs: list[str]) -> tuple[Transaction | None, str]:
-        done = self._run([*self.GET, "--simulate", "install", "--", *specs])
+        done = self._run([*self.GET, *self.ANY_VERSION, "--simulate", "install", "--", *specs])
         return parse_apt_simulation(done.stdout) if done.ok else None, done.output
 
     def install(self, specs: list[str]) -> Completed:
-        return self._run([*self.GET, "--yes", "--no-remove", "install", "--", *specs])
+        return self._run([*self.GET, *self.ANY_VERSION, "--yes", "--no-remove", "install", "--", *specs])
 
 
 class Dnf(Manager):
+    OWN_FILES = "/etc/yum.repos.d/gpufleet-*.repo"
     DNF = ("dnf", "--setopt=install_weak_deps=False", f"--setopt=timeout={STALL_SECONDS}", "--setopt=retries=2")
     TOLERANT = (*DNF, "--setopt=*.skip_if_unavailable=True")
+
+    def source_options(self, folder: str) -> list[str]:
+        return [f"--setopt=reposdir={folder}"]
+
+    def past_holds(self) -> None:
+        self.options.append("--setopt=disable_excludes=main")
+
+    def download(self, specs: list[str], folder: Path) -> Completed:
+        # `dnf download` is a plugin, and `install` skips what is installed.
+        fetch = [*self.TOLERANT, "-y", "--downloadonly", f"--downloaddir={folder}"]
+        verb = "reinstall" if run(["rpm", "-q", "--", *specs], 30).ok else "install"
+        return self._run([*fetch, verb, *specs])
 
     def scratch_options(self, folder: str) -> list[str]:
         return [f"--setopt={name}={folder}" for name in ("cachedir", "logdir", "persistdir")]
@@ -161,3 +217,6 @@ class Dnf(Manager):
 
     def install(self, specs: list[str]) -> Completed:
         return self._run([*self.TOLERANT, "-y", "install", *specs])
+
+
+MANAGERS = {"apt": Apt, "dnf": Dnf}

@@ -12,12 +12,46 @@ from typing import Any, Callable, Iterator
 
 from ._errors import Refusal, tail
 from ._files import write_atomically
-from ._package_managers import Manager, Transaction
+from ._package_managers import MANAGERS, Manager, Transaction
 from ._versions import newest_of_release
 
 # An upgrade of these restarts the engine under running jobs.
 ENGINE_PACKAGES = ("docker-ce", "docker.io", "docker-engine", "docker", "moby-engine", "containerd*", "runc")
 KERNEL_PACKAGES = ("linux-image-*", "kernel", "kernel-core")
+
+
+TEXT = {"type": "str", "required": True}
+OPTIONS = {
+    "manager": {"type": "str", "choices": list(MANAGERS), "required": True},
+    "packages": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {
+            "name": TEXT,
+            "version": {"type": "str"},
+            "remedy": {"type": "str", "default": ""},
+            "last": {"type": "bool", "default": False},
+        },
+    },
+    "forbidden": {"type": "list", "elements": "str", "default": []},
+    "repository": {
+        "type": "dict",
+        "options": {
+            **dict.fromkeys(("name", "url", "variable", "content"), TEXT),
+            "path": {"type": "path", "required": True},
+            "key_url": {"type": "str", "no_log": False},
+            "key_path": {"type": "path", "no_log": False},
+        },
+    },
+    "sources": {"type": "list", "elements": "str", "default": []},
+    "timeout": {"type": "int", "default": 1800},
+    "refresh_timeout": {"type": "int", "default": 180},
+}
+
+
+def manager_for(params: dict[str, Any]) -> Manager:
+    return MANAGERS[params["manager"]](params["timeout"], params["refresh_timeout"], sources=params["sources"])
 
 
 def binary_key(key: bytes) -> bytes:
@@ -80,7 +114,7 @@ def _repository_files(repository: dict[str, Any], download: Callable[[str], byte
     return files
 
 
-def _specs(manager: Manager, package: dict[str, Any]) -> list[str]:
+def specs_of(manager: Manager, package: dict[str, Any]) -> list[str]:
     if not package["version"]:
         return [package["name"]]
     offered = manager.versions(package["name"])
@@ -94,7 +128,7 @@ def _specs(manager: Manager, package: dict[str, Any]) -> list[str]:
 def _install(manager: Manager, packages: list[dict[str, Any]], forbidden: list[str]) -> list[str]:
     # A dead default repository matters only if a package then cannot be found.
     stale = manager.refresh(None, None)
-    specs = {package["name"]: _specs(manager, package) for package in packages}
+    specs = {package["name"]: specs_of(manager, package) for package in packages}
     everything = [spec for group in specs.values() for spec in group]
     plan, output = manager.simulate(everything)
     if plan is None:

@@ -13,12 +13,15 @@ from . import (
     _active_test,
     _build,
     _daemon_config,
+    _driver_store,
     _engine,
     _gate,
     _hardware,
     _health,
     _images,
+    _kernel_module,
     _lease,
+    _package_holds,
     _smi,
     _smi_runner,
     _state,
@@ -41,6 +44,7 @@ def system(_: dict[str, Any]) -> dict[str, Any]:
         "os_release": {key: value.strip().strip("\"'") for key, value in pairs},
         "machine": platform.machine(),
         "kernel": platform.release(),
+        "manager": "apt" if which("apt-get") else "dnf",
     }
 
 
@@ -64,9 +68,19 @@ def gpus(_: dict[str, Any]) -> dict[str, Any]:
 
 def driver(options: dict[str, Any]) -> dict[str, Any]:
     module, path = _hardware.kernel_module(), _smi_runner.locate()
-    reading = _smi.read(path, options["timeout"], details=False) if module["loaded"] else _smi.Reading()
+    reading = (
+        _smi.read(path, options["timeout"], details=False)
+        if module["loaded"] and options["timeout"]
+        else _smi.Reading()
+    )
     return {
         **module,
+        "release": _driver_store.installed_release(module["installed_version"]),
+        "has_sources": any(Path("/usr/src").glob("metax-linux-*")),
+        "held": _package_holds.held(),
+        "options": read_text(_kernel_module.OPTIONS) or "",
+        "parameters": _kernel_module.parameters(options["parameters"]),
+        "unfinished": any(_state.load("driver").get(key) for key in ("unfinished", "drained")),
         "headers": _hardware.has_headers(),
         "smi_path": path,
         # Other folders are on root's PATH, but not on everybody's.
@@ -74,6 +88,10 @@ def driver(options: dict[str, Any]) -> dict[str, Any]:
         "smi_answers": reading.answered,
         "smi_problems": [item["message"] for item in reading.problems],
     }
+
+
+def driver_release(_: dict[str, Any]) -> str | None:
+    return _driver_store.current_release()
 
 
 def _engine_info() -> tuple[dict[str, Any] | None, str | None]:
@@ -179,7 +197,7 @@ def health(options: dict[str, Any]) -> dict[str, Any]:
 PROBES: dict[str, Callable[[dict[str, Any]], Any]] = {
     probe.__name__: probe
     for probe in (
-        *(system, files, packages, gpus, driver, docker, shm, images, build, container, releases),
+        *(system, files, packages, gpus, driver, driver_release, docker, shm, images, build, container, releases),
         *(readiness, gate, active, health),
     )
 }

@@ -10,6 +10,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
 OUTPUT_LIMIT = 4 * 1024 * 1024
@@ -63,6 +64,7 @@ def run(
     env: Mapping[str, str] | None = None,
     inherit: int | None = None,
     sweep: bool = False,
+    cwd: Path | None = None,
 ) -> Completed:
     """`inherit` is a file descriptor to pass on. With `sweep`, what the command leaves running is ended too."""
     deadline = time.monotonic() + timeout
@@ -74,6 +76,7 @@ def run(
             stderr=subprocess.PIPE,
             env={**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})},
             start_new_session=True,
+            cwd=cwd,
             pass_fds=() if inherit is None else (inherit,),
         )
     except OSError as error:

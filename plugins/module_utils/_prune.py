@@ -43,8 +43,8 @@ def _stop_all(items: list[Item], gate: dict[str, Any]) -> None:
 
 
 def _forget() -> None:
-    """The hold and the audit log stay."""
-    for name in set(_state.names()) - {"hold", "lock"}:
+    """The hold, the audit log and what is known of the driver stay."""
+    for name in set(_state.names()) - {"hold", "lock", "driver"}:
         _state.remove(name)
     shutil.rmtree(_state.STATE_DIR / "builds", ignore_errors=True)
     for certificate in _access.CERTS.glob(f"*/{_access.CA_NAME}"):

@@ -46,7 +46,7 @@ def _headers_on_offer(options: dict[str, Any]) -> bool | None:
         return None
     name = options["headers_package"] or f"{'linux-headers' if kind is Apt else 'kernel-devel'}-{os.uname().release}"
     with tempfile.TemporaryDirectory() as scratch:
-        manager = kind(2 * options["refresh_timeout"], options["refresh_timeout"], scratch)
+        manager = kind(2 * options["refresh_timeout"], options["refresh_timeout"], scratch, options["sources"])
         manager.refresh(None, None)
         return bool(manager.versions(name))
 

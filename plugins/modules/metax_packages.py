@@ -35,6 +35,7 @@ options:
       content: {description: That file's text., type: str, required: true}
       key_url: {description: Where its key is. Armoured and binary keys both work., type: str}
       key_path: {description: Where to keep the key., type: path}
+  sources: {description: Repository lines in place of the node's., type: list, elements: str, default: []}
   timeout: {description: Seconds for the whole call., type: int, default: 1800}
   refresh_timeout: {description: Seconds for one refresh of package lists., type: int, default: 180}
 """
@@ -56,36 +57,13 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
 from ..module_utils._errors import finish
-from ..module_utils._package_managers import STALL_SECONDS, Apt, Dnf
-from ..module_utils._packages import ensure
+from ..module_utils._package_managers import STALL_SECONDS
+from ..module_utils._packages import OPTIONS, ensure, manager_for
 from ..module_utils._process import deadline
-
-TEXT = {"type": "str", "required": True}
-PACKAGE = {
-    "name": TEXT,
-    "version": {"type": "str"},
-    "remedy": {"type": "str", "default": ""},
-    "last": {"type": "bool", "default": False},
-}
-REPOSITORY = {
-    **dict.fromkeys(("name", "url", "variable", "content"), TEXT),
-    "path": {"type": "path", "required": True},
-    "key_url": {"type": "str", "no_log": False},
-    "key_path": {"type": "path", "no_log": False},
-}
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "manager": {"type": "str", "choices": ["apt", "dnf"], "required": True},
-            "packages": {"type": "list", "elements": "dict", "default": [], "options": PACKAGE},
-            "forbidden": {"type": "list", "elements": "str", "default": []},
-            "repository": {"type": "dict", "options": REPOSITORY},
-            "timeout": {"type": "int", "default": 1800},
-            "refresh_timeout": {"type": "int", "default": 180},
-        }
-    )
+    module = AnsibleModule(argument_spec=OPTIONS)
     params = module.params
 
     def download(url: str) -> bytes:
@@ -95,8 +73,7 @@ def main() -> None:
         except HTTPException as error:
             raise OSError(str(error)) from error
 
-    manager = (Apt if params["manager"] == "apt" else Dnf)(params["timeout"], params["refresh_timeout"])
-    finish(module, lambda: ensure(manager, params, download))
+    finish(module, lambda: ensure(manager_for(params), params, download))
 
 
 if __name__ == "__main__":

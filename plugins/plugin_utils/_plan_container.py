@@ -8,7 +8,7 @@ from ..module_utils import _labels
 from ..module_utils._containers import foreign
 from ..module_utils._errors import Refusal
 from ..module_utils._versions import numbers
-from . import _plan_driver, _plan_turn, _recipe, _release, _values
+from . import _plan_turn, _recipe, _release, _values
 from ._plan import Node, Plan, Run, container_name
 from ._settings import ROOT, Settings
 
@@ -34,7 +34,7 @@ def probes(settings: Settings, run: Run) -> dict[str, Any]:
         "gpus": {},
         "releases": {"name": container_name(settings)},
         "images": {"references": [_recipe.wanted_image(settings)]},
-        "packages": {"names": [_plan_driver.PACKAGE]},
+        "driver_release": {},
         "container": {
             "name": container_name(settings),
             "command": _verify_command(settings),
@@ -71,14 +71,16 @@ def settle_first(name: str, record: dict[str, Any], result: Plan) -> bool:
 
 
 def _compare_with_driver(settings: Settings, node: Node, image: dict[str, Any] | None, result: Plan) -> None:
-    """By the package's release: the kernel module's own number follows another scheme."""
+    """By the driver's release: the kernel module's own number follows another scheme."""
     if image is None:
         return
     maca = image.get("maca") or _recipe.maca_in_name(_recipe.wanted_image(settings))
-    driver = node["packages"].get(_plan_driver.PACKAGE)
+    driver = node["driver_release"]
     if maca and driver and numbers(maca)[:3] == numbers(driver)[:3]:
         return
-    difference = f"The image has MACA {maca or 'of an unknown release'} and the driver is {driver or 'not a package'}"
+    difference = (
+        f"The image has MACA {maca or 'of an unknown release'} and the driver is {driver or 'of an unknown one'}"
+    )
     if settings["swift_container_strict_driver"]:
         raise Refusal(difference, "Bring them into step, or set swift_container_strict_driver to false.")
     result.tell("note", f"{difference}. Mixed releases often work; the test on the GPUs decides.")

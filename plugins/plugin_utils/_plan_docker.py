@@ -110,7 +110,7 @@ def _daemon_options(settings: Settings, docker: dict[str, Any], result: Plan) ->
         result.add("daemon_keys", keys, f"set {', '.join(keys)} in /etc/docker/daemon.json")
     if docker["awaiting_restart"]:
         reason = f"Docker needs a restart for {', '.join(docker['awaiting_restart'])}"
-        result.tell("pending", reason, "restart Docker when idle")
+        result.tell("pending", reason, "playbooks/upgrade_driver.yml")
 
 
 def _size_at_boot(options: list[str], memory: int) -> int:

@@ -2,79 +2,64 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
+from ..module_utils._driver_store import PACKAGE
 from ..module_utils._errors import Refusal
-from ..module_utils._versions import is_release, numbers
-from . import _platforms, _recipe, _values
+from ..module_utils._kernel_module import is_stale, options_text
+from ..module_utils._versions import is_release
+from . import _driver, _platforms, _recipe
+from ._driver import REPOSITORY
 from ._plan import Node, Plan, Run
-from ._platforms import Platform
 from ._settings import Settings
 
-PACKAGE = "metax-driver"
-REPOSITORY = "gpufleet-metax-driver"
-
-
-def pinned_version(settings: Settings) -> str | None:
-    if settings["metax_driver_version"] is None:
-        return None
-    version = _values.version("metax_driver_version", settings["metax_driver_version"]).removeprefix("v")
-    return _values.matching("metax_driver_version", version, r"\d+(\.\d+){1,3}", '"3.8.0" or "3.8.0.10"')
+UPGRADE = "playbooks/upgrade_driver.yml"
 
 
 def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    pinned_version(settings)
+    _driver.pinned_version(settings)
     _platforms.check(settings)
     return {
         "system": {},
         "gpus": {},
-        "driver": {"timeout": settings["metax_smi_timeout"]},
-        "packages": {"names": [PACKAGE]},
+        "driver": {"timeout": settings["metax_smi_timeout"], "parameters": list(_driver.parameters(settings))},
+        "packages": {"names": [PACKAGE, *settings["metax_driver_packages"]]},
         "files": {"paths": list(_platforms.repository_paths(REPOSITORY).values())},
     }
 
 
-def _repository(settings: Settings, platform: Platform) -> dict[str, Any] | None:
-    if not settings["metax_driver_add_repository"]:
-        return None
-    base, own = settings["metax_repository_url"], settings["metax_driver_repository_url"]
-    if platform.manager == "apt":
-        url, key_url = f"{base}/r/metax-driver-ubuntu", settings["metax_driver_key_url"] or f"{base}/public.gpg.key"
-    else:
-        url, key_url = f"{base}/r/metax-driver-centos-{platform.machine}", settings["metax_rpm_key_url"]
-    variable = "metax_driver_repository_url" if own else "metax_repository_url"
-    return _platforms.repository(platform, REPOSITORY, variable, own or url, key_url, "stable main")
-
-
-def _headers_package(settings: Settings, platform: Platform) -> str:
-    stem = "linux-headers" if platform.manager == "apt" else "kernel-devel"
-    return str(settings["metax_driver_headers_package"] or f"{stem}-{platform.kernel}")
+def _step(result: Plan, step: str, description: str) -> None:
+    result.add("steps", [*result.arguments.get("steps", []), step], description)
 
 
 def _install(settings: Settings, node: Node, result: Plan) -> None:
-    platform = _platforms.identify(settings, node["system"])
-    version = pinned_version(settings) or _recipe.maca_in_name(settings["swift_image_ref"] or "")
+    platform, packages = _platforms.identify(settings, node["system"]), _driver.build_packages(settings, node)
+    version = _driver.pinned_version(settings) or _recipe.maca_in_name(settings["swift_image_ref"] or "")
     version = version or _recipe.resolve(settings)["pins"].get("maca")
     if not version:
         raise Refusal("The base image's name does not say which driver it needs", "Set metax_driver_version.")
-    packages = []
-    if not node["driver"]["headers"]:
-        remedy = (
-            f"The driver needs the kernel headers of the running kernel, {platform.kernel}. Add a repository that has "
-            "them, boot a kernel whose headers are on offer, or set metax_driver_headers_package."
-        )
-        packages.append(_platforms.package(_headers_package(settings, platform), remedy))
-    remedy = "Add a repository that has it (dkms is in EPEL on RHEL-likes), or set metax_driver_build_packages."
-    packages += [_platforms.package(name, remedy) for name in settings["metax_driver_build_packages"]]
-    remedy = "Set metax_driver_version to a release that is on offer."
-    packages.append(_platforms.package(PACKAGE, remedy, version=version, last=True))
-    arguments = _platforms.installation(settings, platform, packages, _repository(settings, platform))
+    if _driver.files(settings):
+        result.arguments["send"] = _driver.files_to_send(settings)
+        _step(result, "files", f"install driver {version} from metax_driver_files")
+    else:
+        remedy = "Set metax_driver_version to a release that is on offer."
+        packages.append(_platforms.package(PACKAGE, remedy, version=version, last=True))
+    arguments = _platforms.installation(settings, platform, packages, _driver.repository(settings, platform))
     result.add("install", arguments, f"install {', '.join(item['name'] for item in packages)} {version}")
+
+
+def _rebuild(settings: Settings, node: Node, result: Plan) -> None:
+    platform = _platforms.identify(settings, node["system"])
+    result.arguments["install"] = _platforms.installation(
+        settings, platform, _driver.build_packages(settings, node), None
+    )
+    _step(result, "rebuild", f"build the module for kernel {platform.kernel}")
 
 
 def _keep_repository(settings: Settings, node: Node, result: Plan) -> None:
     platform = _platforms.identify(settings, node["system"])
-    source = _repository(settings, platform)
+    source = _driver.repository(settings, platform)
     if source and _platforms.has_drifted(source, node):
         result.add("install", _platforms.installation(settings, platform, [], source), f"rewrite {source['path']}")
 
@@ -89,15 +74,32 @@ def _prove(node: Node) -> None:
         raise Refusal(cause, "Check that the package mxsmt is installed, and read the kernel log (dmesg).")
 
 
-def _report_versions(settings: Settings, node: Node, result: Plan) -> None:
-    driver, wanted, release = node["driver"], pinned_version(settings), node["packages"].get(PACKAGE)
-    if wanted and not release:
-        result.tell("note", f"The driver is not from the package {PACKAGE}, so it cannot be compared with {wanted}.")
-    elif wanted and not is_release(release, wanted):
-        result.tell("pending", f"driver {release} is installed, {wanted} is wanted", "change the driver when idle")
-    loaded, on_disk = driver["loaded_version"], driver["installed_version"]
-    if loaded and on_disk and numbers(loaded) != numbers(on_disk):
-        result.tell("pending", f"kernel module {loaded} is loaded, {on_disk} is installed", "reboot when idle")
+def pending(settings: Settings, node: Node) -> list[str]:
+    """What only upgrade_driver.yml may change."""
+    driver, wanted, parameters = node["driver"], _driver.pinned_version(settings), _driver.parameters(settings)
+    found = ["a change of the driver is unfinished"] if driver["unfinished"] else []
+    if wanted and not is_release(driver["release"] or "", wanted):
+        found.append(f"driver {driver['release'] or 'of an unknown release'} is installed, {wanted} is wanted")
+    if is_stale(driver):
+        versions = f"kernel module {driver['loaded_version']} is loaded, {driver['installed_version']} is installed"
+        found.append(f"a reload or reboot is pending: {versions}")
+    dropped = set(re.findall(r"(\w+)=", driver["options"])) - set(parameters)
+    if driver["loaded"] and (dropped or driver["parameters"] != parameters):
+        changes = [f"{name} is {value}" for name, value in driver["parameters"].items() if value != parameters[name]]
+        found.append(f"the module's parameters differ: {', '.join(changes + sorted(dropped))}")
+    return found
+
+
+def _tidy(settings: Settings, node: Node, result: Plan) -> None:
+    driver, parameters = node["driver"], _driver.parameters(settings)
+    loose = [
+        name for name in settings["metax_driver_packages"] if name in node["packages"] and name not in driver["held"]
+    ]
+    if loose and settings["metax_driver_hold"]:
+        _step(result, "hold", f"hold {', '.join(loose)}")
+    # Options that were never tried could keep a working module from loading at the next boot.
+    if driver["options"] != options_text(parameters) and not (driver["loaded"] and pending(settings, node)):
+        _step(result, "options", "write the module's options")
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
@@ -107,22 +109,24 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
             "This host has no MetaX PCI device (vendor id 9999)",
             "Nothing was changed. Take it out of the GPU group, or look for its cards with 'lspci -d 9999:'.",
         )
+    result.arguments["driver"] = _driver.argument(settings, node)
     has_module = driver["installed"] or driver["loaded"]
-    if not has_module and PACKAGE in node["packages"]:
-        raise Refusal(
-            f"{PACKAGE} is installed, but there is no metax module for the running kernel, {node['system']['kernel']}",
-            "Install that kernel's headers and run 'dkms autoinstall', or boot a kernel that has the module.",
-        )
-    if not has_module:
+    if driver["unfinished"]:
+        result.tell("deferred", "a change of the driver is unfinished", UPGRADE)
+        return result
+    if driver["installed"] is False and (driver["has_sources"] or (driver["release"] and not driver["loaded"])):
+        _rebuild(settings, node, result)
+    elif not has_module:
         _install(settings, node, result)
     elif _platforms.has_repository(REPOSITORY, node):
         _keep_repository(settings, node, result)
+    _tidy(settings, node, result)
     if driver["loaded"]:
         _prove(node)
     else:
         result.add("load", True, "load the kernel module metax")
     if driver["smi_path"] and not driver["smi_on_path"]:
         result.add("link", driver["smi_path"], "link /usr/bin/mx-smi")
-    if has_module:
-        _report_versions(settings, node, result)
+    for reason in pending(settings, node) if has_module else []:
+        result.tell("pending", reason, UPGRADE)
     return result

@@ -21,6 +21,7 @@ def probes(settings: Settings, run: Run) -> dict[str, Any]:
     _room(settings)
     own = {
         "headers_package": settings["metax_driver_headers_package"],
+        "sources": settings["metax_os_sources"],
         "refresh_timeout": settings["metax_refresh_timeout"],
     }
     return merge_probes(_plan_status.role_probes(settings, run), {"readiness": own})

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..module_utils._errors import Refusal
-from . import _plan_container, _plan_docker, _plan_driver, _plan_health, _plan_image
+from . import _driver, _plan_container, _plan_docker, _plan_driver, _plan_health, _plan_image
 from ._plan import Node, Plan, Run, gate_policy, merge_probes
 from ._settings import Settings
 
@@ -44,8 +44,8 @@ def _facts(settings: Settings, node: Node) -> dict[str, Any]:
     driver, container = node.get("driver", {}), node.get("container") or {}
     return {
         "driver": {
-            "wanted": _plan_driver.pinned_version(settings),
-            "installed": node.get("packages", {}).get(_plan_driver.PACKAGE),
+            "wanted": _driver.pinned_version(settings),
+            "installed": driver.get("release"),
             "module": driver.get("installed_version"),
             "loaded": driver.get("loaded_version"),
         },

@@ -40,19 +40,20 @@ def _pace(settings: Settings) -> dict[str, Any]:
 def probes(settings: Settings, run: Run) -> dict[str, Any]:
     _pace(settings)
     asked = arguments(settings, run)
-    return {"gate": asked["gate"], **({"health": asked["health"]} if run.turn.get("needs_health") else {})}
+    return {"gate": asked["gate"], **({"health": asked["health"]} if run.turn.get("kind") else {})}
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
     """Without a kind, which is how a rollback asks, all nodes go at once."""
     gate, forced = node["gate"], gate_policy(settings, run)["forced"]
     obstacle = None if gate["state"] == "idle" else f"{gate['state']}: {gate['reason']}"
-    if "health" in node:
-        obstacle = obstacle or objection(_plan_health.plan(settings, node, run).arguments["report"]["health"])
+    sick = objection(_plan_health.plan(settings, node, run).arguments["report"]["health"]) if "health" in node else None
+    obstacle = obstacle or (sick if run.turn.get("needs_health") else None)
     place = {
         "subject": run.turn.get("subject"),
         "kind": run.turn.get("kind"),
         "obstacle": None if forced else obstacle,
+        "sick": bool(sick),
         "pool": None if forced else settings["metax_pool"],
     }
     pace = _pace(settings) if place["kind"] else {"batches": ["100%"], "budget": "100%"}

@@ -36,12 +36,17 @@ def check(settings: Settings) -> None:
 def identify(settings: Settings, system: dict[str, Any]) -> Platform:
     release = system["os_release"]
     names = [settings["metax_platform"] or "", release.get("ID", ""), *release.get("ID_LIKE", "").split()]
+    # Kylin's desktop edition has the server's ID, and is a Debian.
+    names = [name for name in names if not (name == release.get("ID") == "kylin" and "debian" in names)]
     data = next((PLATFORMS[name.lower()] for name in names if name.lower() in PLATFORMS), None)
     if data is None:
         raise Refusal(
             f"{release.get('PRETTY_NAME', 'This system')} is not a platform that the collection knows",
             f"Set metax_platform to the nearest of: {', '.join(PLATFORMS)}.",
         )
+    if system["machine"] not in DEB_ARCHITECTURES and not settings["metax_platform"]:
+        cause = f"MetaX's driver is known for {' and '.join(DEB_ARCHITECTURES)}, not for {system['machine']}"
+        raise Refusal(cause, f"To try anyway, set metax_platform to one of: {', '.join(PLATFORMS)}.")
     major = "".join(re.findall(r"\d+", release.get("VERSION_ID", ""))[:1])
     data = {**data, **data.get("releases", {}).get(major, {})}
     codename = release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME", "")
@@ -49,7 +54,7 @@ def identify(settings: Settings, system: dict[str, Any]) -> Platform:
         data["manager"],
         data["docker_path"],
         data["distribution_docker"],
-        codename if data["manager"] == "apt" else major,
+        codename if data["manager"] == "apt" else data.get("docker_release", major),
         system["machine"],
         system["kernel"],
     )
@@ -95,6 +100,7 @@ def installation(
         "manager": platform.manager,
         "packages": packages,
         "repository": source,
+        "sources": settings["metax_os_sources"],
         "timeout": settings["metax_package_timeout"],
         "refresh_timeout": settings["metax_refresh_timeout"],
     }

@@ -14,7 +14,13 @@ PLANS = (
     *("_swift_image_registry_plan", "_swift_image_orders_done", "_swift_image_context", "_metax_upkeep"),
 )
 # Results of the modules that work under the node's lock, or answer as those do.
-OPERATIONS = ("_swift_container_launch", "_swift_container_marked", "_metax_turn", "_metax_operation")
+OPERATIONS = (
+    "_swift_container_launch",
+    "_swift_container_marked",
+    "_metax_turn",
+    "_metax_operation",
+    "_metax_driver_prepared",
+)
 # A node that is lost during other tasks is noticed by the next plan.
 LAST_TASKS = ("_swift_image_built", "_metax_python", "_metax_bundle", *OPERATIONS)
 # From best to worst.

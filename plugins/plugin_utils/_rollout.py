@@ -22,6 +22,8 @@ class Member:
     # Members of one kind follow one canary. None needs no canary.
     kind: str | None = None
     pool: str | None = None
+    # It may take a turn, but makes a poor canary.
+    sick: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def next_batch(
             left[member.name] = notice("deferred", "left as it is; too many canaries were busy", "the same command")
             waiting.append(member)
     # A pool's members go one after the other, and last, so that it is mixed for the shortest time.
-    waiting.sort(key=lambda member: member.pool or "")
+    waiting.sort(key=lambda member: (member.sick, member.pool or ""))
     proven = {
         None,
         *(member.kind for member in members if member.name in started and outcomes.get(member.name) == "passed"),

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import testinfra
 
-from lab import SSH_KEY, fleet
+from lab import MIRROR_ADDRESS, SSH_KEY, fleet
 from lab.waiting import wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -44,6 +45,11 @@ def sh(name, command):
 
 def inspect(name, thing):
     return json.loads(sh(name, f"docker inspect {thing}"))[0]
+
+
+def from_mirror(path):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    return direct.open(f"http://{MIRROR_ADDRESS}/{path}", timeout=30).read()
 
 
 @dataclass
@@ -80,9 +86,9 @@ class Outcome:
         return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
 
 
-def start(*args, playbook="site.yml", **variables):
+def start(*args, playbook="site.yml", programs=Path(sys.executable).parent, **variables):
     """Starts a playbook with the checkout's own settings, not Molecule's. Its output goes to the file `log`."""
-    command = [Path(sys.executable).with_name("ansible-playbook"), "-i", INVENTORY, playbook, *args]
+    command = [programs / "ansible-playbook", "-i", INVENTORY, playbook, *args]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
     log = tempfile.NamedTemporaryFile("w+")  # noqa: SIM115
     process = subprocess.Popen(

@@ -14,10 +14,12 @@ NO_RECORD = {"rejected": [], "last": None, "previous": None, "cut_off": False, "
 def host(os_release=UBUNTU, **changes):
     """The probes' answers on a prepared node; each argument is merged into the probe of that name."""
     node = {
-        "system": {"os_release": os_release, "machine": "x86_64", "kernel": "5.15.0-1"},
+        "system": {"os_release": os_release, "machine": "x86_64", "kernel": "5.15.0-1", "manager": "apt"},
         "gpus": {"pci": [{}] * 8, "groups": [44], "devices": ["/dev/dri", "/dev/mxcd"]},
         "driver": dict.fromkeys(("installed", "loaded", "headers", "smi_on_path", "smi_answers"), True)
-        | {"installed_version": "3.9.10", "loaded_version": "3.9.10", "smi_path": "/opt/mxdriver/bin/mx-smi"},
+        | {"installed_version": "3.9.10", "loaded_version": "3.9.10", "smi_path": "/opt/mxdriver/bin/mx-smi"}
+        | {"release": changes.get("packages", {}).get("metax-driver"), "held": ["metax-driver"], "has_sources": False}
+        | {"options": "", "parameters": {}, "unfinished": False},
         "docker": dict.fromkeys(("installed", "cli", "buildx", "requests"), True)
         | {"engine": {"holds_data": True, "root": "/var/lib/docker", "version": "26.1.5", "rootless": False}}
         | {"differing_keys": [], "flag_keys": [], "awaiting_restart": []},
@@ -39,7 +41,10 @@ def host(os_release=UBUNTU, **changes):
 def converged(*faults, **changes):
     settings = settings_from({})
     reference, alias = _plan_status.role_probes(settings, Run())["images"]["references"]
-    node = host(**{"packages": {"metax-driver": "3.8.0.10"}} | changes) | {"container": None}
+    node = host(**{"packages": {"metax-driver": "3.8.0.10"}} | changes) | {
+        "container": None,
+        "driver_release": "3.8.0.10",
+    }
     image = {"id": "1", "recipe": reference[-12:], "ours": True, "fingerprint": "f", "maca": "3.8.0"}
     node["images"] = dict.fromkeys((reference, alias), image)
     created = _plan_status.ROLES["swift_container"].plan(settings, node, Run()).arguments["create"]

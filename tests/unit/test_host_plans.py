@@ -47,13 +47,47 @@ def test_a_bare_node_gets_the_images_release(os_release, headers, url):
         (host(gpus={"pci": []}), "no MetaX PCI device"),
         (host(gpus={"devices": ["/dev/dri"]}), "/dev/mxcd did not appear"),
         (host(driver={"smi_answers": False, "smi_problems": ["it hung"]}), "it hung"),
-        (host(driver=NO_DRIVER, packages={"metax-driver": "3.8.0.10"}), "no metax module for the running kernel"),
+        (host(system={"machine": "loongarch64"}, driver=NO_DRIVER), "not for loongarch64"),
         (host({"ID": "other"}, driver=NO_DRIVER), "Set metax_platform"),
     ],
 )
 def test_driver_refusals(node, cause):
     with pytest.raises(Refusal, match=cause):
         driver(node)
+
+
+def test_a_missing_module_is_rebuilt_and_the_driver_not_touched():
+    plan = driver(host(driver=NO_DRIVER, packages={"metax-driver": "3.7.0.23"}), metax_driver_version="3.7.0")
+    assert (names(plan), plan.arguments["steps"]) == (["linux-headers-5.15.0-1", "dkms", "gcc", "make"], ["rebuild"])
+
+
+@pytest.mark.parametrize(("loaded", "steps", "notices"), [("16", ["options"], 0), ("4", None, 1)])
+def test_untried_parameters_are_not_written_under_a_loaded_module(loaded, steps, notices):
+    plan = driver(host(driver={"parameters": {"pri_mem_sz": loaded}}), metax_driver_parameters={"pri_mem_sz": 16})
+    assert (plan.arguments.get("steps"), len(plan.notices)) == (steps, notices)
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.parametrize(
+    ("os_release", "repository"),
+    [
+        ({"ID": "ubuntu", "VERSION_ID": "20.04", "VERSION_CODENAME": "focal"}, "linux/ubuntu focal stable"),
+        ({"ID": "ubuntu", "VERSION_ID": "24.04", "VERSION_CODENAME": "noble"}, "linux/ubuntu noble stable"),
+        ({"ID": "debian", "VERSION_ID": "12", "VERSION_CODENAME": "bookworm"}, "linux/debian bookworm stable"),
+        ({"ID": "almalinux", "ID_LIKE": "rhel centos fedora", "VERSION_ID": "8.10"}, "centos/8/{}/"),
+        ({"ID": "openEuler", "VERSION_ID": "22.03"}, "centos/8/{}/"),
+        ({"ID": "kylin", "VERSION_ID": "V10"}, "centos/8/{}/"),
+        ({"ID": "kylin", "VERSION_ID": "V11"}, "centos/10/{}/"),
+        ({"ID": "opencloudos", "VERSION_ID": "9.2"}, "centos/9/{}/"),
+        ({"ID": "tencentos", "ID_LIKE": "rhel", "VERSION_ID": "3.1"}, "centos/8/{}/"),
+        ({"ID": "tencentos", "VERSION_ID": "4"}, "centos/9/{}/"),
+    ],
+)
+def test_platforms(os_release, repository, machine):
+    plan = docker(host(os_release, system={"machine": machine}, docker={"installed": False}))
+    content = plan.arguments["install"]["repository"]["content"]
+    assert repository.format(machine) in content
+    assert ("arm64" in content or "aarch64" in content) == (machine == "aarch64")
 
 
 def test_another_driver_version_is_only_reported():

@@ -2,6 +2,7 @@ import base64
 
 import pytest
 
+from plugins.module_utils import _package_holds
 from plugins.module_utils._errors import Refusal
 from plugins.module_utils._package_managers import Transaction, parse_apt_simulation, parse_dnf_transaction
 from plugins.module_utils._packages import binary_key, check_transaction, files_on_trial
@@ -66,3 +67,14 @@ def test_files_go_back_when_the_repository_fails(tmp_path):
     with pytest.raises(Refusal), files_on_trial({str(tmp_path / name): b"after" for name in ("old", "new")}):
         raise Refusal("dead", "mend")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"old": b"before"}
+
+
+@pytest.mark.parametrize(
+    "conf", ["", "[main]\ngpgcheck=1\n[x]\nexcludepkgs=y\n", "[main]\nexcludepkgs = kernel* a\nbest=1"]
+)
+def test_a_dnf_hold_keeps_the_rest_of_the_file(conf):
+    names = [*_package_holds.excluded(conf), "metax-driver"]
+    changed = _package_holds.with_excluded(conf, names)
+    assert _package_holds.excluded(changed) == names
+    assert "y" not in names
+    assert {line for line in conf.splitlines() if "kernel" not in line} <= set(changed.splitlines())

@@ -17,7 +17,7 @@ def container_plan(container=None, image=True, run=None, driver="3.8.0.10-1", re
     node = {
         "gpus": {"pci": [{}] * 8, "groups": [44], "devices": ["/dev/dri", "/dev/mxcd"]},
         "images": dict.fromkeys(references, {"id": "sha256:1", "maca": "3.8.0", "fingerprint": "f"} if image else None),
-        "packages": {"metax-driver": driver},
+        "driver_release": driver,
         "container": container,
         "releases": NO_RECORD | (record or {}),
     }

@@ -2,7 +2,6 @@
 
 import json
 import re
-import urllib.request
 
 import pytest
 
@@ -20,8 +19,7 @@ PASSWORDS = "(mirror|registry)-pa55[w]ord|bGFiOm1pcnJvci1[w]YTU1d29y|ZmxlZXQ6cmV
 @pytest.fixture(scope="module")
 def ca(tmp_path_factory):
     path = tmp_path_factory.mktemp("ca") / "ca.pem"
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    path.write_bytes(direct.open(f"http://{MIRROR_ADDRESS}/ca.pem", timeout=30).read())
+    path.write_bytes(operator.from_mirror("ca.pem"))
     return {"swift_image_ca_file": str(path)}
 
 

@@ -2,6 +2,8 @@
 # Keyed by ID in /etc/os-release; a system that is not listed takes the first of its ID_LIKE that is.
 #   docker_path:         its folder under linux/ in Docker's repository
 #   distribution_docker: its own engine packages
+#   docker_release:      the CentOS release whose Docker packages it takes, where that is not its own major version
+#   releases:            what differs in a major version
 debian:
   manager: apt
   docker_path: debian
@@ -18,3 +20,20 @@ rhel: &rhel
   docker_path: centos
   distribution_docker: []
 centos: *rhel
+# The releases below are those that Kubespray and LinuxMirrors choose. They disagree on openEuler 24: 8 or 10.
+openeuler: &openeuler
+  <<: *rhel
+  docker_release: "8"
+  distribution_docker: [docker-engine]
+  releases:
+    "23": {docker_release: "9"}
+kylin:
+  <<: *openeuler
+  releases:
+    "11": {docker_release: "10"}
+tencentos:
+  <<: *rhel
+  docker_release: "9"
+  releases:
+    "3": {docker_release: "8"}
+opencloudos: *rhel

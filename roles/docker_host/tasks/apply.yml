@@ -11,6 +11,7 @@
     manager: "{{ _docker_host_plan.install.manager }}"
     repository: "{{ _docker_host_plan.install.repository }}"
     packages: "{{ _docker_host_plan.install.packages }}"
+    sources: "{{ _docker_host_plan.install.sources }}"
     timeout: "{{ _docker_host_plan.install.timeout }}"
     refresh_timeout: "{{ _docker_host_plan.install.refresh_timeout }}"
   when: _docker_host_plan.install is defined

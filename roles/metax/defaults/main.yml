@@ -29,3 +29,4 @@ metax_hold_reason: null
 metax_prune_containers: []
 metax_prune_cache_days: 30
 metax_decommission_hosts: []
+metax_os_sources: []

@@ -124,3 +124,10 @@ argument_specs:
         elements: str
         default: []
         description: The only hosts that decommission.yml acts on.
+      metax_os_sources:
+        type: list
+        elements: str
+        default: []
+        description: >-
+          Lines of a sources.list or .repo file to use in place of the node's own repositories, which are left as they
+          are.

@@ -1,15 +1,33 @@
 ---
-- name: Install the repository, the headers and the driver
+- name: Install the repository, the headers and a first driver
   gpufleet.metax.metax_packages:
     manager: "{{ _metax_driver_plan.install.manager }}"
     repository: "{{ _metax_driver_plan.install.repository }}"
     packages: "{{ _metax_driver_plan.install.packages }}"
     forbidden: [mxgvm] # The SR-IOV driver: a host that has it may not find its GPUs.
+    sources: "{{ _metax_driver_plan.install.sources }}"
     timeout: "{{ _metax_driver_plan.install.timeout }}"
     refresh_timeout: "{{ _metax_driver_plan.install.refresh_timeout }}"
 
-# The packages install without error even when they could build no module.
-- name: See what the packages brought
-  gpufleet.metax.metax_plan:
-    role: metax_driver
-  register: _metax_driver_plan
+- name: Make room for the installers
+  ansible.builtin.file:
+    path: /var/lib/metax-fleet/drivers/incoming
+    state: directory
+    mode: "0755"
+  when: _metax_driver_plan.send | default([]) | length > 0
+
+- name: Send the installers from the controller
+  ansible.builtin.copy:
+    src: "{{ item.src }}"
+    dest: /var/lib/metax-fleet/drivers/incoming/{{ item.name }}
+    mode: "0644"
+  loop: "{{ _metax_driver_plan.send | default([]) | rejectattr('remote') | list }}"
+
+- name: Have the node fetch the installers
+  ansible.builtin.get_url:
+    url: "{{ item.src }}"
+    dest: /var/lib/metax-fleet/drivers/incoming/{{ item.name }}
+    checksum: sha256:{{ item.sha256 }}
+    mode: "0644"
+  loop: "{{ _metax_driver_plan.send | default([]) | selectattr('remote') | list }}"
+  timeout: "{{ _metax_driver_plan.install.timeout }}"

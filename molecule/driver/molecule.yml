@@ -1,0 +1,8 @@
+---
+# The driver's life under apt and dnf, and from files.
+scenario:
+  test_sequence:
+    - destroy
+    - create
+    - verify
+    - destroy

@@ -1,0 +1,131 @@
+import json
+import re
+
+import pytest
+
+from tests.support.fleet import faults, job, node, play, run, sh
+from tests.support.releases import identity, trap
+
+BOTH = "--limit=deb,rpm"
+RELEASES = {
+    "3.7.0": ["3.7.0.23", "3.8.23", "3.7.0", "3.8.23"],
+    "3.8.0": ["3.8.0.10", "3.9.10", "3.8.0", "3.9.10"],
+    "3.9.0": ["3.9.0.14", "3.10.14", "3.9.0", "3.10.14"],
+}
+
+
+def versions(name):
+    """The meta package's, the module package's, mx-smi's package's, and the loaded module's."""
+    query = "dpkg-query -W -f '${Version}' " if name == "deb" else "rpm -q --qf '%{VERSION}' "
+    packages = ["metax-driver", "metax-linux-dkms" if name == "deb" else "metax-linux", "mxsmt"]
+    return sh(name, "; echo; ".join([*(query + item for item in packages), "cat /sys/module/metax/version"])).split()
+
+
+def upgrade(*args, **variables):
+    return play("upgrade_driver", *args, **variables)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def day_0():
+    """The nodes' own repositories accept a connection and then all but stop."""
+    sh("deb", "sed -i 's,/os/deb,/stalled/os/deb,' /etc/apt/sources.list")
+    sh("rpm", "sed -i 's,/os/rpm,/stalled/os/rpm,' /etc/yum.repos.d/os.repo")
+    outcome = run(BOTH, metax_driver_version="3.8.0")
+    sh("deb", "sed -i 's,/stalled,,' /etc/apt/sources.list")
+    sh("rpm", "sed -i 's,/stalled,,' /etc/yum.repos.d/os.repo")
+    assert (outcome.code, outcome.seconds < 170) == (0, True)
+
+
+def test_the_pinned_release_is_held_against_a_general_upgrade():
+    sh("deb", "apt-get -q update && apt-get -qy dist-upgrade")
+    sh("rpm", "dnf -qy upgrade")
+    assert [versions(name) for name in ("deb", "rpm")] == [RELEASES["3.8.0"]] * 2
+
+
+def test_site_only_reports_and_a_job_defers_the_upgrade():
+    before = identity("deb")
+    assert set(run(BOTH, metax_driver_version="3.9.0").states.values()) == {"pending"}
+    with job("deb", "swift"):
+        outcome = upgrade(BOTH, metax_driver_version="3.9.0")
+    assert (outcome.code, outcome.states) == (0, {"deb": "deferred", "rpm": "ok"})
+    assert (versions("deb"), identity("deb"), versions("rpm")) == (RELEASES["3.8.0"], before, RELEASES["3.9.0"])
+
+
+@pytest.mark.parametrize("release", ["3.9.0", "3.7.0"])
+def test_up_and_down(release):
+    outcome = upgrade(BOTH, metax_driver_version=release)
+    assert (outcome.code, [versions(name) for name in ("deb", "rpm")]) == (0, [RELEASES[release]] * 2)
+    assert identity("deb")[1]
+    assert "metax-driver" in sh("deb", "apt-mark showhold")
+    assert (run(BOTH, metax_driver_version=release).changes, upgrade(BOTH, metax_driver_version=release).changes) == (
+        0,
+        0,
+    )
+
+
+def test_a_release_without_a_module_is_undone_and_stops_the_rest():
+    assert upgrade(BOTH, metax_driver_version="3.9.1").states == {"deb": "reverted", "rpm": "halted"}
+    outcome = upgrade("--limit=rpm", metax_driver_version="3.9.1")
+    assert (outcome.code, "built no module" in outcome.rows["rpm"].text) == (2, True)
+    for name in ("deb", "rpm"):
+        assert (versions(name), identity(name)[1]) == (RELEASES["3.7.0"], True)
+        assert sh(name, "modinfo -F version metax") == "3.8.23"
+
+
+@pytest.mark.parametrize(("consent", "cause"), [("no", "set metax_driver_reboot"), ("yes", "runs the controller")])
+def test_a_stuck_module_means_no_reboot_without_consent_or_of_the_controller(consent, cause):
+    """The lab's nodes share the controller's kernel, and so its boot."""
+    sh("deb", "touch /run/lab/module-in-use")
+    outcome = upgrade("--limit=deb", metax_driver_version="3.8.0", metax_driver_reboot=consent)
+    sh("deb", "rm /run/lab/module-in-use")
+    assert (outcome.states, cause in outcome.rows["deb"].text) == ({"deb": "reverted"}, True)
+    assert (versions("deb"), identity("deb")[1]) == (RELEASES["3.7.0"], True)
+
+
+def test_an_unhealthy_node_gets_its_turn_but_not_as_the_canary():
+    with faults("deb", "link-down"):
+        outcome = upgrade(BOTH, metax_driver_version="3.8.0")
+    assert outcome.states == {"deb": "reverted", "rpm": "ok"}
+    assert versions("deb") == RELEASES["3.7.0"]
+
+
+def test_a_change_that_is_killed_is_finished_by_a_rerun():
+    with trap("deb", 1, "after", "kill"):
+        assert upgrade("--limit=deb", metax_driver_version="3.8.0").states == {"deb": "failed"}
+    assert "unfinished" in run("--limit=deb").rows["deb"].text
+    assert upgrade("--limit=deb", metax_driver_version="3.8.0").states == {"deb": "ok"}
+    assert (versions("deb"), identity("deb")[1]) == (RELEASES["3.8.0"], True)
+
+
+def test_parameters_and_a_restart_of_docker_wait_for_an_idle_node():
+    wanted = {
+        "metax_driver_parameters": {"pri_mem_sz": 16},
+        "docker_host_daemon_options": {"log-level": "warn"},
+        "metax_driver_agents": ["agent"],
+    }
+    sh("deb", "printf '[Service]\\nExecStart=sleep 9999\\n' >/etc/systemd/system/agent.service; systemctl start agent")
+    sh("deb", "docker run -d --init --network none --name theirs 172.29.77.2:5000/lab/ballast:1 sleep 9999")
+    pids = "systemctl show --value -p MainPID docker agent"
+    before = sh("deb", pids).split()
+    assert re.search("pri_mem_sz is 4.*restart for log-level", run("--limit=deb", **wanted).rows["deb"].text)
+    assert "the container theirs runs" in upgrade("--limit=deb", **wanted).rows["deb"].text
+    assert sh("deb", pids).split() == before
+
+    wanted |= {"metax_driver_agent_containers": ["theirs"]}
+    assert upgrade("--limit=deb", **wanted).states == {"deb": "ok"}
+    assert not {*before, "0"} & set(sh("deb", pids).split())
+    assert identity("deb", "theirs")[1]
+    assert run("--limit=deb", **wanted).states == {"deb": "ok"}
+    assert upgrade("--limit=deb", metax_driver_parameters={"pri_mem_sz": 99}).states == {"deb": "reverted"}
+    assert sh("deb", "cat /sys/module/metax/parameters/pri_mem_sz") == "16"
+    assert json.loads(sh("deb", "cat /var/lib/metax-fleet/driver.json"))["data"].keys() == {"release", "module"}
+
+
+def test_site_rebuilds_the_module_after_a_change_of_kernel():
+    sh(
+        "rpm",
+        "docker stop swift; modprobe -r metax; rm /lib/modules/*/extra/metax.ko; rpm -e $(rpm -qa 'kernel-devel*')",
+    )
+    assert not node("rpm").file("/dev/mxcd").exists
+    assert run("--limit=rpm").states == {"rpm": "ok"}
+    assert versions("rpm") == RELEASES["3.8.0"]

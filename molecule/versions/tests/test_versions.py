@@ -1,0 +1,78 @@
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from lab import CACHE, fleet
+from tests.support.fleet import play, run
+from tests.support.releases import new_release
+
+CONTROLLERS = {"oldest": ["ansible-core==2.17.*"], "newest": ["ansible-core==2.21.*"]}
+HARDEN = """
+echo ops:sudo-pa55word | chpasswd
+printf 'ops ALL=(ALL) ALL\\nDefaults umask=027\\nDefaults env_keep+="LANG LANGUAGE"\\n' >/etc/sudoers.d/ops
+echo 'session optional pam_umask.so umask=027' >>/etc/pam.d/sshd
+printf 'LANG=zh_CN.UTF-8\\nLANGUAGE=zh_CN\\n' >/etc/default/locale
+sed -i /^AcceptEnv/d /etc/ssh/sshd_config; systemctl reload ssh
+mount -o remount,noexec /tmp
+"""
+
+
+def call(*argv, **options):
+    return subprocess.run(argv, check=True, timeout=1200, stdout=subprocess.PIPE, **options).stdout
+
+
+def python(version, *packages):
+    prefix = CACHE / f"python{version}"
+    if not prefix.exists():
+        assert shutil.which("micromamba"), "This scenario takes its Pythons from conda-forge. Install micromamba."
+        call("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"python={version}", *packages)
+    return prefix
+
+
+def controller(name):
+    folder = CACHE / f"controller-{name}"
+    call(python("3.12") / "bin/python", "-m", "venv", folder)
+    call(folder / "bin/pip", "install", "--quiet", "jmespath", *CONTROLLERS[name])
+    collections = folder / "collections/ansible_collections"
+    collections.mkdir(parents=True, exist_ok=True)
+    (collections / "community").unlink(missing_ok=True)
+    (collections / "community").symlink_to(Path(sysconfig.get_path("purelib")) / "ansible_collections/community")
+    next(folder.glob("lib/*/site-packages")).joinpath("collections.pth").write_text(str(collections.parent))
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def hardened():
+    machine = fleet.container_of("oldest")
+    machine.put_archive("/opt", call("tar", "-C", CACHE, "-c", python("3.7", "requests").name))
+    assert machine.exec_run(["sh", "-ec", HARDEN]).exit_code == 0
+    ssh = ["ssh", *fleet.SSH_OPTIONS, "-i", CACHE / "id_ed25519", "ops@172.29.77.81"]
+    said = call(*ssh, "umask; sudo -n true 2>&1; apt-get check 2>&1; true", text=True)
+    assert (said[:4], "密码" in said, "权限" in said or "无法" in said) == ("0027", True, True), said
+    return {"ansible_python_interpreter": "/opt/python3.7/bin/python", "ansible_become_password": "sudo-pa55word"}
+
+
+@pytest.mark.parametrize("name", CONTROLLERS)
+def test_a_nodes_life(name, hardened, tmp_path):
+    settings = (hardened if name == "oldest" else {}) | {"programs": controller(name)}
+    limit = f"--limit={name}"
+    assert play("preflight", limit, **settings).states == {name: "ok"}
+    assert run(limit, "--check", **settings).states == {name: "planned"}
+    first, second = run(limit, **settings), run(limit, **settings)
+    assert (first.code, first.states, second.code, second.changes) == (0, {name: "ok"}, 0, 0)
+    assert "DEPRECATION" not in first.output
+    steps = [
+        ("rollout", new_release(), "switched and verified"),
+        ("rollback", {}, "is back on release"),
+        ("upgrade_driver", {"metax_driver_version": "3.9.0"}, "module 3.10.14, verified"),
+        ("prune", {}, "removed 1 of"),
+        ("hold", {"metax_hold_reason": "换卡"}, "换卡"),
+        ("status", {}, "换卡"),
+        ("support_bundle", {"metax_bundle_folder": str(tmp_path)}, "saved"),
+    ]
+    for playbook, variables, words in steps:
+        outcome = play(playbook, limit, **settings | variables)
+        assert (outcome.code, words in outcome.rows[name].text) == (0, True), playbook

@@ -1,0 +1,8 @@
+---
+# A real kernel, under QEMU's software emulation.
+scenario:
+  test_sequence:
+    - destroy
+    - create
+    - verify
+    - destroy

@@ -1,0 +1,70 @@
+"""One life of a node, in order. DKMS, modprobe, udev, the kernel and its reboots are real."""
+
+from contextlib import suppress
+
+from lab.waiting import wait_for
+from tests.support.fleet import inspect, node, play, run, sh
+
+
+def upgrade(release, **variables):
+    return play("upgrade_driver", metax_driver_version=release, **variables)
+
+
+def module():
+    return sh("vm", "cat /sys/module/metax/version; modinfo -F version metax").split()
+
+
+def boot():
+    with suppress(RuntimeError):
+        return node("vm").run("cat /proc/sys/kernel/random/boot_id").stdout
+    return ""
+
+
+def test_install_and_launch_with_the_untouched_flags():
+    assert run(metax_driver_version="3.8.0").states == {"vm": "ok"}
+    assert module() == ["3.9.10"] * 2
+    assert "installed" in sh("vm", "dkms status metax-linux")
+    assert sh("vm", "docker exec swift bash -c 'ulimit -l'") == "unlimited"
+    assert inspect("vm", "swift")["HostConfig"]["Privileged"]
+
+
+def test_an_upgrade_is_deferred_while_the_device_is_held():
+    sh("vm", "systemd-run --unit=holder -p Type=exec -p StandardInput=file:/dev/mxcd sleep 9999")
+    assert "in use" in node("vm").run("modprobe -r metax").stderr
+    outcome = upgrade("3.9.0")
+    assert (outcome.code, "a GPU is held by sleep" in outcome.rows["vm"].text) == (0, True)
+    assert (node("vm").service("holder").is_running, module()) == (True, ["3.9.10"] * 2)
+    sh("vm", "systemctl stop holder")
+
+
+def test_an_idle_node_is_upgraded_without_a_reboot():
+    before = boot()
+    assert upgrade("3.9.0").states == {"vm": "ok"}
+    assert (module(), boot()) == (["3.10.14"] * 2, before)
+
+
+def test_a_module_that_does_not_compile_is_undone():
+    outcome = upgrade("3.9.1")
+    assert (outcome.code, outcome.states) == (2, {"vm": "reverted"})
+    assert (module(), node("vm").package("metax-driver").version) == (["3.10.14"] * 2, "3.9.0.14")
+    assert inspect("vm", "swift")["State"]["Running"]
+
+
+def test_a_downgrade_with_a_parameter_and_a_reboot():
+    before = boot()
+    outcome = upgrade("3.8.0", metax_driver_reboot="always", metax_driver_parameters={"pri_mem_sz": 16})
+    assert (outcome.states, module()) == ({"vm": "ok"}, ["3.9.10"] * 2)
+    assert boot() != before
+    assert sh("vm", "cat /sys/module/metax/parameters/pri_mem_sz") == "16"
+
+
+def test_everything_is_back_by_itself_after_a_reboot():
+    assert play("hold", metax_hold_reason="across a reboot").code == 0
+    before = boot()
+    sh("vm", "systemd-run --on-active=1 --timer-property=AccuracySec=1 systemctl reboot")
+    wait_for("the reboot", lambda: boot() not in ("", before), 900)
+    wait_for("the container", lambda: node("vm").run("docker exec swift test -c /dev/mxcd").succeeded, 600)
+    assert module() == ["3.9.10"] * 2
+    assert sh("vm", "docker exec swift df -B1G --output=size /dev/shm").split()[-1] == "100"
+    assert "metax-driver" in sh("vm", "apt-mark showhold")
+    assert "across a reboot" in play("status").rows["vm"].text

@@ -1,0 +1,14 @@
+---
+- name: Change the driver, its parameters or the running Docker on idle nodes
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [vars/groups.yml]
+  tasks:
+    - name: Act and report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report_on
+      vars:
+        _metax_step: {role: metax_driver, tasks_from: upgrade}
