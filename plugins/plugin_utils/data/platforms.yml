@@ -21,14 +21,18 @@ rhel: &rhel
   distribution_docker: []
 centos: *rhel
 # The releases below are those that Kubespray and LinuxMirrors choose. They disagree on openEuler 24: 8 or 10.
-openeuler: &openeuler
-  <<: *rhel
+openeuler:
+  manager: dnf
+  docker_path: centos
   docker_release: "8"
   distribution_docker: [docker-engine]
   releases:
     "23": {docker_release: "9"}
 kylin:
-  <<: *openeuler
+  manager: dnf
+  docker_path: centos
+  docker_release: "8"
+  distribution_docker: [docker-engine]
   releases:
     "11": {docker_release: "10"}
 tencentos:

@@ -14,4 +14,4 @@
     lease: "{{ _metax_driver_plan.change.lease }}"
     hooks: "{{ _metax_driver_plan.change.hooks }}"
     health: "{{ _metax_driver_plan.change.health }}"
-  register: _metax_turn
+  register: _metax_turn  # noqa: var-naming[no-role-prefix]

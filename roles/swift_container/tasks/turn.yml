@@ -12,4 +12,4 @@
     hooks: "{{ _swift_container_plan.switch.hooks }}"
     health: "{{ _swift_container_plan.switch.health }}"
   timeout: "{{ _swift_container_plan.switch.lease.seconds + 60 }}"
-  register: _metax_turn
+  register: _metax_turn  # noqa: var-naming[no-role-prefix]
