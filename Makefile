@@ -1,6 +1,6 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
-SCENARIOS ?= default failures rollout
+SCENARIOS ?= default failures rollout training
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
@@ -19,7 +19,7 @@ demo: lab-up ## Start the lab and run site.yml on it
 test: lab-tools lint unit molecule ## Lint, types, unit tests and Molecule
 
 test-full: test ## Everything, the slow scenarios too
-	$(MAKE) molecule SCENARIOS="delivery matrix driver versions vm"
+	$(MAKE) molecule SCENARIOS="delivery matrix driver versions swift vm"
 
 lint: .venv/dev.done ## ansible-lint, ruff and mypy
 	ruff check .

@@ -130,6 +130,12 @@ def publish() -> None:
             # Incompressible, so that a slow pull can be interrupted.
             (Path(overlay) / "ballast").write_bytes(os.urandom(8 << 20))
             pusher.push("lab/ballast:1", Path(overlay))
+        with tempfile.TemporaryDirectory() as overlay:
+            program = (LAB / "standins/swift_cli.py").read_text()
+            files = {"usr/local/bin/swift": program, "usr/local/bin/megatron": program}
+            write_files(Path(overlay), files | {"workspace/ms-swift/examples/train/full/train.sh": "swift sft\n"})
+            (Path(overlay) / "usr/local/bin/python").symlink_to("/usr/bin/python3")
+            pusher.push("lab/swift:1", Path(overlay))
         for name, wheels in RELEASE_IMAGES.items():
             with tempfile.TemporaryDirectory() as overlay:
                 _release_image(Path(overlay), COMMON_WHEELS + wheels)

@@ -9,7 +9,7 @@ RUN mkdir /inputs \
 RUN apt-get update \
  && apt-get install -y --no-install-recommends --download-only python3-requests \
  && mkdir /inputs/debs && cd /inputs/debs && mv /var/cache/apt/archives/*.deb . \
- && apt-get download containerd docker-buildx docker-cli docker.io git runc \
+ && apt-get download containerd docker-buildx docker-cli docker-compose docker.io git runc \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       apt-utils createrepo-c docker-registry fcgiwrap gnupg makeself nginx-light tinyproxy-bin \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb

@@ -19,6 +19,7 @@ from ..plugin_utils import (
     _plan_registry,
     _plan_rollback,
     _plan_status,
+    _plan_train,
     _plan_turn,
     _plan_upgrade,
     _plan_upkeep,
@@ -29,6 +30,8 @@ from ..plugin_utils._settings import convert, settings_from
 
 PLANNERS = {**_plan_status.ROLES, "metax_health": _plan_health, "registry": _plan_registry}
 PLANNERS |= {"turn": _plan_turn, "rollback": _plan_rollback, "upkeep": _plan_upkeep, "upgrade": _plan_upgrade}
+# Left out of the check of all settings, since only train.yml has a job to name.
+JOBS = {"train": _plan_train}
 # These report what they could not look at, and go on.
 SURVEYS = {"status": _plan_status, "preflight": _plan_preflight}
 
@@ -48,7 +51,7 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         _, args = self.validate_argument_spec(
             {
-                "role": {"type": "str", "choices": [*PLANNERS, *SURVEYS]},
+                "role": {"type": "str", "choices": [*PLANNERS, *SURVEYS, *JOBS]},
                 "order": {"type": "dict", "default": {}},
                 "turn": {"type": "dict", "default": {}},
                 "peer": {"type": "str"},
@@ -97,6 +100,7 @@ class ActionModule(ActionBase):
             play_size=len(task_vars["ansible_play_hosts_all"]),
             built=_report.images(builders),
             builder_deferred=_was_deferred(builders),
+            address=str(self._templar.template(task_vars.get("ansible_host", task_vars["inventory_hostname"]))),
             operator=_operator(),
             turn=args["turn"],
         )
@@ -106,7 +110,7 @@ class ActionModule(ActionBase):
                 planner.probes(settings, run)
             return {"changed": False}
 
-        planner = {**PLANNERS, **SURVEYS}[args["role"]]
+        planner = {**PLANNERS, **SURVEYS, **JOBS}[args["role"]]
         probes = planner.probes(settings, run)
         probed: dict[str, Any] = {"node": {}, "refusals": {}}
         if probes:

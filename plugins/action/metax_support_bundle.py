@@ -41,5 +41,5 @@ class ActionModule(ActionBase):
         self._remove_tmp_path(self._connection._shell.tmpdir)
         if collected.get("failed"):
             return collected
-        write_atomically(path, _archive(name, collected["files"]), 0o600)
+        write_atomically(path, _archive(name, collected["files"] | self._task.args.get("more", {})), 0o600)
         return {"changed": False, "path": str(path), "notices": [notice("ok", f"saved {path}")]}

@@ -46,6 +46,11 @@ options:
         description: Seconds that the site's command may take.
         type: int
         default: 30
+      gpus:
+        description: The PCI addresses of the GPUs to look at. Empty, all.
+        type: list
+        elements: str
+        default: []
       forced:
         description: Act even on a busy node.
         type: bool
@@ -119,6 +124,9 @@ options:
       timeout: {description: Seconds that the test may take., type: int, required: true}
       gpus: {description: How many GPUs must have device nodes., type: int, required: true}
       visible_gpus: {description: How many the test must find., type: int, required: true}
+      smoke: {description: A second test to run after it., type: list, elements: str, default: []}
+      ready_url: {description: An address that a server must answer., type: str}
+      ready_timeout: {description: Seconds until it must., type: int, default: 900}
       shm_bytes: {description: The least size of /dev/shm., type: int, required: true}
 """
 

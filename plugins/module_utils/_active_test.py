@@ -9,7 +9,7 @@ from typing import Any, Iterator
 from . import _engine, _gate
 from ._errors import Refusal, tail
 from ._findings import Finding, finding
-from ._labels import is_our_container
+from ._labels import gpus_of, is_our_container
 from ._process import Completed
 
 _RESULT = re.compile(r"^gpu (\d+) (started|wrong|tflops)(?: (\d+\.\d+))?$", re.MULTILINE)
@@ -47,7 +47,7 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
     result: dict[str, Any] = {"deferred": None, "tflops": [], "findings": []}
 
     def test(container_id: str, *part: str) -> Completed | None:
-        verdict = _gate.ask(options["gate"])
+        verdict = _gate.ask({**options["gate"], "gpus": gpus_of(container or {})})
         if not verdict.passes:
             result["deferred"] = str(verdict)
             return None

@@ -44,8 +44,12 @@ def _smi_files(timeout: float) -> dict[str, str]:
     return files
 
 
-def _environment(inspected: dict[str, Any]) -> dict[str, str]:
+def environment_of(inspected: dict[str, Any]) -> dict[str, str]:
     return {name: value for name, _, value in (item.partition("=") for item in inspected["Config"]["Env"] or [])}
+
+
+def secrets_in(env: dict[str, str]) -> set[str]:
+    return {value for name, value in env.items() if len(value) > 3 and re.fullmatch(_SECRET_NAME, name.lower())}
 
 
 def _docker() -> tuple[dict[str, Any], set[str]]:
@@ -57,8 +61,8 @@ def _docker() -> tuple[dict[str, Any], set[str]]:
     report["containers"], secrets = [], set()
     for entry in _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [CONTAINER]})):
         found = _engine.call("GET", f"/containers/{entry['Id']}/json")
-        env = _environment(found)
-        secrets |= {value for name, value in env.items() if len(value) > 3 and re.fullmatch(_SECRET_NAME, name.lower())}
+        env = environment_of(found)
+        secrets |= secrets_in(env)
         report["containers"].append(
             {
                 "name": found["Name"],
@@ -90,7 +94,7 @@ def collect(timeout: float) -> dict[str, str]:
         "docker.json": json.dumps(docker, indent=2),
         **_smi_files(timeout),
     }
-    for pattern in ("audit.log", "*.json", "containers/*.json", "builds/*/build.log"):
+    for pattern in ("audit.log", "*.json", "containers/*.json", "jobs/*.json", "builds/*/build.log"):
         for path in STATE_DIR.glob(pattern):
             files[str(Path("state") / path.relative_to(STATE_DIR))] = read_end(path, FILE_BYTES)
     return {name: redact(text, secrets) for name, text in files.items()}

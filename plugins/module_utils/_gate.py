@@ -8,6 +8,7 @@ from typing import Any, Iterable, Sequence
 
 from . import _engine, _hardware, _processes, _state
 from ._errors import Deferred, Refusal, tail
+from ._labels import serves
 from ._process import Completed, run
 from ._processes import Process
 
@@ -19,6 +20,7 @@ ARGUMENT = {
         "allowed_processes": {"type": "list", "elements": "str", "default": []},
         "command": {"type": "list", "elements": "str", "default": []},
         "timeout": {"type": "int", "default": 30},
+        "gpus": {"type": "list", "elements": "str", "default": []},
         "forced": {"type": "bool", "default": False},
     },
 }
@@ -39,10 +41,11 @@ class Verdict:
         return f"{self.state}: {self.reason}"
 
 
-def beyond_idle(members: Sequence[Process], init_pid: int) -> list[Process]:
-    """A container's processes, less its init and the idle process that init started first."""
+def beyond_idle(members: Sequence[Process], init_pid: int, server: bool = False) -> list[Process]:
+    """A container's processes, less its init and the command that init started first, with a server's workers."""
     children = sorted((item for item in members if item.parent == init_pid), key=lambda item: (item.started, item.pid))
-    return [item for item in members if item.pid != init_pid and item not in children[:1]]
+    own = _processes.with_descendants(children[:1], members) if server else children[:1]
+    return [item for item in members if item.pid != init_pid and item not in own]
 
 
 def _some(processes: Sequence[Process]) -> str:
@@ -73,15 +76,22 @@ def describe_hold(hold: dict[str, Any]) -> str:
     return f"held by {hold.get('who')} since {hold.get('when')}: {hold.get('why')}"
 
 
-def container_work(name: str, processes: Sequence[Process]) -> list[Process]:
+def _members(name: str, processes: Sequence[Process]) -> tuple[list[Process], list[Process]]:
+    """A container's processes, and those of them that are work."""
     container = _engine.container(name) if _engine.is_present() else None
     if not container or not container["State"]["Running"]:
-        return []
+        return [], []
     members = [item for item in processes if item.is_in_container(container["Id"])]
     init_pid = container["State"]["Pid"]
     if init_pid not in [item.pid for item in members]:
         raise OSError(f"the processes of container {name} cannot be seen")
-    return beyond_idle(members, init_pid) if container["HostConfig"].get("Init") else members
+    return members, beyond_idle(members, init_pid, serves(container)) if container["HostConfig"].get(
+        "Init"
+    ) else members
+
+
+def container_work(name: str, processes: Sequence[Process]) -> list[Process]:
+    return _members(name, processes)[1]
 
 
 def ask(policy: dict[str, Any]) -> Verdict:
@@ -94,9 +104,10 @@ def ask(policy: dict[str, Any]) -> Verdict:
         if hold:
             return Verdict("busy", describe_hold(hold), policy["forced"])
         processes = list(_processes.living())
-        devices = {node.stat().st_rdev for node in _hardware.device_nodes()}
-        holders = [item for item in processes if devices and item.holds_any(devices)]
-        state, reason = decide(holders, container_work(policy["container"], processes), site, policy)
+        devices = {node.stat().st_rdev for node in _hardware.device_nodes(policy["gpus"])}
+        members, work = _members(policy["container"], processes)
+        holders = [item for item in processes if devices and item not in members and item.holds_any(devices)]
+        state, reason = decide(holders, work, site, policy)
     except (OSError, Refusal) as error:
         state, reason = "unknown", getattr(error, "cause", str(error))
     return Verdict(state, reason, policy["forced"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 from ._files import read_text
 from ._process import run
@@ -38,8 +38,12 @@ def pci_gpus() -> list[dict[str, Any]]:
     ]
 
 
-def device_nodes() -> list[Path]:
-    """The device nodes that a GPU job opens."""
+def device_nodes(only: Sequence[str] = ()) -> list[Path]:
+    """The device nodes that a job opens on any GPU, or those that belong to some GPUs alone."""
+    if only:
+        own = [Path(node) for gpu in pci_gpus() if gpu["bus_id"] in only for node in gpu["nodes"]]
+        # With no node to look at, a job could not be told from its neighbour's.
+        return [node for node in own if node.is_char_device()] or device_nodes()
     drm = [Path(node) for gpu in pci_gpus() for node in gpu["nodes"]] or sorted(DEV.glob("dri/renderD*"))
     return [node for node in (DEV / "mxcd", *drm, *sorted(DEV.glob("sgpu*"))) if node.is_char_device()]
 

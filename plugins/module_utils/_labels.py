@@ -9,10 +9,22 @@ RECIPE = PREFIX + "recipe"
 CONTAINER = PREFIX + "container"
 RELEASE = PREFIX + "release"
 IMAGE_ID = PREFIX + "image-id"
+# PCI addresses with commas between them; empty for all.
+GPUS = PREFIX + "gpus"
+# Not empty if the container's command is a server.
+SERVES = PREFIX + "serves"
 
 
 def labels_of(inspected: dict[str, Any]) -> dict[str, str]:
     return (inspected.get("Config") or {}).get("Labels") or {}
+
+
+def gpus_of(container: dict[str, Any]) -> list[str]:
+    return [bus_id for bus_id in labels_of(container).get(GPUS, "").split(",") if bus_id]
+
+
+def serves(container: dict[str, Any]) -> bool:
+    return bool(labels_of(container).get(SERVES))
 
 
 def is_our_container(container: dict[str, Any], name: str) -> bool:

@@ -4,19 +4,38 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _containers, _gate, _state, _verify
+from . import _compose, _containers, _gate, _state, _verify
 from ._containers import Container
 from ._errors import Deferred, Refusal
+from ._labels import gpus_of, serves
 from ._operation import Result, result
 
 
+def gate_for(container: Container, params: dict[str, Any]) -> dict[str, Any]:
+    return {**params["gate"], "container": _containers.name_of(container), "gpus": gpus_of(container)}
+
+
+def start(container: Container, params: dict[str, Any]) -> Container:
+    url = params["verify"]["ready_url"]
+    if serves(container) and not container["State"]["Running"]:
+        # Unlike the idle process, a server takes its GPUs at once.
+        _gate.require(gate_for(container, params), command=[])
+        if url and _verify.is_ready(url):
+            raise Refusal(f"Something else already answers {url}", "Give the server a port of its own.")
+    return _containers.start(container)
+
+
 def verify(container: Container, params: dict[str, Any]) -> _gate.Verdict:
-    """The test on the GPUs is left out unless the verdict passes."""
-    _verify.check_surroundings(container["Id"], params["verify"])
-    verdict = _gate.ask({**params["gate"], "container": _containers.name_of(container)})
+    """The tests on the GPUs are left out unless the verdict passes."""
+    check = params["verify"]
+    if serves(container) and check["ready_url"]:
+        _verify.check_readiness(container, check)
+    _verify.check_surroundings(container, check)
+    verdict = _gate.ask(gate_for(container, params))
     if verdict.passes:
-        _verify.check_computation(container["Id"], params["verify"])
-        _state.update(_state.of_container(params["name"]), verified=_verify.receipt(container, params["verify"]))
+        for command in filter(None, (check["command"], check["smoke"])):
+            _verify.check_computation(container, check, command)
+        _state.update(_state.of_container(params["name"]), verified=_verify.receipt(container, check))
     return verdict
 
 
@@ -30,7 +49,7 @@ def launch(params: dict[str, Any]) -> Result:
     if container is None:
         raise Refusal(f"Neither {name} nor its candidate exists", "Run the swift_container role from its start.")
     was_running = container["State"]["Running"]
-    container = _containers.start(container)
+    container = start(container, params)
     try:
         verdict = verify(container, params)
     except Refusal:
@@ -38,6 +57,7 @@ def launch(params: dict[str, Any]) -> Result:
             _containers.stop_when_idle(container, 5)
         raise
     _containers.rename(container, name)
+    _compose.write(name, container)
     runs, changed = f"{name} runs {container['Config']['Image']}", not (named and was_running)
     if verdict.passes:
         return result("passed", f"{runs}, verified", changed)

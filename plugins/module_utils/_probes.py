@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import platform
 import re
@@ -12,6 +13,7 @@ from typing import Any, Callable
 from . import (
     _active_test,
     _build,
+    _compose,
     _daemon_config,
     _driver_store,
     _engine,
@@ -19,8 +21,10 @@ from . import (
     _hardware,
     _health,
     _images,
+    _jobs,
     _kernel_module,
     _lease,
+    _network,
     _package_holds,
     _smi,
     _smi_runner,
@@ -28,7 +32,7 @@ from . import (
     _verify,
 )
 from ._files import read_text
-from ._labels import RELEASE, is_our_container, labels_of
+from ._labels import CONTAINER, RELEASE, gpus_of, is_our_container, labels_of
 from ._package_managers import installed_versions
 from ._process import which
 from ._readiness import readiness
@@ -155,16 +159,34 @@ def container(options: dict[str, Any]) -> dict[str, Any] | None:
     found = _engine.container(name) if _engine.is_present() else None
     if found is None:
         return None
+    check = {**options["check"], "gpus": options["gpus"] or len(_hardware.pci_gpus())}
     return {
         "ours": is_our_container(found, name),
         "release": labels_of(found).get(RELEASE),
         "image": found["Config"]["Image"],
         "running": found["State"]["Running"],
-        "verified": state.get("verified")
-        == _verify.receipt(
-            found, {"command": options["command"], "gpus": options["gpus"] or len(_hardware.pci_gpus())}
-        ),
+        "gpus": gpus_of(found),
+        "verified": state.get("verified") == _verify.receipt(found, check),
+        "has_compose": _compose.is_current(name, found),
     }
+
+
+def neighbours(options: dict[str, Any]) -> dict[str, list[str]]:
+    """The GPUs of our other current containers; none stands for all."""
+    if not _engine.is_present():
+        return {}
+    listed = _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [RELEASE]}))
+    names = {entry["Labels"].get(CONTAINER) for entry in listed} - {options["name"], None}
+    found = {name: _engine.container(name) for name in names}
+    return {name: gpus_of(item) for name, item in found.items() if item and is_our_container(item, name)}
+
+
+def job(options: dict[str, Any]) -> dict[str, Any]:
+    return _jobs.survey(options)
+
+
+def network(options: dict[str, Any]) -> dict[str, Any]:
+    return _network.survey(options["address"])
 
 
 def releases(options: dict[str, Any]) -> dict[str, Any]:
@@ -181,7 +203,8 @@ def releases(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def gate(options: dict[str, Any]) -> dict[str, Any]:
-    verdict = _gate.ask(options)
+    found = _engine.container(options["container"]) if options.pop("scoped", False) and _engine.is_present() else None
+    verdict = _gate.ask({**options, "gpus": gpus_of(found)} if found else options)
     return {"state": verdict.state, "reason": verdict.reason, "hold": _state.load("hold") or None}
 
 
@@ -198,6 +221,6 @@ PROBES: dict[str, Callable[[dict[str, Any]], Any]] = {
     probe.__name__: probe
     for probe in (
         *(system, files, packages, gpus, driver, driver_release, docker, shm, images, build, container, releases),
-        *(readiness, gate, active, health),
+        *(neighbours, readiness, gate, job, network, active, health),
     )
 }

@@ -7,7 +7,7 @@ import stat
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from ._files import read_text
 
@@ -58,3 +58,10 @@ def living() -> Iterator[Process]:
         # A zombie with other threads is a process whose main thread alone has ended.
         if fields[0] != "Z" or int(fields[17]) > 1:
             yield Process(int(folder.name), name, int(fields[1]), int(fields[19]))
+
+
+def with_descendants(roots: Sequence[Process], processes: Sequence[Process]) -> list[Process]:
+    family = list(roots)
+    for member in family:
+        family += [item for item in processes if item.parent == member.pid and item not in family]
+    return family

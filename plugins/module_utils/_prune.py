@@ -46,7 +46,8 @@ def _forget() -> None:
     """The hold, the audit log and what is known of the driver stay."""
     for name in set(_state.names()) - {"hold", "lock", "driver"}:
         _state.remove(name)
-    shutil.rmtree(_state.STATE_DIR / "builds", ignore_errors=True)
+    for folder in ("builds", "compose"):
+        shutil.rmtree(_state.STATE_DIR / folder, ignore_errors=True)
     for certificate in _access.CERTS.glob(f"*/{_access.CA_NAME}"):
         certificate.unlink()
 

@@ -48,7 +48,9 @@ def remove(name: str) -> None:
 
 
 def names() -> list[str]:
-    paths = [path for pattern in ("*.json", "containers/*.json") for path in sorted(STATE_DIR.glob(pattern))]
+    paths = [
+        path for pattern in ("*.json", "containers/*.json", "jobs/*.json") for path in sorted(STATE_DIR.glob(pattern))
+    ]
     return [str(path.relative_to(STATE_DIR).with_suffix("")) for path in paths]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _containers, _engine, _gate, _health, _launch, _operation, _state
+from . import _compose, _containers, _engine, _gate, _health, _launch, _operation, _state
 from ._containers import Container, name_of, release_of
 from ._errors import Deferred, Refusal
 from ._operation import Result, Reverted, result
@@ -30,6 +30,7 @@ def _put_back(params: dict[str, Any], patience: float) -> str:
 
 def _commit(params: dict[str, Any]) -> None:
     journal = _record(params)["unfinished"]
+    _compose.write(params["name"], _engine.call("GET", f"/containers/{journal['to']}/json"))
     _record(params, unfinished=None, previous=None if journal.get("rollback") else journal["from"])
 
 
@@ -67,7 +68,7 @@ def _exchange(old: Container, new: Container, params: dict[str, Any], rollback: 
         _containers.rename(old, _containers.retired_name(old))
         _gate.require(params["gate"], container=_containers.retired_name(old), command=[])
         _containers.stop(old)
-        new = _containers.start(new)
+        new = _launch.start(new, params)
         try:
             _prove(new, params)
         except (Refusal, Deferred) as error:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
+import time
+import urllib.request
+from http.client import HTTPException
 from typing import Any
 
 from . import _engine, _hardware
 from ._errors import Refusal, tail
+from ._labels import gpus_of
 
 ARGUMENT = {
     "type": "dict",
@@ -17,6 +21,9 @@ ARGUMENT = {
         "timeout": {"type": "int", "required": True},
         "gpus": {"type": "int", "required": True},
         "visible_gpus": {"type": "int", "required": True},
+        "smoke": {"type": "list", "elements": "str", "default": []},
+        "ready_url": {"type": "str"},
+        "ready_timeout": {"type": "int", "default": 900},
         "shm_bytes": {"type": "int", "required": True},
     },
 }
@@ -27,13 +34,13 @@ LOOK_AROUND = (
 
 def receipt(container: dict[str, Any], check: dict[str, Any]) -> str:
     """Names one verification of one start of one container, so that a restart or a new check asks for another."""
-    facts = [container["Id"], container["State"]["StartedAt"], check["command"], check["gpus"]]
+    facts = [container["Id"], container["State"]["StartedAt"], check["command"] + check["smoke"], check["gpus"]]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
-def check_surroundings(container_id: str, check: dict[str, Any]) -> None:
+def check_surroundings(container: dict[str, Any], check: dict[str, Any]) -> None:
     """Opens no GPU, so it is safe beside a job."""
-    done = _engine.execute(container_id, ["sh", "-c", LOOK_AROUND], 30)
+    done = _engine.execute(container["Id"], ["sh", "-c", LOOK_AROUND], 30)
     words = done.stdout.split()
     if not done.ok or len(words) < 2 or not "".join(words[:2]).isdigit():
         cause = f"The container cannot be examined: {tail(done.output, 1) or done.trouble}"
@@ -44,14 +51,34 @@ def check_surroundings(container_id: str, check: dict[str, Any]) -> None:
         raise Refusal(cause, "Under host IPC that is the host's /dev/shm: run the docker_host role.")
     on_host = {str(node) for node in _hardware.device_nodes() if node.name.startswith("renderD")}
     count = len(on_host.intersection(words)) if "/dev/mxcd" in words else 0
-    if count < check["gpus"]:
-        cause = f"The container sees {count} of {check['gpus']} GPUs"
+    own = len(gpus_of(container))
+    if count < (own or check["gpus"]) or count > (own or count):
+        cause = f"The container sees {count} of {own or check['gpus']} GPUs"
         raise Refusal(cause, "Run mx-smi on the node and check metax_expected_gpus.")
 
 
-def check_computation(container_id: str, check: dict[str, Any]) -> None:
-    env = {"METAX_EXPECTED_GPUS": str(check["visible_gpus"])}
-    done = _engine.execute(container_id, check["command"], check["timeout"], env)
+def is_ready(url: str) -> bool:
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10):
+            return True
+    except (OSError, HTTPException):
+        return False
+
+
+def check_readiness(container: dict[str, Any], check: dict[str, Any]) -> None:
+    deadline = time.monotonic() + check["ready_timeout"]
+    while not is_ready(check["ready_url"]):
+        state = _engine.call("GET", f"/containers/{container['Id']}/json")["State"]
+        ended = not state["Running"] or state["Restarting"] or state["StartedAt"] != container["State"]["StartedAt"]
+        if ended or time.monotonic() > deadline:
+            why = "has ended" if ended else f"did not answer {check['ready_url']} within {check['ready_timeout']} s"
+            raise Refusal(f"The server {why}", f"Read 'docker logs {container['Id'][:12]}'.")
+        time.sleep(1)
+
+
+def check_computation(container: dict[str, Any], check: dict[str, Any], command: list[str]) -> None:
+    visible = min(check["visible_gpus"], len(gpus_of(container)) or check["visible_gpus"])
+    done = _engine.execute(container["Id"], command, check["timeout"], {"METAX_EXPECTED_GPUS": str(visible)})
     if done.trouble:
         raise Refusal(
             f"The GPU test in the container did not end within {check['timeout']} s",

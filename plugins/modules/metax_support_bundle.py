@@ -15,6 +15,7 @@ description:
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   folder: {description: Where on the controller to put the archive., type: path, default: support-bundles}
+  more: {description: Texts to add under their file names., type: dict, default: {}}
   timeout: {description: Seconds for all the calls of mx-smi., type: int, default: 30}
 """
 
@@ -38,6 +39,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "folder": {"type": "path", "default": "support-bundles"},
+            "more": {"type": "dict", "default": {}},
             "timeout": {"type": "int", "default": 30},
         },
         supports_check_mode=True,

@@ -25,6 +25,7 @@ class Run:
     # The fingerprints of the images that the builder has in this run, by reference.
     built: Mapping[str, str] = field(default_factory=dict)
     builder_deferred: bool = False
+    address: str = ""
     operator: str = "operator"
     # What the node is to take a turn at.
     turn: Mapping[str, Any] = field(default_factory=dict)
@@ -70,6 +71,7 @@ def gate_policy(settings: Settings, run: Run) -> dict[str, Any]:
         "allowed_processes": settings["metax_allowed_processes"],
         "command": _values.command("metax_busy_command", settings["metax_busy_command"]),
         "timeout": settings["metax_busy_timeout"],
+        "gpus": [],
         "forced": run.host in settings["metax_force_hosts"],
     }
 

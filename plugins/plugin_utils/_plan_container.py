@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..module_utils import _labels
 from ..module_utils._containers import foreign
 from ..module_utils._errors import Refusal
 from ..module_utils._versions import numbers
-from . import _plan_turn, _recipe, _release, _values
+from . import _gpu_choice, _plan_turn, _recipe, _release, _training, _values
 from ._plan import Node, Plan, Run, container_name
 from ._settings import ROOT, Settings
 
 GPU_TEST = ROOT / "roles" / "swift_container" / "files" / "gpu_test.py"
 
 
-def _verify_command(settings: Settings) -> list[str]:
+def _tests(settings: Settings) -> dict[str, list[str]]:
     own = _values.command("swift_container_verify_command", settings["swift_container_verify_command"])
-    return own or ["python", "-u", "-c", GPU_TEST.read_text(encoding="utf-8")]
+    # A GPU takes one process, so beside a server its readiness stands in for the test.
+    usual = [] if settings["swift_container_ready_url"] else ["python", "-u", "-c", GPU_TEST.read_text("utf-8")]
+    flags = _training.flags("swift_container_smoke_args", settings["swift_container_smoke_args"])
+    smoke = [*_training.smoke_program(), *flags] if settings["swift_container_smoke_test"] else []
+    if bool(settings["swift_container_command"]) != bool(settings["swift_container_ready_url"]):
+        remedy = "Set both, the second like http://127.0.0.1:8000/health, or neither."
+        raise Refusal("swift_container_command and swift_container_ready_url go together", remedy)
+    return {"command": own or usual, "smoke": smoke}
 
 
 def hashes(settings: Settings, name: str) -> list[str]:
@@ -28,16 +36,18 @@ def hashes(settings: Settings, name: str) -> list[str]:
 
 def probes(settings: Settings, run: Run) -> dict[str, Any]:
     _release.spec(settings, [])
+    _gpu_choice.parse(settings["swift_container_gpus"])
     _release.container_env(settings["swift_container_env"])
     hashes(settings, "swift_container_accept_releases")
     return {
         "gpus": {},
         "releases": {"name": container_name(settings)},
+        "neighbours": {"name": container_name(settings)},
         "images": {"references": [_recipe.wanted_image(settings)]},
         "driver_release": {},
         "container": {
             "name": container_name(settings),
-            "command": _verify_command(settings),
+            "check": _tests(settings),
             "gpus": settings["metax_expected_gpus"],
         },
     }
@@ -48,7 +58,9 @@ def _verification(settings: Settings, node: Node) -> dict[str, Any]:
     env = _release.container_env(settings["swift_container_env"])
     chosen = env.get("CUDA_VISIBLE_DEVICES") or env.get("MACA_VISIBLE_DEVICES")
     return {
-        "command": _verify_command(settings),
+        **_tests(settings),
+        "ready_url": settings["swift_container_ready_url"],
+        "ready_timeout": settings["swift_container_ready_timeout"],
         "timeout": settings["swift_container_verify_timeout"],
         "gpus": gpus,
         "visible_gpus": len(chosen.split(",")) if chosen else gpus,
@@ -56,9 +68,10 @@ def _verification(settings: Settings, node: Node) -> dict[str, Any]:
     }
 
 
-def switch_arguments(settings: Settings, node: Node, run: Run) -> dict[str, Any]:
-    verify = _verification(settings, node)
-    return {"name": container_name(settings), "verify": verify, **_plan_turn.arguments(settings, run)}
+def switch_arguments(settings: Settings, node: Node, run: Run, gpus: Sequence[str] = ()) -> dict[str, Any]:
+    arguments = _plan_turn.arguments(settings, run)
+    arguments["gate"]["gpus"] = list(gpus)
+    return {"name": container_name(settings), "verify": _verification(settings, node), **arguments}
 
 
 def settle_first(name: str, record: dict[str, Any], result: Plan) -> bool:
@@ -87,7 +100,7 @@ def _compare_with_driver(settings: Settings, node: Node, image: dict[str, Any] |
 
 
 def _keep_running(name: str, container: dict[str, Any], result: Plan) -> None:
-    if container["running"] and container["verified"]:
+    if container["running"] and container["verified"] and container["has_compose"]:
         result.tell("ok", f"{name} runs {container['image']}, verified")
     else:
         result.add("launch", True, f"verify {name}" if container["running"] else f"start and verify {name}")
@@ -108,12 +121,13 @@ def _stay_off(name: str, release: str, container: dict[str, Any] | None, result:
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
     name, reference, result = container_name(settings), _recipe.wanted_image(settings), Plan()
     container, image, record = node["container"], node["images"][reference], node["releases"]
-    spec = _release.spec(settings, node["gpus"]["devices"])
+    gpus = _gpu_choice.resolve(settings, node["gpus"]["pci"])
+    spec, own_gpus = _release.spec(settings, node["gpus"]["devices"], gpus), [gpu["bus_id"] for gpu in gpus]
     # A tag of the user's may move, so there the content counts.
     own = settings["swift_image_ref"]
     identity = (image or {}).get("fingerprint", reference) if own else _values.digest(_recipe.resolve(settings))
     release = _release.release_hash(identity, spec, _release.container_env(settings["swift_container_env"]))
-    result.arguments["switch"] = switch_arguments(settings, node, run) | {
+    result.arguments["switch"] = switch_arguments(settings, node, run, own_gpus) | {
         "candidate": f"{name}-{release}",
         "release": release,
     }
@@ -131,13 +145,21 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     elif container and container["release"] == release:
         _keep_running(name, container, result)
     elif image or run.check_mode:
+        _gpu_choice.refuse_overlap(own_gpus, node["neighbours"])
         _compare_with_driver(settings, node, image, result)
         labels = {_labels.CONTAINER: name, _labels.RELEASE: release, _labels.IMAGE_ID: image["id"] if image else ""}
+        labels |= {_labels.GPUS: ",".join(own_gpus), _labels.SERVES: "yes" * bool(settings["swift_container_command"])}
         # The image may number the group `video` differently from the host.
         groups = spec["groups"] + [str(gid) for gid in node["gpus"]["groups"]]
         result.arguments["create"] = {**spec, "image": reference, "labels": labels, "groups": groups}
         if container:
-            turn = {"subject": f"switch {name}", "action": "switch", "kind": identity, "needs_health": True}
+            turn = {
+                "subject": f"switch {name}",
+                "action": "switch",
+                "kind": identity,
+                "needs_health": True,
+                "gpus": own_gpus,
+            }
             result.add("turn", turn, f"switch {name} to release {release} ({reference})")
         else:
             result.add("launch", True, f"create {name}")

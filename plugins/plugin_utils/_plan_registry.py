@@ -16,7 +16,7 @@ NAME = "metax-registry"
 def probes(settings: Settings, run: Run) -> dict[str, Any]:
     served = _delivery.served_registry(settings)
     return {
-        "container": {"name": NAME, "command": [], "gpus": 1},
+        "container": {"name": NAME, "check": {"command": [], "smoke": []}, "gpus": 1},
         "images": {"references": [served["image"]] if served else []},
     }
 

@@ -17,7 +17,8 @@ def probes(settings: Settings, run: Run) -> dict[str, Any]:
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
     name, container, record = container_name(settings), node["container"], node["releases"]
     reject, result = _plan_container.hashes(settings, "swift_container_rollback_releases"), Plan()
-    result.arguments = {"switch": _plan_container.switch_arguments(settings, node, run), "last": record["last"]}
+    gpus = container["gpus"] if container else []
+    result.arguments = {"switch": _plan_container.switch_arguments(settings, node, run, gpus), "last": record["last"]}
     if _plan_container.settle_first(name, record, result):
         return result
     if set(reject) - set(record["rejected"]):
@@ -28,7 +29,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         why = f"rejected: {', '.join(reject)}" if reject else "it was never switched"
         result.tell("ok", f"{name} stays on release {container['release']}; {why}")
     elif record["previous"]:
-        turn = {"subject": f"rollback {name}", "action": "rollback"}
+        turn = {"subject": f"rollback {name}", "action": "rollback", "gpus": gpus}
         result.add("turn", turn, f"take {name} back from release {container['release']} to {record['previous']}")
     else:
         cause = f"{name} runs the rejected release {container['release']}, and has no earlier container"

@@ -37,7 +37,7 @@ def role_plans(settings: Settings, node: Node, run: Run) -> Iterator[Plan]:
 
 def probes(settings: Settings, run: Run) -> dict[str, Any]:
     passive = _plan_health.probes(settings, replace(run, check_mode=True))
-    return merge_probes(role_probes(settings, run), passive, {"gate": gate_policy(settings, run)})
+    return merge_probes(role_probes(settings, run), passive, {"gate": gate_policy(settings, run) | {"scoped": True}})
 
 
 def _facts(settings: Settings, node: Node) -> dict[str, Any]:

@@ -40,7 +40,10 @@ def _pace(settings: Settings) -> dict[str, Any]:
 def probes(settings: Settings, run: Run) -> dict[str, Any]:
     _pace(settings)
     asked = arguments(settings, run)
-    return {"gate": asked["gate"], **({"health": asked["health"]} if run.turn.get("kind") else {})}
+    return {
+        "gate": asked["gate"] | {"gpus": run.turn.get("gpus", [])},
+        **({"health": asked["health"]} if run.turn.get("kind") else {}),
+    }
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:

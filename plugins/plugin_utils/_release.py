@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Sequence
 from typing import Any
 
 from ansible.module_utils.common.validation import check_type_dict
@@ -45,9 +46,10 @@ def _memlock(value: object) -> int:
     return -1 if str(value).strip().lower() in ("-1", "unlimited") else _values.size("swift_container_memlock", value)
 
 
-def spec(settings: Settings, present_devices: list[str]) -> dict[str, Any]:
+def spec(settings: Settings, present_devices: list[str], gpus: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:
     """Arguments of docker_container, less the image, the labels and the environment."""
-    _values.choice("swift_container_gpus", settings["swift_container_gpus"], ["all"])
+    command = _values.command("swift_container_command", settings["swift_container_command"]) or IDLE_COMMAND
+    devices = ["/dev/mxcd", *(node for gpu in gpus for node in gpu["nodes"])] if gpus else GPU_DEVICES
     memlock = _memlock(settings["swift_container_memlock"])
     rdma = [path for path in present_devices if path == "/dev/infiniband"]
     # `always` would bring a container that was set aside back at the next boot.
@@ -55,19 +57,20 @@ def spec(settings: Settings, present_devices: list[str]) -> dict[str, Any]:
     policy = settings["swift_container_restart_policy"].lower().replace("false", "no")
     log_size = _values.size("swift_container_log_size", settings["swift_container_log_size"])
     return {
-        "entrypoint": IDLE_COMMAND[:1],
-        "command": IDLE_COMMAND[1:],
+        "entrypoint": command[:1],
+        "command": command[1:],
         "init": True,
         "working_dir": _values.matching("swift_container_workdir", settings["swift_container_workdir"], "/.*", "/work"),
         "network_mode": "host",
         "ipc_mode": "host",
         "uts": "host",
-        "privileged": settings["swift_container_privileged"],
+        # Privileged would expose every GPU.
+        "privileged": settings["swift_container_privileged"] and not gpus,
         "groups": sorted(set(settings["swift_container_groups"])),
         "shm_size": str(_values.size("swift_container_shm_size", settings["swift_container_shm_size"])),
         "ulimits": [f"memlock:{memlock}:{memlock}"],
         "security_opts": sorted(set(settings["swift_container_security_opts"])),
-        "devices": sorted({*GPU_DEVICES, *rdma, *settings["swift_container_devices"]}),
+        "devices": sorted({*devices, *rdma, *settings["swift_container_devices"]}),
         "volumes": _volumes(settings),
         "restart_policy": _values.choice("swift_container_restart_policy", policy, policies),
         "log_driver": "json-file",

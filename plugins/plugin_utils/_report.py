@@ -11,7 +11,13 @@ from ._plan import notice
 PLANS = (
     *("_metax_driver_plan", "_docker_host_plan", "_swift_image_plan", "_swift_container_plan"),
     *("metax_health_result", "_metax_survey", "_metax_bundle"),
-    *("_swift_image_registry_plan", "_swift_image_orders_done", "_swift_image_context", "_metax_upkeep"),
+    *(
+        "_swift_image_registry_plan",
+        "_swift_image_orders_done",
+        "_swift_image_context",
+        "_metax_upkeep",
+        "_swift_train_plan",
+    ),
 )
 # Results of the modules that work under the node's lock, or answer as those do.
 OPERATIONS = (
@@ -73,6 +79,12 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
         for reference in images(variables):
             yield notice("ok", f"has {reference}")
     yield from _operations(variables)
+    for stop in (variables.get(name, {}) for name in ("_swift_train_stopped", "_swift_train_abandoned")):
+        if stop.get("done") is False:
+            yield notice("detail", f"its rank could not be stopped: {stop['said']}")
+            yield notice("failed", "the job may still run", "the same command")
+    if "path" in variables.get("_swift_train_bundle", {}):
+        yield notice("detail", f"saved {variables['_swift_train_bundle']['path']}")
     failure = variables.get("_metax_failure", {})
     lost = [variables[name] for name in LAST_TASKS if (variables.get(name) or {}).get("unreachable")]
     if lost or failure.get("lost"):
@@ -82,9 +94,12 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
 
 
 def row(node: str, variables: Mapping[str, Any], check_mode: bool = False) -> Row:
-    found = list(notices(variables, check_mode))
+    found = []
     left = variables.get("_metax_rollout", {}).get("left", {})
     found += [left[node]] if node in left else []
+    for name in ("_swift_train_job", "_swift_train_verdict"):
+        found += variables.get(name, {}).get("rows", {}).get(node, [])
+    found += notices(variables, check_mode)
     notes, details = (tuple(item["reason"] for item in found if item["state"] == kind) for kind in ("note", "detail"))
     ranked = sorted((item for item in found if item["state"] in STATES), key=lambda item: -STATES.index(item["state"]))
     if not ranked:

@@ -27,6 +27,7 @@ def host(os_release=UBUNTU, **changes):
         "gate": {"state": "idle", "reason": "", "hold": None},
         "build": {"running": False},
         "releases": NO_RECORD,
+        "neighbours": {},
         "packages": {},
         "files": {},
         "refusals": {},
@@ -50,6 +51,7 @@ def converged(*faults, **changes):
     created = _plan_status.ROLES["swift_container"].plan(settings, node, Run()).arguments["create"]
     release = created["labels"]["gpufleet.metax.release"]
     node["container"] = {"ours": True, "release": release, "image": reference, "running": True, "verified": True}
+    node["container"]["has_compose"] = True
     return node | {"health": health_of(server_with(*faults))}
 
 

@@ -12,6 +12,7 @@ POLICY = {
     "container": "swift",
     "allowed_processes": ["mx-smi", "a-very-long-agent-name"],
     "command": [],
+    "gpus": [],
     "forced": False,
 }
 INIT, IDLE = Process(10, "docker-init", 1, 100), Process(11, "sleep", 10, 101)
@@ -39,6 +40,11 @@ def test_only_the_first_child_of_init_is_idle():
     assert _gate.beyond_idle([INIT, orphan, IDLE, executed], 10) == [orphan, executed]
 
 
+def test_a_servers_workers_are_no_job_but_an_orphan_is():
+    worker, orphan = Process(12, "python", 11, 102), Process(9, "python", 10, 500)
+    assert _gate.beyond_idle([INIT, IDLE, worker, orphan], 10, server=True) == [orphan]
+
+
 @pytest.mark.parametrize(
     ("state", "forced", "passes"),
     [("idle", False, True), ("busy", False, False), ("unknown", False, False), ("busy", True, True)],
@@ -51,7 +57,7 @@ def test_an_engine_that_does_not_answer_is_unknown(monkeypatch, tmp_path):
     (tmp_path / "socket").touch()
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/socket")
     monkeypatch.setattr(os, "geteuid", lambda: 0)
-    monkeypatch.setattr(_hardware, "device_nodes", list)
+    monkeypatch.setattr(_hardware, "device_nodes", lambda only: [])
     verdict = _gate.ask(POLICY)
     assert (verdict.state, _engine.socket_path() in verdict.reason) == ("unknown", True)
 

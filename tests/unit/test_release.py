@@ -15,10 +15,15 @@ def container_plan(container=None, image=True, run=None, driver="3.8.0.10-1", re
     settings = settings_from(variables)
     references = _plan_container.probes(settings, Run())["images"]["references"]
     node = {
-        "gpus": {"pci": [{}] * 8, "groups": [44], "devices": ["/dev/dri", "/dev/mxcd"]},
+        "gpus": {
+            "pci": [{"bus_id": str(number), "nodes": [f"/dev/dri/card{number}"]} for number in range(8)],
+            "groups": [44],
+            "devices": ["/dev/dri", "/dev/mxcd"],
+        },
         "images": dict.fromkeys(references, {"id": "sha256:1", "maca": "3.8.0", "fingerprint": "f"} if image else None),
         "driver_release": driver,
         "container": container,
+        "neighbours": {},
         "releases": NO_RECORD | (record or {}),
     }
     return _plan_container.plan(settings, node, run or Run())
@@ -55,6 +60,7 @@ def test_spellings_and_addresses_do_not_change_the_release(variables):
         {"swift_container_env": {"A": 1}},
         {"swift_container_volumes": ["/srv/swift/output:/workspace/ms-swift/output"]},
         {"swift_container_privileged": "false"},
+        {"swift_container_gpus": "0-3"},
         {"swift_container_devices": ["/dev/fuse"]},
     ],
 )
@@ -62,7 +68,7 @@ def test_real_changes_do(variables):
     assert release(**variables) != release()
 
 
-OTHER = {"ours": True, "release": "other", "image": "swift:old", "running": True, "verified": True}
+OTHER = {"ours": True, "release": "other", "image": "swift:old", "running": True, "verified": True, "has_compose": True}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,3 @@
-import shutil
-import subprocess
 import sysconfig
 from pathlib import Path
 
@@ -7,6 +5,7 @@ import pytest
 
 from lab import CACHE, fleet
 from tests.support.fleet import play, run
+from tests.support.pythons import call, python
 from tests.support.releases import new_release
 
 CONTROLLERS = {"oldest": ["ansible-core==2.17.*"], "newest": ["ansible-core==2.21.*"]}
@@ -18,18 +17,6 @@ printf 'LANG=zh_CN.UTF-8\\nLANGUAGE=zh_CN\\n' >/etc/default/locale
 sed -i /^AcceptEnv/d /etc/ssh/sshd_config; systemctl reload ssh
 mount -o remount,noexec /tmp
 """
-
-
-def call(*argv, **options):
-    return subprocess.run(argv, check=True, timeout=1200, stdout=subprocess.PIPE, **options).stdout
-
-
-def python(version, *packages):
-    prefix = CACHE / f"python{version}"
-    if not prefix.exists():
-        assert shutil.which("micromamba"), "This scenario takes its Pythons from conda-forge. Install micromamba."
-        call("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"python={version}", *packages)
-    return prefix
 
 
 def controller(name):

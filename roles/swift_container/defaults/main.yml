@@ -18,3 +18,8 @@ swift_container_verify_timeout: 180
 swift_container_strict_driver: false
 swift_container_rollback_releases: []
 swift_container_accept_releases: []
+swift_container_command: []
+swift_container_ready_url: null
+swift_container_ready_timeout: 900
+swift_container_smoke_test: false
+swift_container_smoke_args: []

@@ -19,7 +19,7 @@ argument_specs:
       swift_container_gpus:
         type: raw
         default: all
-        description: The GPUs that the container gets. Only all is supported.
+        description: all, or numbers or PCI addresses. With a choice of GPUs the container is not privileged.
       swift_container_workdir:
         type: str
         default: /workspace/ms-swift
@@ -83,3 +83,22 @@ argument_specs:
         elements: str
         default: []
         description: Rejected releases whose mark is to be cleared.
+      swift_container_command:
+        type: raw
+        default: []
+        description: A server to run in place of the idle process, such as swift deploy with its arguments.
+      swift_container_ready_url:
+        type: str
+        description: The address at which that server answers once it is ready.
+      swift_container_ready_timeout:
+        type: int
+        default: 900
+        description: Seconds that it may take to get ready.
+      swift_container_smoke_test:
+        type: bool
+        default: false
+        description: Whether verification also trains a tiny model, within swift_container_verify_timeout.
+      swift_container_smoke_args:
+        type: raw
+        default: []
+        description: More arguments of swift sft for that.

@@ -11,6 +11,7 @@
     labels: "{{ _swift_container_spec.labels }}"
     entrypoint: "{{ _swift_container_spec.entrypoint }}"
     command: "{{ _swift_container_spec.command }}"
+    command_handling: correct
     init: "{{ _swift_container_spec.init }}"
     working_dir: "{{ _swift_container_spec.working_dir }}"
     network_mode: "{{ _swift_container_spec.network_mode }}"

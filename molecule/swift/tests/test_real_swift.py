@@ -1,0 +1,82 @@
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from lab import fleet
+from roles.swift_train.files import smoke_test
+from tests.support.fleet import finish, play, run, sh, start
+from tests.support.jobs import logged, train, trainers, wait_for_checkpoint
+from tests.support.pythons import call, python
+from tests.support.releases import new_release
+
+NODES = ["s1", "s2"]
+CPU = ["--use_cpu", "true", "--ddp_backend", "gloo"]
+OFFLINE = {"USE_HF": 1, "HF_HUB_OFFLINE": 1}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def nodes(tmp_path_factory):
+    """Both nodes import the same files: the lab's Debian, and a Python with ms-swift."""
+    prefix = python("3.11", "pip")
+    call(prefix / "bin/python", "-m", "pip", "install", "--quiet", "torch==2.13.0", "ms-swift==4.4.2")
+    inputs = tmp_path_factory.mktemp("tiny")
+    smoke_test.write_inputs(inputs)
+    mirror = fleet.container_of("mirror")
+    unpack = "cd /srv/shared; mkdir root tiny; tar -C root -xf /inputs/rootfs.tar.gz"
+    assert mirror.exec_run(["sh", "-ec", unpack]).exit_code == 0
+    mirror.put_archive("/srv/shared/tiny", call("tar", "-C", inputs, "-c", "."))
+    with subprocess.Popen(["tar", "-C", "/", "-c", prefix.relative_to("/")], stdout=subprocess.PIPE) as tar:
+        mirror.put_archive("/srv/shared/root", iter(lambda: tar.stdout.read(1 << 20), b""))
+    command = f"tar -C /srv/shared/root -c . | docker import -c 'ENV PATH={prefix}/bin:/usr/bin' - real-swift:4.4"
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: sh(name, command), NODES))
+    sh("s1", "rm -r /srv/shared/root")
+    assert run().code == 0
+
+
+def arguments(**changes):
+    usual = dict(zip(smoke_test.FLAGS[:-2:2], smoke_test.FLAGS[1:-2:2], strict=True))
+    inputs = {
+        "--model": "/shared/tiny",
+        "--dataset": "/shared/tiny/data.jsonl",
+        "--use_cpu": True,
+        "--ddp_backend": "gloo",
+    }
+    return usual | inputs | {f"--{name}": value for name, value in changes.items()}
+
+
+def test_the_smoke_test_alone_and_in_a_rollout():
+    outcome = train("smoke", "--limit=s1", kind="smoke", args=CPU)
+    assert (outcome.code, "finished at step 20/20" in outcome.rows["s1"].text) == (0, True)
+    smoke = {"swift_container_smoke_test": True, "swift_container_smoke_args": CPU[:2]}
+    assert play("rollout", "--limit=s1", **smoke | new_release()).states == {"s1": "ok"}
+    smoke["swift_container_smoke_args"] += ["--learning_rate", "1e9"]
+    reverted = play("rollout", "--limit=s1", **smoke | new_release())
+    assert (reverted.states, "did not fall" in reverted.output) == ({"s1": "reverted"}, True)
+
+
+def test_a_job_across_two_nodes_defers_a_rollout_and_is_stopped_and_resumed():
+    watcher = train(
+        "pair", launcher=start, args=arguments(max_steps=1200, logging_steps=20, save_steps=100), env=OFFLINE
+    )
+    wait_for_checkpoint("s1", "pair", 100)
+    rollout = play("rollout", **new_release())
+    assert (rollout.code, rollout.states) == (0, dict.fromkeys(NODES, "deferred"))
+    assert "stopped at step" in train("pair", action="stop").rows["s1"].text
+    assert (finish(watcher).code, [trainers(name) for name in NODES]) == (0, [[], []])
+    assert [sh(name, "pgrep -c -f 'swift/cli/[s]ft' || true") for name in NODES] == ["0", "0"]
+
+    resumed = train("pair", action="resume", env=OFFLINE)
+    assert (resumed.code, "finished at step 1200/1200" in resumed.rows["s2"].text) == (0, True)
+    steps = logged("s1", "pair")
+    assert [step["global_step/max_steps"] for step in steps].count("1/1200") == 1
+    assert steps[-1]["loss"] < steps[0]["loss"] / 2
+    assert json.loads(sh("s1", "cat /srv/shared/output/pair/args.json"))["global_world_size"] == 2
+
+
+def test_a_diverged_run_is_a_failure():
+    outcome = train("diverged", "--limit=s1", args=arguments(learning_rate="1e9"), env=OFFLINE)
+    assert sh("s1", "cat /srv/shared/output/diverged/rank-0.exit") == "0"
+    assert (outcome.code, "the run diverged" in outcome.rows["s1"].text) == (2, True)

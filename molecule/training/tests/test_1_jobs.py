@@ -1,0 +1,75 @@
+import json
+import os
+import signal
+import tarfile
+
+from tests.support.fleet import faults, job, output_of, play, sh, start
+from tests.support.jobs import logged, train, trainers, wait_for_checkpoint
+from tests.support.releases import new_release
+
+NODES = ["t1", "t2"]
+
+
+def test_a_job_outlives_its_controller_defers_a_rollout_and_is_stopped_and_resumed():
+    odd = "it's $(touch /pwned); `id`\n一"
+    settings = {"args": {"max_steps": 90, "save_steps": 2, "lab_step_seconds": 1, "system": odd}}
+    first = train("long", "-vvv", launcher=start, env={"HF_TOKEN": "hf_s3cret"}, **settings)
+    wait_for_checkpoint("t1", "long", 2)
+    os.killpg(first.pid, signal.SIGKILL)
+    before = [trainers(name) for name in NODES]
+    assert "hf_s3cret" not in output_of(first) + sh(
+        "t2", "ps -ww -eo args; journalctl; cat /var/lib/metax-fleet/jobs/*"
+    )
+    assert odd in json.loads(sh("t1", "head -1 /srv/shared/output/long/rank-0.log").removeprefix("run sh:"))
+
+    assert "running at step" in train("long", wait=False, **settings).rows["t1"].text
+    rollout = play("rollout", **new_release())
+    assert (rollout.code, rollout.states) == (0, dict.fromkeys(NODES, "deferred"))
+    assert [trainers(name) for name in NODES] == before
+
+    assert "stopped at step" in train("long", action="stop").rows["t2"].text
+    assert [sh(name, "docker top swift | grep -c swift || true") for name in NODES] == ["0", "0"]
+    sh("t1", "mkdir /srv/shared/output/long/checkpoint-88")
+    resumed = train("long", action="resume", args=settings["args"] | {"lab_step_seconds": 0.01})
+    assert (resumed.code, "finished at step 90/90" in resumed.rows["t1"].text) == (0, True)
+    assert "Resuming from checkpoint-88" not in resumed.output
+    assert "loss +---" in resumed.output
+    assert [step["global_step/max_steps"] for step in logged("t1", "long")].count("1/90") == 1
+
+
+def test_a_diverged_run_that_exits_0_is_a_failure():
+    outcome = train("diverged", kind="megatron", args="--learning_rate 100", output_folder="/workspace/ms-swift/output")
+    assert (outcome.code, "the run diverged" in outcome.rows["t1"].text) == (2, True)
+    blind = train("diverged", action="resume")
+    assert "t2 cannot see all of" in blind.rows["t1"].text
+
+
+def test_a_rank_that_fails_to_start_takes_the_others_down():
+    outcome = train("broken", args={"lab_failing_rank": 1}, env={"HF_TOKEN": "hf_s3cret"})
+    assert (outcome.code, "rank 1 on t2 exited 1: ImportError" in outcome.rows["t1"].text) == (2, True)
+    assert ("hf_s3cret" in outcome.output, trainers("t1")) == (False, [])
+
+
+def test_nothing_starts_unless_every_node_is_ready():
+    with job("t2"):
+        assert "t2 is not ready (busy" in train("early", kind="smoke").rows["t1"].text
+    with faults("t2", "link-down"):
+        assert "t2 is not ready (health is unhealthy" in train("early", kind="smoke").rows["t1"].text
+    assert "/data/typo.jsonl does not exist" in train("early", args="--dataset /data/typo.jsonl#5").rows["t1"].text
+    assert sh("t1", "find /srv/shared /var/lib/metax-fleet -name 'early*'") == ""
+
+
+def test_a_hung_job_is_reported_with_evidence_and_left_running(tmp_path):
+    outcome = train(
+        "hung", "--limit=t1", args={"lab_step_seconds": 999}, stall_timeout=2, metax_bundle_folder=str(tmp_path)
+    )
+    assert (outcome.code, "no progress for" in outcome.rows["t1"].text, bool(trainers("t1"))) == (2, True, True)
+    with tarfile.open(next(tmp_path.iterdir())) as bundle:
+        assert {"job.log", "mx-smi/table.txt"} < {name.partition("/")[2] for name in bundle.getnames()}
+    assert (train("hung", action="stop").code, trainers("t1")) == (0, [])
+
+
+def test_upstreams_example_runs_with_a_warning():
+    outcome = train("example", "--limit=t1", script="examples/train/full/train.sh")
+    assert (outcome.code, "finished at step 20/20" in outcome.rows["t1"].text) == (0, True)
+    assert "asks for 76 GiB" in outcome.output

@@ -1,0 +1,56 @@
+import json
+
+from tests.support.fleet import inspect, job, run, sh
+from tests.support.releases import identity, new_release, runs
+
+LEFT = {"swift_container_gpus": "0-3", "swift_container_smoke_test": True}
+RIGHT = {
+    "swift_container_name": "serve",
+    "swift_container_gpus": ["0000:5b:00.0", "5e:00.0"],
+    "swift_container_command": "swift deploy --port 8100",
+    "swift_container_ready_url": "http://127.0.0.1:8100",
+    "swift_container_verify_command": [],
+}
+
+
+def apply(settings):
+    return run("--limit=t1", "--tags=container", **settings)
+
+
+def test_two_containers_see_their_own_gpus_and_one_is_switched_while_the_other_is_busy():
+    assert "would belong both to this container and to swift" in apply(RIGHT).rows["t1"].text
+    assert (apply(LEFT).code, apply(RIGHT).code) == (0, 0)
+    seen = [sh("t1", f"docker exec {name} ls /dev/dri").split() for name in ("swift", "serve")]
+    assert seen == [
+        ["card1", "card2", "card3", "card4", "renderD128", "renderD129", "renderD130", "renderD131"],
+        ["card7", "card8", "renderD134", "renderD135"],
+    ]
+    release = new_release()
+    with job("t1", "swift", "/dev/dri/renderD128"):
+        assert (apply(RIGHT | release).states, apply(LEFT | release).states) == ({"t1": "ok"}, {"t1": "deferred"})
+    assert runs("t1", release, "serve")
+    with job("t1", device="/dev/dri/renderD135"):
+        assert apply(RIGHT).states == {"t1": "deferred"}
+
+
+def test_a_server_that_never_gets_ready_is_reverted():
+    before = identity("t1", "serve")
+    outcome = apply(RIGHT | {"swift_container_command": "swift deploy --port 8101", "swift_container_ready_timeout": 2})
+    assert (outcome.states, identity("t1", "serve")[:2]) == ({"t1": "reverted"}, before[:2])
+
+
+def test_compose_extends_the_generated_file():
+    assert apply(RIGHT | {"swift_container_env": {"PRICE": "$5 ${HOME}"}}).code == 0
+    project = {
+        "model": {"extends": {"file": "/var/lib/metax-fleet/compose/serve.yml", "service": "serve"}},
+        "database": {"image": "172.29.77.2:5000/lab/swift:1", "network_mode": "host", "init": True},
+    }
+    project["database"]["command"] = ["python", "-m", "http.server", "8200"]
+    sh("t1", f"docker stop serve; mkdir /root/app; echo '{json.dumps({'services': project})}' >/root/app/compose.yml")
+    sh("t1", "cd /root/app && docker compose up -d")
+    for port in (8100, 8200):
+        sh("t1", f"curl -fsS --retry 10 --retry-connrefused --retry-delay 1 http://127.0.0.1:{port}")
+    ours, theirs = inspect("t1", "serve"), inspect("t1", "app-model-1")
+    assert "PRICE=$5 ${HOME}" in theirs["Config"]["Env"]
+    for key in ("Devices", "Privileged", "IpcMode", "UTSMode", "Ulimits", "GroupAdd", "ShmSize", "Init"):
+        assert theirs["HostConfig"][key] == ours["HostConfig"][key], key

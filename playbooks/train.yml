@@ -1,0 +1,15 @@
+---
+- name: Start, watch, stop or resume a job on the chosen nodes
+  hosts: metax_gpu
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [vars/groups.yml]
+  tasks:
+    - name: Act and report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report_on
+      vars:
+        _metax_step: {role: swift_train}
+        _metax_grouped: true

@@ -1,0 +1,70 @@
+#!/usr/bin/python
+"""Start, look at or stop one rank of a training job."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: swift_job
+short_description: Start, look at or stop one rank of a training job
+author: gpufleet.metax maintainers
+description:
+  - The job runs detached in the container. Starting asks the gate; stopping ends all the job's processes.
+extends_documentation_fragment:
+  - gpufleet.metax._common
+  - gpufleet.metax._common.gate
+  - gpufleet.metax._common.lease
+options:
+  action: {description: What to do., type: str, choices: [start, look, stop], required: true}
+  name: {description: The job's name., type: str, required: true}
+  tool: {description: The program that handles the job's files in the container., type: str, required: true}
+  launch: {description: "For V(start): the rank, its command and its variables.", type: dict}
+  secret_env: {description: "For V(start): more variables, as JSON.", type: str}
+  grace: {description: Seconds between SIGTERM and SIGKILL., type: int, default: 30}
+"""
+
+EXAMPLES = r"""
+- name: Stop the job
+  gpufleet.metax.swift_job:
+    action: stop
+    name: qwen-sft
+    tool: ""
+    gate: {container: swift}
+    lease: {owner: ops}
+"""
+
+RETURN = r"""
+outcome: {description: "V(passed), V(deferred) or V(failed).", type: str, returned: unless looking}
+rank: {description: The rank's state and its logged steps., type: dict, returned: when looking}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _gate, _jobs, _lease, _operation
+from ..module_utils._errors import finish
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "action": {"type": "str", "choices": ["start", "look", "stop"], "required": True},
+            **{name: {"type": "str", "required": True} for name in ("name", "tool")},
+            "launch": {"type": "dict"},
+            # One text, since Ansible would blank each single value, "1" too, wherever it occurs in the result.
+            "secret_env": {"type": "str", "no_log": True},
+            "grace": {"type": "int", "default": 30},
+            "gate": _gate.ARGUMENT,
+            "lease": _lease.ARGUMENT,
+        },
+        required_if=[("action", "start", ("launch",))],
+    )
+    params = module.params
+    if params["action"] == "look":
+        finish(module, lambda: {"changed": False, "rank": _jobs.look(params)})
+    work = _jobs.start if params["action"] == "start" else _jobs.stop
+    module.exit_json(
+        **_operation.perform(params["lease"], f"{params['action']} job {params['name']}", lambda: work(params))
+    )
+
+
+if __name__ == "__main__":
+    main()

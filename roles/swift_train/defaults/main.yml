@@ -1,0 +1,16 @@
+---
+# Described in meta/argument_specs.yml.
+swift_train_name: null
+swift_train_action: start
+swift_train_kind: sft
+swift_train_args: []
+swift_train_script: null
+swift_train_env: {}
+swift_train_output_folder: /workspace/ms-swift/output
+swift_train_processes: null
+swift_train_interface: null
+swift_train_master_address: null
+swift_train_master_port: null
+swift_train_wait: true
+swift_train_stall_timeout: 3600
+swift_train_stop_timeout: 30

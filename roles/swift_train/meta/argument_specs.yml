@@ -1,0 +1,59 @@
+---
+argument_specs:
+  main:
+    short_description: Start, watch, stop or resume a training job on the play's hosts
+    options:
+      swift_train_name:
+        type: str
+        description: The job's name, and that of its folder.
+      swift_train_action:
+        type: str
+        default: start
+        description: One of start, watch, stop and resume. start attaches to a job that exists.
+      swift_train_kind:
+        type: str
+        default: sft
+        description: sft for swift sft, megatron for megatron sft, or smoke for the smoke test.
+      swift_train_args:
+        type: raw
+        default: []
+        description: Swift's arguments, as a mapping of options or a list of words. No shell sees them.
+      swift_train_script:
+        type: str
+        description: A bash or Python script in the container to run instead.
+      swift_train_env:
+        type: dict
+        no_log: true
+        default: {}
+        description: >-
+          Variables for the job, hub tokens among them. They replace derived ones, and are kept out of the output.
+      swift_train_output_folder:
+        type: str
+        default: /workspace/ms-swift/output
+        description: Where in the container the job's folder goes.
+      swift_train_processes:
+        type: int
+        description: Processes on each node. Unset, one for each GPU that the container sees.
+      swift_train_interface:
+        type: str
+        description: >-
+          The interface for MCCL and GLOO. Unset, the container's MCCL_SOCKET_IFNAME, else the one with the node's
+          address, else that of the default route.
+      swift_train_master_address:
+        type: str
+        description: How the others reach the first node. Unset, its address on that interface.
+      swift_train_master_port:
+        type: int
+        description: Unset, the first free port from 29500 on the first node.
+      swift_train_wait:
+        type: bool
+        default: true
+        description: Whether to watch to the end. False returns at the first logged step.
+      swift_train_stall_timeout:
+        type: int
+        default: 3600
+        description: Seconds without a logged step after which the job counts as hung.
+      swift_train_stop_timeout:
+        type: int
+        default: 30
+        description: Seconds between SIGTERM and SIGKILL.

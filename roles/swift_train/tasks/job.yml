@@ -1,0 +1,41 @@
+---
+- name: Start the node's rank
+  gpufleet.metax.swift_job_step:
+    step: start
+  register: _swift_train_started
+  when: inventory_hostname in _swift_train_job.launches
+
+- name: Stop the job's processes
+  gpufleet.metax.swift_job_step:
+    step: stop
+  register: _swift_train_stopped
+  when: _swift_train_plan.action == 'stop'
+
+- name: Watch the job
+  gpufleet.metax.swift_job_step:
+    step: watch
+  register: _swift_train_seen
+
+- name: Judge the job  # noqa: run-once[task]
+  gpufleet.metax.swift_job_step:
+    step: judge
+  run_once: true
+  register: _swift_train_verdict
+
+- name: Stop a rank whose peer failed to start
+  gpufleet.metax.swift_job_step:
+    step: stop
+  register: _swift_train_abandoned
+  when: inventory_hostname in _swift_train_verdict.stop
+
+- name: Save the logs and mx-smi's output of a hung job
+  gpufleet.metax.metax_support_bundle:
+    folder: "{{ metax_bundle_folder | default('support-bundles') }}"
+    more: {job.log: "{{ _swift_train_seen.rank.tail }}"}
+  register: _swift_train_bundle
+  when: _swift_train_verdict.verdict.state == 'stalled'
+
+- name: Fail with the job
+  ansible.builtin.fail:
+    msg: "{{ _swift_train_verdict.rows[inventory_hostname][0].reason }}"
+  when: _swift_train_verdict.rows[inventory_hostname][0].state == 'failed'

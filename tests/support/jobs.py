@@ -1,0 +1,25 @@
+"""For the scenarios that train."""
+
+import json
+
+from lab.waiting import wait_for
+from tests.support import fleet
+
+
+def train(name, *args, launcher=fleet.run, **variables):
+    settings = {key if key.startswith("metax_") else f"swift_train_{key}": value for key, value in variables.items()}
+    return launcher(*args, playbook="playbooks/train.yml", swift_train_name=name, **settings)
+
+
+def trainers(node):
+    return fleet.sh(node, "grep -lz ^METAX_JOB= /proc/[0-9]*/environ 2>/dev/null || true").split()
+
+
+def logged(node, name):
+    lines = fleet.sh(node, f"cat /srv/shared/output/{name}/logging.jsonl").splitlines()
+    return [record for record in map(json.loads, lines) if "loss" in record]
+
+
+def wait_for_checkpoint(node, name, step):
+    path = f"/srv/shared/output/{name}/checkpoint-{step}/trainer_state.json"
+    wait_for("a checkpoint", lambda: fleet.node(node).file(path).exists, 600)

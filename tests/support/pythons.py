@@ -1,0 +1,18 @@
+"""Other Pythons than this one, from conda-forge, kept in the lab's cache."""
+
+import shutil
+import subprocess
+
+from lab import CACHE
+
+
+def call(*argv, **options):
+    return subprocess.run(argv, check=True, timeout=1800, stdout=subprocess.PIPE, **options).stdout
+
+
+def python(version, *packages):
+    prefix = CACHE / f"python{version}"
+    if not prefix.exists():
+        assert shutil.which("micromamba"), "This scenario takes its Pythons from conda-forge. Install micromamba."
+        call("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"python={version}", *packages)
+    return prefix

@@ -1,0 +1,116 @@
+import json
+
+import pytest
+
+from plugins.module_utils._errors import Refusal
+from plugins.plugin_utils import _gpu_choice, _job_launch, _job_verdict, _training
+from plugins.plugin_utils._settings import settings_from
+from roles.swift_train.files import job_tool
+
+
+def request(**variables):
+    return _training.request(
+        settings_from({f"swift_train_{key}": value for key, value in {"name": "a", **variables}.items()})
+    )
+
+
+def offer(**changes):
+    files = {"has_checkpoints": False, "checkpoints": []}
+    means = {"processes": 8, "processes_given": False, "address": "10.0.0.1", "port": 29500, "env": {}}
+    base = {"name": "a", "action": "start", "last": None, "obstacle": None, "image": "i", "files": files}
+    return base | means | {"request": request(args="--model /m")} | changes
+
+
+def rank(**changes):
+    base = {"rank": 0, "running": False, "code": 0, "stopped": None, "kind": "sft", "hosts": ["x", "y"]}
+    return base | {"steps": [], "quiet": 0, "seen": 0, "tail": "", "log": "log"} | changes
+
+
+def steps(*records):
+    lines = [{"loss": loss, "grad_norm": norm, "global_step/max_steps": place} for loss, norm, place in records]
+    return job_tool.parse_steps("\n".join(map(json.dumps, lines)) + '\n{"log_history": []}\n{"loss": 1')
+
+
+def test_a_mapping_a_list_and_a_text_give_the_same_words():
+    spellings = [{"dataset": ["a.jsonl#5", "hub/b"], "packing": True}, "--dataset a.jsonl#5 hub/b --packing=true"]
+    found = [request(args=args) for args in [*spellings, ["--dataset", "a.jsonl#5", "hub/b", "--packing", True]]]
+    assert found[0] == found[1] == found[2]
+    assert found[0]["paths"] == ["a.jsonl"]
+
+
+def test_a_token_among_the_arguments_is_refused_unseen():
+    with pytest.raises(Refusal, match="swift_train_env") as refusal:
+        request(args="--hub_token=s3cret")
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_ranks_differ_only_in_their_number():
+    launches = _job_launch.decide(["x", "y"], {"x": offer(), "y": offer(address="10.0.0.2")})["launches"]
+    assert launches["y"]["env"] == launches["x"]["env"] | {"NODE_RANK": "1"}
+    assert (launches["y"]["env"]["MASTER_ADDR"], launches["y"]["env"]["NNODES"]) == ("10.0.0.1", "2")
+    assert "--check_model" in launches["x"]["command"]
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"),
+    [
+        (offer(image="other"), "different images"),
+        (offer(processes=4), "different numbers"),
+        (offer(files={"has_checkpoints": True}), "already holds checkpoints"),
+        (offer(last=rank(running=True, hosts=["y", "z"])), "--limit y,z"),
+        (None, "y could not be asked"),
+    ],
+)
+def test_one_node_keeps_all_from_starting(second, cause):
+    with pytest.raises(Refusal, match=cause):
+        _job_launch.decide(["x", "y"], {"x": offer()} | ({"y": second} if second else {}))
+
+
+@pytest.mark.parametrize("action", ["start", "resume"])
+def test_a_running_job_is_never_started_again(action):
+    offers = {"x": offer(action=action), "y": offer(last=rank(running=True, code=None))}
+    assert _job_launch.decide(["x", "y"], offers) == {"launches": {}}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "state"),
+    [
+        (rank(steps=steps((5, 1, "1/9"), (2, 1, "9/9"))), rank(), "passed"),
+        (rank(steps=steps((5, 1, "1/9"), (0.0, float("nan"), "9/9"))), rank(), "failed"),
+        (rank(steps=steps((5, 1, "1/9"), (2, 1, "8/9"))), rank(), "failed"),
+        (rank(steps=steps((2, 1, "9/9"))), rank(code=1), "failed"),
+        (rank(steps=steps((2, 1, "9/9"))), rank(code=None), "failed"),
+        (rank(steps=steps((2, 1, "9/9"))), None, "running"),
+        (rank(), rank(), "failed"),
+        (rank(kind="script"), rank(kind="script"), "unproven"),
+        (rank(running=True, code=None), rank(code=1), "unstarted"),
+        (None, rank(code=1), "failed"),
+        (rank(running=True, quiet=5), rank(running=True, quiet=999), "running"),
+        (rank(running=True, quiet=99), rank(running=True, quiet=999), "stalled"),
+    ],
+)
+def test_verdicts(first, second, state):
+    assert _job_verdict.judge({"x": first, "y": second}, 60, 0).state == state
+
+
+PCI = [{"bus_id": f"0000:0{number}:00.0"} for number in range(4)]
+
+
+@pytest.mark.parametrize("value", ["0,1", "0-1", [1, 0], "[0, 1]", "0000:00:00.0, 01:00.0"])
+def test_spellings_of_a_choice_of_gpus(value):
+    assert _gpu_choice.resolve(settings_from({"swift_container_gpus": value}), PCI) == PCI[:2]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected", "cause"),
+    [
+        ("4", 4, "lacks"),
+        ("0", 8, "may mean other cards"),
+        ([43200.0], 4, "base 60"),
+        ("3-1", 4, "cannot hold"),
+        ([], 4, "empty"),
+    ],
+)
+def test_a_choice_that_cannot_be_met(value, expected, cause):
+    with pytest.raises(Refusal, match=cause):
+        _gpu_choice.resolve(settings_from({"swift_container_gpus": value, "metax_expected_gpus": expected}), PCI)
