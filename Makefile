@@ -55,5 +55,5 @@ clean: lab-down ## Also remove the lab's cache, .venv and dist/
 	touch $@
 
 .venv/dev.done: requirements-dev.txt .venv/runtime.done
-	$(BIN)/python -m pip install --quiet --no-compile -r requirements-dev.txt
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
 	touch $@

@@ -26,3 +26,5 @@ mkdir -p .venv/collections/ansible_collections/gpufleet
 ln -sfn ../../../.. .venv/collections/ansible_collections/gpufleet/metax
 site=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 echo ../../../collections >"$site/gpufleet-metax.pth"
+# Where Python may not write bytecode, every run would otherwise compile Ansible afresh.
+.venv/bin/python -m compileall -qq -j0 -x 'ansible_collections|ansible_test|/pip/' "$site" || true
