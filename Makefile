@@ -1,6 +1,7 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
-SCENARIOS ?= default failures rollout training
+QUICK := default failures rollout training
+SCENARIOS ?= $(QUICK)
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
@@ -16,10 +17,11 @@ demo: lab-up ## Start the lab and run site.yml on it
 	ansible-playbook -i inventories/lab site.yml </dev/null
 	@cat lab/next-steps.txt
 
-test: lab-tools lint unit molecule ## Lint, types, unit tests and Molecule
+test: lab-tools lint unit ## Lint, types, unit tests and the quicker part of Molecule
+	PYTEST_ADDOPTS="-m 'not full'" $(MAKE) molecule
 
-test-full: test ## Everything, the slow scenarios too
-	$(MAKE) molecule SCENARIOS="delivery matrix driver versions swift vm"
+test-full: lab-tools lint unit ## Everything, the slow scenarios too
+	$(MAKE) molecule SCENARIOS="$(QUICK) delivery matrix driver versions swift vm"
 
 lint: .venv/dev.done ## ansible-lint, ruff and mypy
 	ruff check .

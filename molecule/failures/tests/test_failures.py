@@ -94,6 +94,7 @@ def test_a_mended_build_outlives_its_connection_and_its_controller(outcome):
     assert sh("bad-step", "find /var/lib/metax-fleet -name build.previous.log") == ""
 
 
+@pytest.mark.full
 def test_a_node_that_is_lost_on_the_way_reads_unreachable(outcome):
     process = start("--limit=dead-repository", metax_driver_repository_url="http://172.29.77.2/stalled/metax")
     wait_for("the installation", lambda: node("dead-repository").run("pgrep apt-get").succeeded, 60)

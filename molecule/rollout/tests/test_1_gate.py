@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.support.fleet import faults, finish, inspect, job, play, run, sh, start
 from tests.support.releases import identity, new_release, runs, sprung, trap
 
@@ -45,6 +47,7 @@ def test_a_job_that_starts_at_the_last_moment_is_spared_and_is_no_passed_canary(
     assert identity("n1") == before
 
 
+@pytest.mark.full
 def test_an_unhealthy_node_is_left_and_a_named_busy_one_is_forced():
     release = new_release()
     sh("n2", "docker exec -d swift sleep 600")
@@ -55,6 +58,7 @@ def test_an_unhealthy_node_is_left_and_a_named_busy_one_is_forced():
     assert [runs(name, release) for name in ("n1", "n2")] == [False, True]
 
 
+@pytest.mark.full
 def test_a_pool_waits_for_a_peer_that_limit_leaves_out():
     release = new_release() | {"metax_pool": "big"}
     with job("n3", "swift"):
@@ -67,6 +71,7 @@ def test_a_pool_waits_for_a_peer_that_limit_leaves_out():
     assert (identity("n2"), identity("n3")) == others
 
 
+@pytest.mark.full
 def test_a_hold_stays_until_unhold():
     assert play("hold", "--limit=n1").code == 2
     assert play("hold", "--limit=n1", metax_hold_reason="新 riser; $(id)", metax_operator="night shift").code == 0
@@ -80,6 +85,7 @@ def test_a_hold_stays_until_unhold():
     assert play("rollout", "--limit=n1", **release).states == {"n1": "ok"}
 
 
+@pytest.mark.full
 def test_damaged_or_newer_state_blocks_the_work_and_is_never_overwritten():
     files = {
         "n1": ("containers/swift.json", '{"format": 1, "data": {"previous": 7}}'),

@@ -36,6 +36,7 @@ def test_a_release_that_fails_verification_is_reverted_and_stops_the_rest():
 
 
 @pytest.mark.parametrize(("budget", "last"), [(0, "halted"), (1, "ok")])
+@pytest.mark.full
 def test_health_after_a_switch_counts_against_the_budget(budget, last):
     breaks_n2 = ["sh", "-c", "[ $(hostname) != n2 ] || echo ecc-uncorrectable >/dev/shm/lab-faults"]
     try:
@@ -68,7 +69,7 @@ def test_a_canary_that_goes_unreachable_stops_the_rest_and_finishes_by_itself():
 @pytest.mark.parametrize(
     "steps", [[(1, "before"), (2, "before"), (3, "before")], [(5, "before"), (6, "before"), (6, "after")]], ids=str
 )
-@pytest.mark.parametrize("victim", ["controller", "node"])
+@pytest.mark.parametrize("victim", [pytest.param("controller", marks=pytest.mark.full), "node"])
 def test_a_kill_at_each_step_loses_nothing_and_a_rerun_converges(steps, victim):
     release, old = new_release() | HOOKS, {name: inspect(name, "swift")["Id"] for name in NODES}
     with ExitStack() as stack:
@@ -93,6 +94,7 @@ def test_a_kill_at_each_step_loses_nothing_and_a_rerun_converges(steps, victim):
         assert old[name] in sh(name, "grep previous /var/lib/metax-fleet/containers/swift.json")
 
 
+@pytest.mark.full
 def test_two_rollouts_at_once_switch_each_node_once():
     release = new_release() | HOOKS
     with trap("n1", 3, "before", "wait"):

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from lab import fleet
 from tests.support.fleet import faults, inspect, job, node, play, run, sh
 from tests.support.releases import identity, new_release, runs
@@ -41,6 +43,7 @@ def test_rollback_needs_no_registry_does_not_toggle_and_is_not_undone():
     assert all(runs(name, bad) for name in NODES)
 
 
+@pytest.mark.full
 def test_prune_keeps_what_is_current_previous_staged_foreign_or_written_in():
     ids = {}
     for role, command in [
@@ -71,6 +74,7 @@ def test_prune_keeps_what_is_current_previous_staged_foreign_or_written_in():
     assert node("n1").file("/srv/swift/output/kept").exists
 
 
+@pytest.mark.full
 def test_decommission_takes_named_idle_hosts_and_spares_their_data(tmp_path):
     def decommission(**variables):
         return play("decommission", metax_bundle_folder=str(tmp_path), **variables)

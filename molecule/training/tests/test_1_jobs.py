@@ -3,6 +3,8 @@ import os
 import signal
 import tarfile
 
+import pytest
+
 from tests.support.fleet import faults, job, output_of, play, sh, start
 from tests.support.jobs import logged, train, trainers, wait_for_checkpoint
 from tests.support.releases import new_release
@@ -50,6 +52,7 @@ def test_a_rank_that_fails_to_start_takes_the_others_down():
     assert ("hf_s3cret" in outcome.output, trainers("t1")) == (False, [])
 
 
+@pytest.mark.full
 def test_nothing_starts_unless_every_node_is_ready():
     with job("t2"):
         assert "t2 is not ready (busy" in train("early", kind="smoke").rows["t1"].text
@@ -59,6 +62,7 @@ def test_nothing_starts_unless_every_node_is_ready():
     assert sh("t1", "find /srv/shared /var/lib/metax-fleet -name 'early*'") == ""
 
 
+@pytest.mark.full
 def test_a_hung_job_is_reported_with_evidence_and_left_running(tmp_path):
     outcome = train(
         "hung", "--limit=t1", args={"lab_step_seconds": 999}, stall_timeout=2, metax_bundle_folder=str(tmp_path)
@@ -69,6 +73,7 @@ def test_a_hung_job_is_reported_with_evidence_and_left_running(tmp_path):
     assert (train("hung", action="stop").code, trainers("t1")) == (0, [])
 
 
+@pytest.mark.full
 def test_upstreams_example_runs_with_a_warning():
     outcome = train("example", "--limit=t1", script="examples/train/full/train.sh")
     assert (outcome.code, "finished at step 20/20" in outcome.rows["t1"].text) == (0, True)

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.fleet import inspect, job, run, sh
 from tests.support.releases import identity, new_release, runs
 
@@ -33,12 +35,14 @@ def test_two_containers_see_their_own_gpus_and_one_is_switched_while_the_other_i
         assert apply(RIGHT).states == {"t1": "deferred"}
 
 
+@pytest.mark.full
 def test_a_server_that_never_gets_ready_is_reverted():
     before = identity("t1", "serve")
     outcome = apply(RIGHT | {"swift_container_command": "swift deploy --port 8101", "swift_container_ready_timeout": 2})
     assert (outcome.states, identity("t1", "serve")[:2]) == ({"t1": "reverted"}, before[:2])
 
 
+@pytest.mark.full
 def test_compose_extends_the_generated_file():
     assert apply(RIGHT | {"swift_container_env": {"PRICE": "$5 ${HOME}"}}).code == 0
     project = {

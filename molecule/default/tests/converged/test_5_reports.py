@@ -44,6 +44,7 @@ def test_seven_gpus_a_hang_and_empty_output_each_fail_their_node(reported):
         assert play("health").states == {"gpu1": "ok", "gpu2": "ok", "gpu3": "failed"}
 
 
+@pytest.mark.full
 def test_what_only_the_host_can_tell(reported):
     module = "/lib/modules/$(uname -r)/extra/metax.ko"
     sh("gpu3", f"echo 3.10.14 >{module}")
@@ -56,6 +57,7 @@ def test_what_only_the_host_can_tell(reported):
     assert nodes["gpu2"]["health"]["skipped_checks"] == ["link_errors", "link_state", "link_width"]
 
 
+@pytest.mark.full
 def test_the_active_level_finds_what_mx_smi_cannot_and_spares_a_job(reported):
     active = {"metax_health_level": "active", "metax_health_active_timeout": 10}
     with faults("gpu1", "compute-wrong"), job("gpu1", "swift"), faults("gpu2", "compute-wrong"):
