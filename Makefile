@@ -6,7 +6,7 @@ SCENARIOS ?= $(QUICK)
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
 .NOTPARALLEL:
-.PHONY: help setup demo test test-full lint unit molecule lab-tools lab-up lab-down dist clean
+.PHONY: help setup demo test test-full lint unit molecule bench lab-tools lab-up lab-down dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -35,6 +35,9 @@ unit: .venv/dev.done ## The unit tests
 
 molecule: lab-tools .venv/dev.done ## The scenarios named in SCENARIOS; replaces a running lab
 	@trap 'python -m lab down' EXIT; for name in $(SCENARIOS); do $(MOLECULE) -s $$name </dev/null || exit; done
+
+bench: lab-tools .venv/dev.done ## Measure each kind of work beside its baseline; replaces a running lab
+	@trap 'python -m lab down' EXIT; MOLECULE_SCENARIO_DIRECTORY=$(CURDIR)/tests/bench python -m tests.bench </dev/null
 
 lab-tools:
 	@scripts/install-lab-tools.sh

@@ -1,5 +1,5 @@
 #!/bin/sh
-# PID 1 of a node until systemd takes over. Arguments: deb or rpm, the number of GPUs, the mirror's address.
+# PID 1 of a node until systemd takes over. Arguments: deb, rpm or light, the number of GPUs, the mirror's address.
 set -eu
 family=$1 gpus=$2 mirror=$3
 
@@ -38,5 +38,14 @@ mount --make-rshared /
 mkdir -p /run/lab/pci /run/lab/module
 mount --bind /run/lab/pci /sys/bus/pci/devices
 mount --bind /run/lab/module /sys/module
+if [ "$family" = light ]; then
+    # A driver and sshd, without systemd or Docker.
+    mkdir -p "/lib/modules/$(uname -r)/extra" /run/sshd
+    echo 3.9.10 >"/lib/modules/$(uname -r)/extra/metax.ko"
+    printf '#!/usr/bin/python3 -B\nimport sys\nsys.path.insert(0, "/opt/lab")\nfrom sim.mx_smi import main\nmain()\n' >/usr/bin/mx-smi
+    chmod 755 /usr/bin/mx-smi
+    /usr/local/sbin/lab-kernel boot
+    exec tini -- /usr/sbin/sshd -D
+fi
 /usr/local/sbin/lab-kernel boot
 exec /sbin/init

@@ -10,6 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
+from . import _state
 from ._errors import Refusal, tail
 from ._files import write_atomically
 from ._package_managers import MANAGERS, Manager, Transaction
@@ -160,4 +161,7 @@ def ensure(manager: Manager, params: dict[str, Any], download: Callable[[str], b
         if trouble:
             raise _unusable(repository, trouble)
         installed = _install(manager, params["packages"], params["forbidden"]) if params["packages"] else []
+    if repository:
+        # A file that is gone cannot tell whether it ever was ours.
+        _state.update("repositories", **{repository["name"]: repository["path"]})
     return {"changed": files_changed or bool(installed), "installed": installed}

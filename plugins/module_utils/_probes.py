@@ -54,7 +54,8 @@ def system(_: dict[str, Any]) -> dict[str, Any]:
 
 def files(options: dict[str, Any]) -> dict[str, Any]:
     """Checksums only: a repository file may hold a password."""
-    texts = {path: read_text(path) for path in options["paths"]}
+    ours = _state.load("repositories").values()
+    texts = {path: read_text(path) or ("" if path in ours else None) for path in options["paths"]}
     return {path: hashlib.sha256(text.encode()).hexdigest() for path, text in texts.items() if text is not None}
 
 

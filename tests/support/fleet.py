@@ -82,13 +82,18 @@ class Outcome:
         return {name: row.state for name, row in self.rows.items()}
 
     @property
+    def calls(self):
+        """Needs -vvv."""
+        return len(re.findall(r"^Using module file", self.output, re.MULTILINE))
+
+    @property
     def changes(self):
         return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
 
 
-def start(*args, playbook="site.yml", programs=Path(sys.executable).parent, **variables):
+def start(*args, playbook="site.yml", programs=Path(sys.executable).parent, inventory=INVENTORY, **variables):
     """Starts a playbook with the checkout's own settings, not Molecule's. Its output goes to the file `log`."""
-    command = [programs / "ansible-playbook", "-i", INVENTORY, playbook, *args]
+    command = [programs / "ansible-playbook", "-i", inventory, playbook, *args]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
     log = tempfile.NamedTemporaryFile("w+")  # noqa: SIM115
     process = subprocess.Popen(

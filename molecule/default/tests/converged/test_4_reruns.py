@@ -25,6 +25,10 @@ def test_check_mode_on_converged_nodes_plans_nothing():
     assert (outcome.code, outcome.changes, set(outcome.states.values())) == (0, 0, {"ok"})
 
 
+def test_a_converged_run_takes_at_most_eight_calls_per_node():
+    assert 0 < run("-vvv", "--limit=gpu1").calls <= 8
+
+
 def test_changes_of_every_kind_leave_a_job_alone():
     before = inspect("gpu1", "swift")
     engine = sh("gpu1", "pidof dockerd")
@@ -100,9 +104,24 @@ def test_sick_nodes_fail_while_the_others_finish():
     assert "did not answer within 3 s" in outcome.rows["gpu2"].text
 
 
-def test_a_stopped_container_is_started_not_replaced():
-    sh("gpu3", "docker exec swift touch /root/notes && docker stop swift")
-    assert run("--limit=gpu3").states == {"gpu3": "ok"}
+def test_drift_in_each_thing_that_the_roles_own_is_mended():
+    common = """docker exec swift touch /root/notes; docker stop swift
+        docker rmi -f $(docker images swift --format 'swift:{{.Tag}}')
+        mount -o remount,size=1G /dev/shm; sed -i /shm/d /etc/fstab; rm /var/lib/metax-fleet/compose/*
+        sed -i 's/"live-restore": true/"live-restore": false/' /etc/docker/daemon.json"""
+    damage = {
+        "gpu2": "cd /etc/apt/sources.list.d; rm *-docker.list; echo >>gpufleet-metax-driver.list; apt-mark unhold mxfw",
+        "gpu3": "rm /etc/yum.repos.d/gpufleet-*; sed -i /excludepkgs/d /etc/dnf/dnf.conf",
+    }
+    look = """cat /etc/docker/daemon.json /etc/fstab /etc/dnf/dnf.conf 2>&1
+        cat /etc/apt/sources.list.d/gpufleet-* /etc/yum.repos.d/gpufleet-* 2>&1
+        apt-mark showhold 2>&1; df --output=size /dev/shm; docker images swift --format '{{.Tag}}' | sort
+        docker ps --format '{{.ID}} {{.Names}}'; ls /var/lib/metax-fleet/compose"""
+    before = {name: sh(name, look) for name in damage}
+    for name in damage:
+        sh(name, f"{common}; {damage[name]}")
+    assert run("--limit=gpu2,gpu3").states == dict.fromkeys(damage, "ok")
+    assert {name: sh(name, look) for name in damage} == before
     assert sh("gpu3", "docker exec swift ls /root/notes") == "/root/notes"
 
 

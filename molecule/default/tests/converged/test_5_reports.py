@@ -31,7 +31,7 @@ def test_a_healthy_fleet_has_no_findings_after_one_call_per_node(reported, name)
     outcome, nodes = reported(name, "-vvv")
     assert (outcome.code, outcome.changes) == (0, 0)
     assert [(codes(node), node["health"]["skipped_checks"]) for node in nodes.values()] == [([], [])] * 3
-    assert len(re.findall(r"^Using module file", outcome.output, re.MULTILINE)) == len(NODES)
+    assert outcome.calls == len(NODES)
 
 
 def test_seven_gpus_a_hang_and_empty_output_each_fail_their_node(reported):
