@@ -6,7 +6,7 @@ SCENARIOS ?= $(QUICK)
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
 .NOTPARALLEL:
-.PHONY: help setup demo test test-full lint unit molecule bench lab-tools lab-up lab-down dist clean
+.PHONY: help setup demo test test-full lint unit molecule bench lab-tools lab-up lab-down dist sanity docs clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -20,8 +20,8 @@ demo: lab-up ## Start the lab and run site.yml on it
 test: lab-tools lint unit ## Lint, types, unit tests and the quicker part of Molecule
 	PYTEST_ADDOPTS="-m 'not full'" $(MAKE) molecule
 
-test-full: lab-tools lint unit ## Everything, the slow scenarios too
-	$(MAKE) molecule SCENARIOS="$(QUICK) delivery matrix driver versions swift vm"
+test-full: lab-tools lint unit sanity ## Everything, the slow scenarios too
+	$(MAKE) molecule SCENARIOS="$(QUICK) delivery matrix driver versions stranger swift vm"
 
 lint: .venv/dev.done ## ansible-lint, ruff and mypy
 	ruff check .
@@ -50,6 +50,12 @@ lab-down: setup ## Remove the lab's nodes, network, images and engine
 
 dist: setup ## Build the collection into dist/
 	ansible-galaxy collection build --force --output-path dist </dev/null
+
+sanity: dist ## ansible-test sanity, on the built collection
+	scripts/sanity.sh </dev/null
+
+docs: setup ## Write docs/variables.md from the argument specs
+	python -m scripts.variables >docs/variables.md
 
 clean: lab-down ## Also remove the lab's cache, .venv and dist/
 	python -m lab clear-cache

@@ -12,6 +12,7 @@ dependencies:
 build_ignore:
   - .*
   - "*/__pycache__"
+  - CONTRIBUTING.md
   - ansible.cfg
   - dist
   - inventories/lab
@@ -19,7 +20,7 @@ build_ignore:
   - Makefile
   - molecule
   - pyproject.toml
-  - requirements-dev.txt
+  - requirements*.txt
   - scripts
   - site.yml
   - support-bundles

@@ -1,6 +1,6 @@
 ---
 - name: Build the images on the builder or, with none, on each node
-  hosts: ~^metax_(gpu|builder)$
+  hosts: "{{ _metax_nodes_and_builder }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

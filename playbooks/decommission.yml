@@ -1,6 +1,6 @@
 ---
 - name: Remove this collection's containers, images and state from named hosts
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,6 @@
 ---
 - name: Keep disruptive work off the nodes
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

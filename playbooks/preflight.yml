@@ -1,6 +1,6 @@
 ---
 - name: List what would stand in the way of site.yml
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

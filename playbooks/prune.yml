@@ -1,6 +1,6 @@
 ---
 - name: Remove this collection's old containers, images and build cache
-  hosts: ~^metax_(gpu|builder)$
+  hosts: "{{ _metax_nodes_and_builder }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,6 @@
 ---
 - name: Restore the previous container, and reject the release
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

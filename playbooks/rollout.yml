@@ -1,6 +1,6 @@
 ---
 - name: Stage the image everywhere, then switch the idle nodes that differ
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -2,7 +2,7 @@
 # The first role checks every setting at once, so the others skip Ansible's own validation.
 # Failures are rescued and lost nodes kept, because Ansible would otherwise end the run before the table.
 - name: Take MetaX hosts to a running, verified Swift container
-  hosts: ~^metax_(gpu|builder)$ # Naming a builder group that is not there would print a warning.
+  hosts: "{{ _metax_nodes_and_builder }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,6 @@
 ---
 - name: Bring the image to the nodes, and leave their containers alone
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

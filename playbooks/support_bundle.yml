@@ -1,9 +1,10 @@
 ---
 - name: Save each node's evidence
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true
+  vars_files: [vars/groups.yml]
   tasks:
     - name: Collect and report
       ansible.builtin.import_role:

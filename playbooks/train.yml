@@ -1,6 +1,6 @@
 ---
 - name: Start, watch, stop or resume a job on the chosen nodes
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

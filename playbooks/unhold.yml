@@ -1,6 +1,6 @@
 ---
 - name: Clear the nodes' holds
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,6 @@
 ---
 - name: Change the driver, its parameters or the running Docker on idle nodes
-  hosts: metax_gpu
+  hosts: "{{ _metax_nodes }}"
   gather_facts: false
   become: true
   ignore_unreachable: true

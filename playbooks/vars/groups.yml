@@ -1,8 +1,11 @@
 ---
 # The roles know no group names; this is where the playbooks translate them.
+_metax_nodes: >-
+  {{ 'metax_gpu' if groups.metax_gpu | default([]) | length > 0 else undef(hint=
+     'The group metax_gpu is empty or missing. List your servers in it, and name the inventory with -i.') }}
+# Naming a builder group that is not there would print a warning.
+_metax_nodes_and_builder: "{{ _metax_nodes }}{{ ':metax_builder' if groups.metax_builder | default([]) else '' }}"
 swift_image_builder: "{{ groups.metax_builder | default([]) | first | default(none) }}"
 _metax_builds: "{{ inventory_hostname == swift_image_builder }}"
 _metax_has_gpus: "{{ 'metax_gpu' in group_names }}"
-_swift_image_orders: >-
-  {{ (groups.metax_gpu | default([]) or [inventory_hostname]) | map('extract', hostvars)
-     | gpufleet.metax.image_orders }}
+_swift_image_orders: "{{ groups.metax_gpu | map('extract', hostvars) | gpufleet.metax.image_orders }}"

@@ -26,7 +26,7 @@ from ..plugin_utils import (
     _report,
 )
 from ..plugin_utils._plan import Run
-from ..plugin_utils._settings import convert, settings_from
+from ..plugin_utils._settings import convert, misspellings, settings_from
 
 PLANNERS = {**_plan_status.ROLES, "metax_health": _plan_health, "registry": _plan_registry}
 PLANNERS |= {"turn": _plan_turn, "rollback": _plan_rollback, "upkeep": _plan_upkeep, "upgrade": _plan_upgrade}
@@ -108,7 +108,7 @@ class ActionModule(ActionBase):
             _exports.destinations(settings)
             for planner in {**PLANNERS, **SURVEYS}.values():
                 planner.probes(settings, run)
-            return {"changed": False}
+            return {"changed": False, "warnings": list(misspellings(task_vars))}
 
         planner = {**PLANNERS, **SURVEYS, **JOBS}[args["role"]]
         probes = planner.probes(settings, run)

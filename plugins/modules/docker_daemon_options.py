@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Merge settings into Docker's daemon.json."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: docker_daemon_options
 short_description: Merge settings into Docker's daemon.json
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Other keys stay, lists gain what they lack, and the old file is kept beside the new one.
   - A running engine is told to reload. It is never restarted.

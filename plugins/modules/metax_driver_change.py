@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Change the driver of an idle node, and restore the old one on failure."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_driver_change
 short_description: Change the driver of an idle node, and restore the old one on failure
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Also applies module parameters and a pending restart of Docker. It goes on when the connection is lost, and
     waits for a node that reboots.

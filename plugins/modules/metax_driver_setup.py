@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Take the steps on a driver that cannot disturb a job."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_driver_setup
 short_description: Take the steps on a driver that cannot disturb a job
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Installs a first driver from files, rebuilds a missing module, holds the packages or writes the module's options.
 extends_documentation_fragment:

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Set or clear a node's hold."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_hold
 short_description: Set or clear a node's hold
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - A node with a hold counts as busy. An existing hold is never replaced.
 extends_documentation_fragment: [gpufleet.metax._common]

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Look at a node without changing it."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_node_info
 short_description: Look at a node without changing it
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description: Runs several probes in one call, for M(gpufleet.metax.metax_plan) to decide on.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Add packages in bounded time, removing nothing."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_packages
 short_description: Add packages in bounded time, removing nothing
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Installs after a dry run. It refuses to remove a package, upgrade a container engine or add a kernel.
   - When it fails, the repository's files are put back as they were.

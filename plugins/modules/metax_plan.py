@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Decide what a role has to do on a node."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_plan
 short_description: Decide what a role has to do on a node
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Reads and checks the role's variables, probes the node in one call, and decides on the controller.
   - The result also holds the arguments of the role's tasks.

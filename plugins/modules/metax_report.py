@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Say how the run went on each node."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_report
 short_description: Say how the run went on each node
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Works on the controller from what the roles registered, so it covers unreachable nodes too.
   - With O(hosts) it also writes the files that the C(metax_report_*) variables name.

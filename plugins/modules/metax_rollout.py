@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Choose the next batch of a rollout."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_rollout
 short_description: Choose the next batch of a rollout
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Works on the controller, once for all hosts, from what each has registered. Its result is its state.
 extends_documentation_fragment: [gpufleet.metax._common]

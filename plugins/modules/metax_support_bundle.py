@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Save one archive of a node's evidence on the controller."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: metax_support_bundle
 short_description: Save one archive of a node's evidence on the controller
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Collects raw mx-smi output, the kernel log, versions, state files, build logs and the audit log. Nothing is written
     on the node, so a full disk there is no obstacle.

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Judge the health of a host's MetaX GPUs."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: mx_smi_health
 short_description: Judge the health of a host's MetaX GPUs
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Checks counts, state, temperature, ECC, PCIe, MetaXLink, throttling, firmware, device nodes, the driver and its
     kernel log, and reports every finding. docs/health.md explains each.

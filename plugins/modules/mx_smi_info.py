@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Read a host's MetaX GPUs with mx-smi."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: mx_smi_info
 short_description: Read a host's MetaX GPUs with mx-smi
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Returns what C(mx-smi) says about the GPUs and their processes. What it cannot learn is null.
   - Fails when mx-smi is missing, hangs or is not MetaX's. Its exit code alone never fails the module.

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Ask the gate whether an image may be built now."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_build_clearance
 short_description: Ask the gate whether an image may be built now
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - A build competes with a job for cores, memory and disk, so it waits for an idle node.
   - When it clears a build, it also moves the last attempt's log aside.

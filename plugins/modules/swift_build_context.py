@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Write an image's build context on the controller."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_build_context
 short_description: Write an image's build context on the controller
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description: Writes the Dockerfile and its tools for this host's recipe, for review or a plain C(docker build).
 extends_documentation_fragment: [gpufleet.metax._common]
 options:

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Follow an image build to its end."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_build_wait
 short_description: Follow an image build to its end
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Prints each step as the build reaches it. A dropped connection is opened again; the build does not notice.
   - When the build fails, so does the task, with the failed step and the end of its output.

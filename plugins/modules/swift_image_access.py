@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Lay out credentials and a CA for a build or a transfer."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_image_access
 short_description: Lay out credentials and a CA for a build or a transfer
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Writes Docker's configuration and the build's secrets into a folder that only root can read. The caller removes it.
   - Has Docker trust the CA for the named registries.

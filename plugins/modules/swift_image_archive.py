@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Save an image as a checksummed archive, or load one."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_image_archive
 short_description: Save an image as a checksummed archive, or load one
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Saving writes C(NAME.tar.gz) and C(NAME.json), and does nothing while they are up to date.
   - Loading checks the free space, resumes a download, and checks the checksum before and the layers after.

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Refuse a pull that could fill the disk."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_image_room
 short_description: Refuse a pull that could fill the disk
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description: Asks the registry for the image's size, and compares three times that with the free space where images go.
 extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.room]
 options:

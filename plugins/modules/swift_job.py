@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Start, look at or stop one rank of a training job."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_job
 short_description: Start, look at or stop one rank of a training job
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - The job runs detached in the container. Starting asks the gate; stopping ends all the job's processes.
 extends_documentation_fragment:

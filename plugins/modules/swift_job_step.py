@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Take one step of train.yml."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_job_step
 short_description: Take one step of train.yml
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - V(decide) and V(judge) work on the controller, once for all hosts, from what each has registered.
   - The others call M(gpufleet.metax.swift_job) on each host.

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Start a container of this collection and verify it from inside."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_launch
 short_description: Start a container of this collection and verify it from inside
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Starts the container called O(name) or, where there is none, the candidate, which takes that name once it passes.
   - The test on the GPUs runs only on an idle node. Beside a job the container is started and returned as unverified.

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Remove this collection's old containers, images and build cache."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_prune
 short_description: Remove this collection's old containers, images and build cache
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - In check mode it only lists them with their sizes. It never removes a volume or a folder of the host's.
 extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.gate, gpufleet.metax._common.lease]

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Write the files of a builder's own registry."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_registry_config
 short_description: Write the files of a builder's own registry
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description: Makes a self-signed certificate for the address, a password file and Distribution's configuration.
 extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.credentials]
 options:

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE)
 """Replace an idle container, and keep the old one."""
 
 from __future__ import annotations
@@ -6,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: swift_switch
 short_description: Replace an idle container, and keep the old one
-author: gpufleet.metax maintainers
+author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Asks the gate, renames and stops the old container, starts the new one, verifies it, checks health, and puts the
     old one back on failure. It goes on when the connection is lost.

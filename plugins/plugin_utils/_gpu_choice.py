@@ -15,7 +15,7 @@ REMEDY = 'Write all, numbers like "0,1" or "0-3", or PCI addresses like "0000:05
 
 def parse(value: object) -> list[int | str]:
     """Indices and PCI addresses; none for all."""
-    items = value if isinstance(value, list) else [value]
+    items = value if isinstance(value, (list, tuple)) else [value]
     if any(isinstance(item, float) for item in items):
         raise Refusal(f"YAML has read a PCI address in {NAME} as a number in base 60", "Put it in quotes.")
     words = re.findall(r"[^\s,\uff0c\[\]'\"]+", " ".join(map(str, items)).lower())

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from . import _values
 
 Settings = Mapping[str, Any]
 ROOT = Path(__file__).resolve().parents[2]
+PREFIXES = ("metax_", "docker_host_", "swift_image_", "swift_container_", "swift_train_")
 
 
 def load_yaml(path: Path) -> Any:
@@ -42,7 +44,7 @@ def _text(value: object) -> str:
 
 def _list(value: object) -> list[str]:
     # Not at the comma in `datasets>=3,<4`.
-    items = value if isinstance(value, list) else re.split(r",(?!\s*[<>=!~])", _text(value))
+    items = value if isinstance(value, (list, tuple)) else re.split(r",(?!\s*[<>=!~])", _text(value))
     return [_text(item).strip() for item in items if item != ""]
 
 
@@ -79,3 +81,10 @@ def convert(name: str, value: Any) -> Any:
 
 def settings_from(variables: Mapping[str, Any], resolve: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
     return {name: convert(name, resolve(variables[name]) if name in variables else None) for name in options()}
+
+
+def misspellings(names: Iterable[str]) -> Iterator[str]:
+    for name in sorted(names):
+        if name.startswith(PREFIXES) and name not in options() and name != "metax_health_result":
+            nearest = get_close_matches(name, options(), 1, 0)[0]
+            yield f"{name} is not a variable of gpufleet.metax, and has no effect. Did you mean {nearest}?"

@@ -91,15 +91,22 @@ class Outcome:
         return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
 
 
-def start(*args, playbook="site.yml", programs=Path(sys.executable).parent, inventory=INVENTORY, **variables):
-    """Starts a playbook with the checkout's own settings, not Molecule's. Its output goes to the file `log`."""
+def start(
+    *args, playbook="site.yml", programs=Path(sys.executable).parent, inventory=INVENTORY, installed=None, **variables
+):
+    """Starts a playbook with the checkout's own settings, not Molecule's. Its output goes to the file `log`.
+
+    `installed` is a folder of collections to use, and to work in, instead of the checkout.
+    """
     command = [programs / "ansible-playbook", "-i", inventory, playbook, *args]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
     log = tempfile.NamedTemporaryFile("w+")  # noqa: SIM115
     process = subprocess.Popen(
         [*command, "-e", json.dumps(variables)],
-        cwd=ROOT,
-        env=environment | {"ANSIBLE_NOCOLOR": "1"},
+        cwd=installed or ROOT,
+        env=environment
+        | {"ANSIBLE_NOCOLOR": "1"}
+        | ({"ANSIBLE_COLLECTIONS_PATH": str(installed)} if installed else {}),
         stdin=subprocess.DEVNULL,
         stdout=log,
         stderr=log,

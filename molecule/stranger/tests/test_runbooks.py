@@ -1,0 +1,94 @@
+"""Runs each `ansible-playbook` line of docs/runbooks.md, in order, and looks for the lines under it in the table."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from lab import fleet
+from tests.support.fleet import ROOT, finish, inspect, sh, start
+
+BIN = Path(sys.executable).parent
+TEXT = (ROOT / "docs/runbooks.md").read_text()
+RUNBOOKS = dict(re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", TEXT, re.MULTILINE))
+NEW_IMAGE = {"swift_image_pins": {"python": "3.13", "swift": "v4.4.2"}}
+# What the text has the reader put into the inventory.
+SETTINGS = {
+    "Image rollout": NEW_IMAGE,
+    "A bad image": NEW_IMAGE,
+    "Driver upgrade": {"metax_driver_version": "3.9.0"},
+}
+# What happens outside Ansible before a runbook's command of that number.
+EVENTS = {
+    ("A failed GPU or link", 0): lambda: fleet.set_faults("gpu2", ["link-down"]),
+    ("A failed GPU or link", 3): lambda: fleet.set_faults("gpu2", []),
+    ("A hung job", 0): lambda: sh("gpu1", "echo sleep 999 >/srv/swift/output/train.sh"),
+}
+
+
+def call(*argv, **options):
+    subprocess.run(argv, stdin=subprocess.DEVNULL, timeout=300, check=True, **options)
+
+
+@pytest.fixture(scope="module")
+def homes(tmp_path_factory):
+    """Two folders with no ansible.cfg: one has the collection from the tarball, the other from git."""
+    scratch = tmp_path_factory.mktemp("stranger")
+    call(BIN / "ansible-galaxy", "collection", "build", "--output-path", scratch, cwd=ROOT)
+    tarball, clone = next(scratch.glob("*.tar.gz")), scratch / "clone"
+    with tarfile.open(tarball) as archive:
+        parts = {part for name in archive.getnames() for part in Path(name).parts}
+    assert (parts & {"lab", "tests", "molecule", "__pycache__", ".venv"}, tarball.stat().st_size < 2**20) == (
+        set(),
+        True,
+    )
+    shutil.copytree(ROOT, clone, symlinks=True, ignore=shutil.ignore_patterns(".venv", ".git", ".*_cache", ".ansible"))
+    for words in ("init -q", "add .", "-c user.name=lab -c user.email=lab@lab commit -qm all"):
+        call("git", *words.split(), cwd=clone)
+    for name, source in {"tarball": tarball, "git": f"git+file://{clone}"}.items():
+        call(
+            BIN / "ansible-galaxy",
+            "collection",
+            "install",
+            "--no-deps",
+            "--force",
+            "-p",
+            scratch / name,
+            source,
+            cwd=scratch,
+        )
+    return scratch
+
+
+def installed(home, playbook, *args, **variables):
+    return finish(start(*args, playbook=playbook, installed=home, **variables))
+
+
+def test_from_git(homes):
+    outcome = installed(homes / "git", "gpufleet.metax.site", "--limit=gpu1", "-vv")
+    assert (outcome.code, outcome.states) == (0, {"gpu1": "ok"})
+    assert f"task path: {homes}/git/" in outcome.output
+    assert "No config file found" in outcome.output
+    assert "ODD={{ 7 * 7 }} $(id) 'a'\n一" in inspect("gpu1", "swift")["Config"]["Env"]
+
+
+@pytest.mark.parametrize("title", [title for title in RUNBOOKS if "$ ansible-playbook" in RUNBOOKS[title]])
+def test_runbook(homes, title):
+    steps = re.findall(
+        r"^\$ ansible-playbook (.*)\n((?:[^$`].*\n)*)", RUNBOOKS[title].replace("\\\n", ""), re.MULTILINE
+    )
+    for number, (command, shown) in enumerate(steps):
+        EVENTS.get((title, number), lambda: None)()
+        playbook, *args = shlex.split(command, comments=True)
+        # The command's own -e comes last, and so wins.
+        outcome = installed(homes / "tarball", playbook, "-e", json.dumps(SETTINGS.get(title, {})), *args)
+        assert shown
+        for name, state, words in (line.split(maxsplit=2) for line in shown.splitlines()):
+            assert outcome.rows[name].state == state, command
+            assert [part for part in words.split("...") if part.strip() not in outcome.rows[name].text] == []
