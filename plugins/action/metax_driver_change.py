@@ -43,7 +43,7 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         done = self._call(task_vars)
         # Once to the new driver, and once back.
-        for _ in range(2):
+        for _count in range(2):
             if done.get("outcome") == "rebooting":
                 Display().display(f"{task_vars['inventory_hostname']}: rebooting")
                 done = self._after_reboot(task_vars)

@@ -49,7 +49,7 @@ def _operator() -> str:
 class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        _, args = self.validate_argument_spec(
+        _checked, args = self.validate_argument_spec(
             {
                 "role": {"type": "str", "choices": [*PLANNERS, *SURVEYS, *JOBS]},
                 "order": {"type": "dict", "default": {}},

@@ -20,7 +20,7 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        _, args = self.validate_argument_spec(
+        _checked, args = self.validate_argument_spec(
             {"hosts": {"type": "list", "elements": "str"}, "grouped": {"type": "bool", "default": False}}
         )
         # Raw, so that nothing that a node said is taken for a template.

@@ -19,7 +19,7 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        _, args = self.validate_argument_spec({"folder": {"type": "str", "required": True}})
+        _checked, args = self.validate_argument_spec({"folder": {"type": "str", "required": True}})
         try:
             settings = settings_from(task_vars, self._templar.template)
             recipe = _recipe.resolve(settings)

@@ -45,7 +45,9 @@ class ActionModule(ActionBase):
             "judge": self._judge,
             "stop": self._stop,
         }
-        _, args = self.validate_argument_spec({"step": {"type": "str", "choices": list(steps), "required": True}})
+        _checked, args = self.validate_argument_spec(
+            {"step": {"type": "str", "choices": list(steps), "required": True}}
+        )
         self.variables, self.plan = task_vars, task_vars["_swift_train_plan"]
         self.host, self.hosts = task_vars["inventory_hostname"], list(task_vars["ansible_play_hosts_all"])
         return {"changed": False, **steps[args["step"]]()}

@@ -96,6 +96,6 @@ def login_header(image: str) -> dict[str, str]:
     """The engine's form of the login that the folder in DOCKER_CONFIG has for an image's registry."""
     config = json.loads(read_text(Path(os.environ.get("DOCKER_CONFIG", "")) / "config.json") or "{}")
     token = config.get("auths", {}).get(image.partition("/")[0], {}).get("auth", "")
-    username, _, password = base64.b64decode(token).decode().partition(":")
+    username, _separator, password = base64.b64decode(token).decode().partition(":")
     login = json.dumps({"username": username, "password": password})
     return {"X-Registry-Auth": base64.urlsafe_b64encode(login.encode()).decode()}

@@ -45,7 +45,9 @@ def _smi_files(timeout: float) -> dict[str, str]:
 
 
 def environment_of(inspected: dict[str, Any]) -> dict[str, str]:
-    return {name: value for name, _, value in (item.partition("=") for item in inspected["Config"]["Env"] or [])}
+    return {
+        name: value for name, _separator, value in (item.partition("=") for item in inspected["Config"]["Env"] or [])
+    }
 
 
 def secrets_in(env: dict[str, str]) -> set[str]:

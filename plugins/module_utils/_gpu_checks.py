@@ -33,7 +33,7 @@ def _chip_temperature(gpu: Gpu) -> float | None:
     return max((value for value in (gpu["temperature_c"], gpu["hotspot_c"]) if value is not None), default=None)
 
 
-def _state(gpu: Gpu, _: Limits) -> Found:
+def _state(gpu: Gpu, _limits: Limits) -> Found:
     if gpu["state"] != "Available":
         why = "; ".join(filter(None, (gpu["unavailable_reason"], gpu["unavailable_suggestion"])))
         yield "gpu_unavailable", f"state is {gpu['state']}" + (f" ({why})" if why else "")
@@ -75,7 +75,7 @@ def _pcie(gpu: Gpu, limits: Limits) -> Found:
         yield "pcie_slow", f"PCIe runs at {link['speed_gts']:g} of {wanted:g} GT/s under load"
 
 
-def _throttling(gpu: Gpu, _: Limits) -> Found:
+def _throttling(gpu: Gpu, _limits: Limits) -> Found:
     reasons = [reason for reason in gpu["throttle_reasons"] if reason != "idle"]
     if reasons:
         yield "throttled", f"its clocks are throttled: {', '.join(reasons)}"
@@ -89,7 +89,7 @@ def _links(gpu: Gpu, key: str) -> list[tuple[str, dict[str, Any]]]:
     ]
 
 
-def _link_state(gpu: Gpu, _: Limits) -> Found:
+def _link_state(gpu: Gpu, _limits: Limits) -> Found:
     return (("link_down", f"{name} is down") for name, link in _links(gpu, "state") if link["state"] != "up")
 
 

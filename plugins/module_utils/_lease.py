@@ -51,7 +51,7 @@ def holder() -> str | None:
 
 @contextmanager
 def held(lease: dict[str, Any], purpose: str) -> Iterator[None]:
-    me = next(item for item in _processes.living() if item.pid == os.getpid()).identity()
+    me = {item.pid: item for item in _processes.living()}[os.getpid()].identity()
     # Its successor must not find the last holder still at work.
     watchdog = threading.Timer(lease["seconds"], os._exit, [1])
     watchdog.daemon = True

@@ -157,9 +157,10 @@ class Apt(Manager):
 
     def pinned(self, name: str, version: str) -> list[str]:
         """apt takes the newest version of each dependency, so those needed in an exact one are named too."""
-        specs = [f"{name}={version}"]
-        for spec in specs:
-            shown = self._run(["apt-cache", "show", spec]).stdout
+        specs, looked_at = [f"{name}={version}"], 0
+        while looked_at < len(specs):
+            shown = self._run(["apt-cache", "show", specs[looked_at]]).stdout
+            looked_at += 1
             depends = ",".join(re.findall(r"^(?:Pre-)?Depends:(.*)", shown, re.MULTILINE))
             for item in depends.split(","):
                 exact = re.fullmatch(r"(\S+) \(= (\S+)\)", item.strip())

@@ -42,7 +42,7 @@ CLI_PLUGIN_FOLDERS = [
 ]
 
 
-def system(_: dict[str, Any]) -> dict[str, Any]:
+def system(_options: dict[str, Any]) -> dict[str, Any]:
     pairs = re.findall(r"^(\w+)=(.*)$", read_text("/etc/os-release") or "", re.MULTILINE)
     return {
         "os_release": {key: value.strip().strip("\"'") for key, value in pairs},
@@ -63,7 +63,7 @@ def packages(options: dict[str, Any]) -> dict[str, Any]:
     return installed_versions(options["names"])
 
 
-def gpus(_: dict[str, Any]) -> dict[str, Any]:
+def gpus(_options: dict[str, Any]) -> dict[str, Any]:
     return {
         "pci": _hardware.pci_gpus(),
         "groups": sorted({node.stat().st_gid for node in _hardware.device_nodes()} - {0}),
@@ -95,7 +95,7 @@ def driver(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def driver_release(_: dict[str, Any]) -> str | None:
+def driver_release(_options: dict[str, Any]) -> str | None:
     return _driver_store.current_release()
 
 
@@ -136,7 +136,7 @@ def docker(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def shm(_: dict[str, Any]) -> dict[str, Any]:
+def shm(_options: dict[str, Any]) -> dict[str, Any]:
     mounted = os.statvfs("/dev/shm")
     lines = re.findall(r"^[ \t]*[^#\s]\S*[ \t]+/dev/shm/?[ \t].*", read_text("/etc/fstab") or "", re.MULTILINE)
     return {

@@ -48,7 +48,7 @@ def _collect(child: subprocess.Popen[bytes], deadline: float, streams: list[byte
             # Not waiting for the end of the pipes: something that the command started may hold them for ever.
             if exited and not ready:
                 return None
-            for key, _ in ready:
+            for key, _events in ready:
                 chunk = os.read(key.fd, 65536)
                 key.data.extend(chunk)
                 if not chunk:

@@ -53,7 +53,7 @@ def living() -> Iterator[Process]:
         text = read_text(folder / "stat") if folder.name.isdigit() else None
         if not text:
             continue
-        name, _, rest = text.partition("(")[2].rpartition(")")
+        name, _separator, rest = text.partition("(")[2].rpartition(")")
         fields = rest.split()
         # A zombie with other threads is a process whose main thread alone has ended.
         if fields[0] != "Z" or int(fields[17]) > 1:

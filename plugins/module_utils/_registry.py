@@ -31,7 +31,7 @@ def _bcrypt(password: str, setting: str) -> str:
 
 
 def _password_line(old: str, username: str, password: str) -> str:
-    salt = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(22))
+    salt = "".join(secrets.choice(string.ascii_letters + string.digits) for _count in range(22))
     setting = old.strip().partition(":")[2] if old.startswith(f"{username}:$2") else f"$2a$08${salt}"
     return f"{username}:{_bcrypt(password, setting)}\n"
 
@@ -47,7 +47,7 @@ def _certificate(host: str) -> None:
 
 
 def configure(address: str, login: dict[str, str]) -> dict[str, Any]:
-    host, _, port = address.partition(":")
+    host, _separator, port = address.partition(":")
     CONFIG.mkdir(parents=True, exist_ok=True)
     CONFIG.chmod(0o700)
     renew = read_text(CONFIG / "host") != host

@@ -43,7 +43,7 @@ def parse_blocks(text: str) -> Blocks:
         elif ":" not in line and (section is None or depth <= section_depth):
             section, section_depth = result.gpus[bus_id].setdefault(" ".join(line.lower().split()), {}), depth
         elif ":" in line:
-            key, _, value = line.partition(":")
+            key, _separator, value = line.partition(":")
             target = result.gpus[bus_id].setdefault("", {}) if section is None else section
             target.setdefault(" ".join(key.lower().split()), value.strip())
     return result

@@ -67,7 +67,7 @@ def _ca(settings: Settings) -> str:
 
 
 def host_of(reference: str) -> str:
-    first, slash, _ = reference.partition("/")
+    first, slash, _rest = reference.partition("/")
     return first if slash and (set(first) & set(".:") or first == "localhost") else "docker.io"
 
 

@@ -39,7 +39,7 @@ HELP = {
     "metax_node_pending_changes": "How many changes are pending.",
     "metax_node_info": "The node's driver and release.",
     "metax_gpu_process_memory_bytes": "GPU memory in use by the processes of a name.",
-    **{name: "As mx-smi shows it." for name, _ in GPU_METRICS.values()},
+    **{name: "As mx-smi shows it." for name, _scale in GPU_METRICS.values()},
 }
 
 

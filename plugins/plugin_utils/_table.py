@@ -35,7 +35,7 @@ def names(nodes: list[str]) -> str:
 
     parts = []
     for key, members in groupby(enumerate(nodes), run_of):
-        run = [name for _, name in members]
+        run = [name for _index, name in members]
         if len(run) > 3:
             start, stop = (name.removeprefix(str(key[0])).removesuffix(str(key[1])) for name in (run[0], run[-1]))
             run = [f"{key[0]}[{start}:{stop}]{key[1]}"]

@@ -19,7 +19,7 @@ def compute() -> None:
         matrix = torch.ones(SIZE, SIZE, device=f"cuda:{index}")
         (matrix @ matrix).min().item()  # The first product pays for start-up.
         started = time.perf_counter()
-        for _ in range(ROUNDS):
+        for _count in range(ROUNDS):
             product = matrix @ matrix
         right = product.min().item() == product.max().item() == SIZE
         tflops = 2 * SIZE**3 * ROUNDS / (time.perf_counter() - started) / 1e12

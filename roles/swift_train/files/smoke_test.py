@@ -39,7 +39,7 @@ def safetensors() -> bytes:
     dice, data = random.Random(0), b""
     header: dict[str, object] = {"__metadata__": {"format": "pt"}}
     for name, shape in shapes().items():
-        values = [1.0 if "norm" in name else dice.gauss(0, 0.02) for _ in range(math.prod(shape))]
+        values = [1.0 if "norm" in name else dice.gauss(0, 0.02) for _count in range(math.prod(shape))]
         header[name] = {"dtype": "F32", "shape": shape, "data_offsets": [len(data), len(data) + 4 * len(values)]}
         data += struct.pack(f"<{len(values)}f", *values)
     text = json.dumps(header).encode()
