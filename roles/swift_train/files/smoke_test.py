@@ -86,8 +86,12 @@ def write_inputs(folder: Path) -> None:
             print(json.dumps({"messages": [{"role": role, "content": turns[role]} for role in turns]}), file=data)
 
 
-def judge(log: Path) -> None:
-    records = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+def lines_of(log: Path) -> list[str]:
+    return log.read_text().splitlines() if log.exists() else []
+
+
+def judge(lines: list[str]) -> None:
+    records = [json.loads(line) for line in lines]
     steps = [record for record in records if "loss" in record]
     if len(steps) < 2 or not math.isfinite(steps[-1]["grad_norm"]) or not 0 < steps[-1]["loss"] < steps[0]["loss"]:
         sys.exit(f"The loss of the smoke test did not fall: {[step['loss'] for step in steps]}")
@@ -106,12 +110,14 @@ def main(own: list[str]) -> None:
             # Swift would spread the two layers over all the GPUs.
             env["CUDA_VISIBLE_DEVICES"] = env.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
             env.pop("MACA_VISIBLE_DEVICES", None)
+        log = Path(command[command.index("--output_dir") + 1]) / "logging.jsonl"
+        earlier = len(lines_of(log))
         # The caller bounds the wait.
         code = subprocess.run(command, env=env, check=False).returncode
         if code:
             sys.exit(code)
         if env.get("NODE_RANK", "0") == "0":
-            judge(Path(command[command.index("--output_dir") + 1]) / "logging.jsonl")
+            judge(lines_of(log)[earlier:])
 
 
 if __name__ == "__main__":
