@@ -73,7 +73,7 @@ def modprobe(args: list[str]) -> None:
 
 def dkms(args: list[str]) -> None:
     pattern = "*" if args[0] == "autoinstall" else args[1].partition("/")[2]
-    for sources in Path("/usr/src").glob(f"metax-linux-{pattern}"):
+    for sources in (path.parent for path in Path("/usr/src").glob(f"metax-linux-{pattern}/dkms.conf")):
         version = sources.name.rpartition("-")[2] + "\n"
         if args[0] == "remove":
             if MODULE_FILE.exists() and MODULE_FILE.read_text() == version:

@@ -81,7 +81,7 @@ def driver(options: dict[str, Any]) -> dict[str, Any]:
     return {
         **module,
         "release": _driver_store.installed_release(module["installed_version"]),
-        "has_sources": any(Path("/usr/src").glob("metax-linux-*")),
+        "has_sources": any(Path("/usr/src").glob("metax-linux-*/dkms.conf")),
         "held": _package_holds.held(),
         "options": read_text(_kernel_module.OPTIONS) or "",
         "parameters": _kernel_module.parameters(options["parameters"]),
