@@ -20,11 +20,11 @@ def text_of(name: str, container: dict[str, Any]) -> str:
     inherited = ((_engine.image(container["Image"]) or {}).get("Config") or {}).get("Env") or []
     service = {
         "image": config["Image"],
-        "entrypoint": config["Entrypoint"],
-        "command": config["Cmd"],
+        "entrypoint": config.get("Entrypoint"),
+        "command": config.get("Cmd"),
         "working_dir": config["WorkingDir"],
         "environment": [item for item in config["Env"] or [] if item not in inherited],
-        "init": host["Init"],
+        "init": host.get("Init"),
         "network_mode": host["NetworkMode"],
         "ipc": host["IpcMode"],
         "uts": host["UTSMode"],
@@ -44,7 +44,7 @@ def text_of(name: str, container: dict[str, Any]) -> str:
 
 
 def is_current(name: str, container: dict[str, Any]) -> bool:
-    return read_text(path_of(name)) == text_of(name, container)
+    return path_of(name).exists() and read_text(path_of(name)) == text_of(name, container)
 
 
 def write(name: str, container: dict[str, Any]) -> None:
