@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -113,7 +114,7 @@ class ActionModule(ActionBase):
         board = Path(constants.DEFAULT_LOCAL_TMP) / self.variables["_swift_train_job"]["id"]
         board.mkdir(exist_ok=True)
         began = heard = time.monotonic()
-        shown = None
+        shown, playbook = None, os.getppid()
         while True:
             seen = self._call("look")
             heard = time.monotonic() if seen["rank"] else heard
@@ -134,6 +135,8 @@ class ActionModule(ActionBase):
             crowded = None in ranks.values() and rank["quiet"] > self.plan["stall_timeout"]
             enough = not self.plan["wait"] and (steps or self.plan["action"] == "watch")
             lost = time.monotonic() - heard > RECONNECT_SECONDS or not (seen["rank"] or seen["said"])
+            # A worker outlives an ansible-playbook that was killed.
+            lost = lost or os.getppid() != playbook
             if over or enough or lost or crowded or not rank["running"] or self._unstarted():
                 return seen
             time.sleep(min(2 + (time.monotonic() - began) / 60, 30))

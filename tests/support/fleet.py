@@ -4,12 +4,13 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ import testinfra
 
 from lab import MIRROR_ADDRESS, SSH_KEY, fleet
 from lab.waiting import wait_for
+from plugins.module_utils import _processes
 
 ROOT = Path(__file__).resolve().parents[2]
 INVENTORY = Path(os.environ.get("MOLECULE_SCENARIO_DIRECTORY", ROOT / "molecule/default")) / "inventory"
@@ -118,6 +120,16 @@ def start(
 
 def output_of(process):
     return Path(process.log.name).read_text()
+
+
+def kill(process):
+    """Ansible's workers are in sessions of their own, so ending its process group would leave them."""
+    process.send_signal(signal.SIGSTOP)
+    living = list(_processes.living())
+    for member in _processes.with_descendants([item for item in living if item.pid == process.pid], living):
+        with suppress(ProcessLookupError):
+            os.kill(member.pid, signal.SIGKILL)
+    process.wait(30)
 
 
 def finish(process):

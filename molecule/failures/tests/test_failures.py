@@ -1,11 +1,8 @@
-import os
-import signal
-
 import pytest
 
 from lab import fleet
 from lab.waiting import wait_for
-from tests.support.fleet import finish, inspect, node, output_of, play, run, sh, start
+from tests.support.fleet import finish, inspect, kill, node, output_of, play, run, sh, start
 
 CAUSES = {
     "no-gpu": ["no MetaX PCI device", "lspci"],
@@ -84,8 +81,7 @@ def test_a_mended_build_outlives_its_connection_and_its_controller(outcome):
     machine = fleet.container_of("bad-step")
     machine.exec_run(["sh", "-c", "systemctl stop ssh; pkill -f 'sshd-session: ops'"])
     wait_for("the loss to be noticed", lambda: "no contact with the node" in output_of(first), 60)
-    os.killpg(first.pid, signal.SIGKILL)
-    first.wait()
+    kill(first)
     machine.exec_run(["systemctl", "start", "ssh"])
 
     second = run("--limit=bad-step", **mended)

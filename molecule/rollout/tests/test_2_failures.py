@@ -1,14 +1,12 @@
 """A bad release stops, and an interrupted one is taken up again."""
 
-import os
-import signal
 from contextlib import ExitStack
 
 import pytest
 
 from lab import fleet
 from lab.waiting import wait_for
-from tests.support.fleet import finish, inspect, node, play, run, sh, start
+from tests.support.fleet import finish, inspect, kill, node, play, run, sh, start
 from tests.support.releases import identity, new_release, running, runs, sprung, trap
 
 NODES = ["n1", "n2", "n3"]
@@ -82,8 +80,7 @@ def test_a_kill_at_each_step_loses_nothing_and_a_rerun_converges(steps, victim):
             if victim == "node":
                 assert "was killed" in finish(process).rows[name].text
                 continue
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            kill(process)
             fleet.container_of(name).exec_run(["sh", "-c", "pkill -f 'sshd-session: ops'; touch /run/go"])
             unlocked(name)
     outcome = run("--tags=container", **release)

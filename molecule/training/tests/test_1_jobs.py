@@ -1,11 +1,9 @@
 import json
-import os
-import signal
 import tarfile
 
 import pytest
 
-from tests.support.fleet import faults, job, output_of, play, sh, start
+from tests.support.fleet import faults, job, kill, output_of, play, sh, start
 from tests.support.jobs import logged, train, trainers, wait_for_checkpoint
 from tests.support.releases import new_release
 
@@ -17,7 +15,7 @@ def test_a_job_outlives_its_controller_defers_a_rollout_and_is_stopped_and_resum
     settings = {"args": {"max_steps": 90, "save_steps": 2, "lab_step_seconds": 1, "system": odd}}
     first = train("long", "-vvv", launcher=start, env={"HF_TOKEN": "hf_s3cret"}, **settings)
     wait_for_checkpoint("t1", "long", 2)
-    os.killpg(first.pid, signal.SIGKILL)
+    kill(first)
     before = [trainers(name) for name in NODES]
     assert "hf_s3cret" not in output_of(first) + sh(
         "t2", "ps -ww -eo args; journalctl; cat /var/lib/metax-fleet/jobs/*"
