@@ -100,8 +100,10 @@ def _prove(params: dict[str, Any]) -> None:
     trouble = _health.obstacle(params["health"])
     if trouble:
         raise Refusal(f"After the change {trouble}", "Run playbooks/health.yml.")
-    container = _containers.ours(params["name"], params["name"])
-    if container and container["Id"] in _journal()["stopped"]["containers"]:
+    stopped = _journal()["stopped"]["containers"]
+    # A node may have a driver and no Docker yet.
+    container = _containers.ours(params["name"], params["name"]) if stopped else None
+    if container and container["Id"] in stopped:
         verdict = _launch.verify(_containers.start(container), {**params, "gate": {**params["gate"], "command": []}})
         if not verdict.passes:
             raise Deferred(f"the new driver is loaded, but not yet tested; {verdict}")
