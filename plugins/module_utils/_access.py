@@ -93,8 +93,9 @@ def prepare(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def login_header(image: str) -> dict[str, str]:
-    """The engine's form of the login that the folder in DOCKER_CONFIG has for an image's registry."""
-    config = json.loads(read_text(Path(os.environ.get("DOCKER_CONFIG", "")) / "config.json") or "{}")
+    """The engine's form of the login that Docker's client has for an image's registry."""
+    folder = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker")
+    config = json.loads(read_text(folder / "config.json") or "{}")
     token = config.get("auths", {}).get(image.partition("/")[0], {}).get("auth", "")
     username, _separator, password = base64.b64decode(token).decode().partition(":")
     login = json.dumps({"username": username, "password": password})

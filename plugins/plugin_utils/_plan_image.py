@@ -66,6 +66,7 @@ def _pull(settings: Settings, remote: str, result: Plan) -> None:
         **_transfer(settings, [remote]),
         "name": remote,
         "trust": settings["swift_image_builder"] if served else None,
+        "private": bool(settings["swift_image_credentials"] or settings["swift_image_ca_file"]),
     }
     result.add("fetch", {"pull": pull}, f"pull {remote}")
 

@@ -4,10 +4,11 @@
     _swift_image_access: "{{ _swift_image_transfer.access }}"
     _swift_image_trust: "{{ _swift_image_transfer.trust }}"
   environment:
-    DOCKER_CONFIG: "{{ _swift_image_access.folder }}"
+    DOCKER_CONFIG: "{{ _swift_image_access.folder if _swift_image_transfer.private else '' }}"
   block:
     - name: Lay out the logins
       ansible.builtin.import_tasks: access.yml
+      when: _swift_image_transfer.private
 
     - name: Check the registry and the free space
       gpufleet.metax.swift_image_room:
@@ -22,8 +23,7 @@
         - name: Pull the image
           community.docker.docker_image_pull:
             name: "{{ _swift_image_transfer.name }}"
-          async: "{{ _swift_image_transfer.timeout }}"
-          poll: 2
+          timeout: "{{ _swift_image_transfer.timeout }}"
           throttle: "{{ _swift_image_transfer.parallel }}"
       rescue:
         - name: Explain the broken pull
@@ -32,3 +32,4 @@
   always:
     - name: Clean up
       ansible.builtin.import_tasks: forget.yml
+      when: _swift_image_transfer.private
