@@ -12,7 +12,7 @@ CONTROLLERS = {"oldest": ["ansible-core==2.17.*"], "newest": ["ansible-core==2.2
 HARDEN = """
 echo ops:sudo-pa55word | chpasswd
 printf 'ops ALL=(ALL) ALL\\nDefaults umask=027\\nDefaults env_keep+="LANG LANGUAGE"\\n' >/etc/sudoers.d/ops
-echo 'session optional pam_umask.so umask=027' >>/etc/pam.d/sshd
+echo 'session optional pam_umask.so umask=027 nousergroups' >>/etc/pam.d/sshd
 printf 'LANG=zh_CN.UTF-8\\nLANGUAGE=zh_CN\\n' >/etc/default/locale
 sed -i /^AcceptEnv/d /etc/ssh/sshd_config; systemctl reload ssh
 mount -o remount,noexec /tmp
