@@ -34,6 +34,7 @@ PLANNERS |= {"turn": _plan_turn, "rollback": _plan_rollback, "upkeep": _plan_upk
 JOBS = {"train": _plan_train}
 # These report what they could not look at, and go on.
 SURVEYS = {"status": _plan_status, "preflight": _plan_preflight}
+ENVELOPE = ("changed", "failed", "invocation", "ansible_facts", "warnings", "deprecations")
 
 
 def _was_deferred(variables: dict[str, Any]) -> bool:
@@ -88,6 +89,17 @@ class ActionModule(ActionBase):
             name: convert(name, value) for name, value in (order | fallbacks).items() if name in settings
         }
 
+    def _probe(self, probes: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        if not probes:
+            return {"node": {}, "refusals": {}}
+        if set(probes) != {"health"}:
+            return dict(self._execute_module("gpufleet.metax.metax_node_info", {"probes": probes}, task_vars=task_vars))
+        # The same answer from a module that takes less time to pack and to load.
+        asked = {key: probes["health"][key] for key in ("timeout", "expected_gpus")} | probes["health"]["thresholds"]
+        result = self._execute_module("gpufleet.metax.mx_smi_health", asked | {"fail_on": "never"}, task_vars=task_vars)
+        health = {key: value for key, value in result.items() if key not in ENVELOPE and not key.startswith("_")}
+        return dict(result) if result.get("failed") else {**result, "node": {"health": health}, "refusals": {}}
+
     def _plan(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         variables = ChainMap(task_vars["hostvars"][args["peer"]], task_vars) if args["peer"] else task_vars
         settings = self._settings(variables, args["order"])
@@ -111,10 +123,7 @@ class ActionModule(ActionBase):
             return {"changed": False, "warnings": list(misspellings(task_vars))}
 
         planner = {**PLANNERS, **SURVEYS, **JOBS}[args["role"]]
-        probes = planner.probes(settings, run)
-        probed: dict[str, Any] = {"node": {}, "refusals": {}}
-        if probes:
-            probed = self._execute_module("gpufleet.metax.metax_node_info", {"probes": probes}, task_vars=task_vars)
+        probed = self._probe(planner.probes(settings, run), task_vars)
         if probed.get("failed"):
             return self._failure(args, **probed)
         if probed["refusals"] and args["role"] not in SURVEYS:

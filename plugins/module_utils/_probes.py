@@ -7,6 +7,7 @@ import json
 import os
 import platform
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Callable
 
@@ -117,19 +118,13 @@ def _engine_info() -> tuple[dict[str, Any] | None, str | None]:
 def docker(options: dict[str, Any]) -> dict[str, Any]:
     info, error = _engine_info()
     differing = _daemon_config.differing_keys(_daemon_config.load(), options["daemon_options"])
-    try:
-        import requests  # type: ignore[import-untyped,unused-ignore]  # noqa: F401
-    except ImportError:
-        has_requests = False
-    else:
-        has_requests = True
     return {
         "engine": info,
         "error": error,
         "installed": bool(info or which("dockerd")),
         "cli": bool(which("docker")),
         "buildx": any(os.path.exists(f"{folder}/docker-buildx") for folder in CLI_PLUGIN_FOLDERS),
-        "requests": has_requests,
+        "requests": find_spec("requests") is not None,
         "differing_keys": differing,
         "flag_keys": _daemon_config.keys_set_by_flags(differing, _daemon_config.daemon()) if differing else [],
         "awaiting_restart": _daemon_config.awaiting_restart(),
