@@ -103,7 +103,7 @@ def row(node: str, variables: Mapping[str, Any], check_mode: bool = False) -> Ro
     notes, details = (tuple(item["reason"] for item in found if item["state"] == kind) for kind in ("note", "detail"))
     ranked = sorted((item for item in found if item["state"] in STATES), key=lambda item: -STATES.index(item["state"]))
     if not ranked:
-        return Row(node, "skipped", "no task reported on this node", "", notes)
+        return Row(node, "skipped", "this run had nothing for the node", "", notes)
     worst = ranked[0]
     shown = ranked[:1] if worst["state"] in BAD_STATES else [item for item in ranked if item["state"] != "ok"] or ranked
     return Row(node, worst["state"], "; ".join(item["reason"] for item in shown), worst["next"], notes, details)

@@ -69,7 +69,7 @@ class Outcome:
     @property
     def rows(self):
         """The final table as the operator sees it: each row's state, and its reason with the next command."""
-        table = re.search(r"^NODE +STATE.*\n((?:(?!Note |Skew |Wrote ).+\n)*)", self.output, re.MULTILINE)
+        table = re.search(r"^NODE +STATE.*\n((?:(?!Note |Skew |Wrote |ok: ).+\n)*)", self.output, re.MULTILINE)
         assert table, self.output
         rows = {}
         for block in re.split(r"\n(?=\S)", table[1].strip()):
