@@ -182,12 +182,13 @@ def test_tls_is_checked_and_a_proxy_is_used(first, play):
 def test_prune_removes_our_old_images_and_cache_and_nobody_elses(first, play):
     sh("builder", "printf 'FROM swift:v4.4.0\\nRUN echo >/theirs' | docker build -q --network none -t theirs -")
     old = sh("builder", "docker images -q swift:v4.4.2")
-    sh("builder", "docker tag $(docker images -q swift | head -1) keep:me")
+    sh("builder", "docker tag swift:v4.4.0 keep:me")
     newest = {"swift_image_env": {"NEWEST": 1}, "swift_image_archive_folder": ""}
     assert play("build", "--limit=builder", **newest).code == 0
     assert "steps.sh" in sh("builder", "docker buildx du --verbose")
     outcome = play("prune", "--limit=builder,classic", metax_prune_cache_days=0, **newest)
     assert (outcome.code, "has a tag of yours" in outcome.rows["builder"].text) == (0, True)
+    assert re.search(r"keep image \S+ \d+ MiB: staged", outcome.rows["builder"].text)
     assert old not in sh("builder", "docker images -q")
     assert all(inspect("builder", name) for name in ("theirs", "keep:me", "swift:v4.4.0", "metax-registry"))
     cache = sh("builder", "docker buildx du --verbose")
