@@ -152,6 +152,7 @@ class ActionModule(ActionBase):
             verdict = _job_verdict.Verdict("failed", f"{verdict.reason}: {said}")
         state, action = ROWS[verdict.state]
         still = [host for host, rank in ranks.items() if rank and rank["running"]]
+        action = "resume" if action == "start" and "from" in self.variables["_swift_train_job"] else action
         action = "stop" if still and verdict.state == "failed" else action
         reason = f"job {self.plan['name']}: {verdict.reason}" + "; the others were stopped" * bool(
             still and verdict.state == "unstarted"

@@ -93,6 +93,14 @@ def test_verdicts(first, second, state):
     assert _job_verdict.judge({"x": first, "y": second}, 60, 0).state == state
 
 
+@pytest.mark.parametrize(
+    ("before", "shown"), [("[rank0]: ValueError: no rows\n", "ValueError: no rows"), ("", "exitcode: -9")]
+)
+def test_a_failure_shows_the_workers_error_and_not_torchruns_summary(before, shown):
+    log = before + "E0101 api.py:1] failed (exitcode: -9) local_rank: 0\nChildFailedError:\n  traceback : none\n"
+    assert shown in _job_verdict.judge({"x": rank(code=1, tail=job_tool.before_summary(log))}, 60, 0).reason
+
+
 PCI = [{"bus_id": f"0000:0{number}:00.0"} for number in range(4)]
 
 

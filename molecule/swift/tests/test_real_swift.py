@@ -14,6 +14,10 @@ from tests.support.releases import new_release
 NODES = ["s1", "s2"]
 CPU = ["--use_cpu", "true", "--ddp_backend", "gloo"]
 OFFLINE = {"USE_HF": 1, "HF_HUB_OFFLINE": 1}
+# Across CPU ranks transformers restores the optimizer to "cpu:0", a place that torch does not know.
+CPU_RESUME = """import torch
+torch.serialization.register_package(11, lambda _: None, lambda data, place: data if place[:4] == "cpu:" else None)
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -23,6 +27,7 @@ def nodes(tmp_path_factory):
     call(prefix / "bin/python", "-m", "pip", "install", "--quiet", "torch==2.13.0", "ms-swift==4.4.2")
     inputs = tmp_path_factory.mktemp("tiny")
     smoke_test.write_inputs(inputs)
+    (inputs / "cpu_resume.py").write_text(CPU_RESUME)
     mirror = fleet.container_of("mirror")
     unpack = "cd /srv/shared; mkdir root tiny; tar -C root -xf /inputs/rootfs.tar.gz"
     assert mirror.exec_run(["sh", "-ec", unpack]).exit_code == 0
@@ -41,6 +46,7 @@ def arguments(**changes):
     inputs = {
         "--model": "/shared/tiny",
         "--dataset": "/shared/tiny/data.jsonl",
+        "--external_plugins": "/shared/tiny/cpu_resume.py",
         "--use_cpu": True,
         "--ddp_backend": "gloo",
     }
@@ -59,7 +65,7 @@ def test_the_smoke_test_alone_and_in_a_rollout():
 
 def test_a_job_across_two_nodes_defers_a_rollout_and_is_stopped_and_resumed():
     watcher = train(
-        "pair", launcher=start, args=arguments(max_steps=1200, logging_steps=20, save_steps=100), env=OFFLINE
+        "pair", launcher=start, args=arguments(max_steps=600, logging_steps=20, save_steps=100), env=OFFLINE
     )
     wait_for_checkpoint("s1", "pair", 100)
     rollout = play("rollout", **new_release())
@@ -69,9 +75,9 @@ def test_a_job_across_two_nodes_defers_a_rollout_and_is_stopped_and_resumed():
     assert [sh(name, "pgrep -c -f 'swift/cli/[s]ft' || true") for name in NODES] == ["0", "0"]
 
     resumed = train("pair", action="resume", env=OFFLINE)
-    assert (resumed.code, "finished at step 1200/1200" in resumed.rows["s2"].text) == (0, True)
+    assert (resumed.code, "finished at step 600/600" in resumed.rows["s2"].text) == (0, True)
     steps = logged("s1", "pair")
-    assert [step["global_step/max_steps"] for step in steps].count("1/1200") == 1
+    assert [step["global_step/max_steps"] for step in steps].count("1/600") == 1
     assert steps[-1]["loss"] < steps[0]["loss"] / 2
     assert json.loads(sh("s1", "cat /srv/shared/output/pair/args.json"))["global_world_size"] == 2
 

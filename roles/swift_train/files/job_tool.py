@@ -86,6 +86,12 @@ def parse_steps(text: str) -> list[dict[str, Any]]:
     return steps
 
 
+def before_summary(text: str) -> str:
+    """torchrun ends with its own traceback and a summary that hide the worker's error."""
+    ending = re.search(r"\] failed \(exitcode: .*\n", text)
+    return text[: ending.end() if ending else None][-8000:]
+
+
 def look(job: dict[str, Any]) -> dict[str, Any]:
     log, offsets = own_file(job, "log"), job["offsets"]
     steps_file, start = Path(job["output"]) / "logging.jsonl", offsets["steps"]
@@ -99,7 +105,7 @@ def look(job: dict[str, Any]) -> dict[str, Any]:
         "code": int(code) if code else None,
         "steps": steps[: -1 : len(steps) // CURVE_POINTS + 1] + steps[-1:],
         "quiet": time.time() - (steps_file.stat().st_mtime if steps else job["started"]),
-        "tail": read(log, max(offsets["log"], size - 8000)),
+        "tail": before_summary(read(log, max(offsets["log"], size - 32000))),
         "log": str(log),
     }
 
