@@ -12,6 +12,7 @@ from tests.support.fleet import finish, inspect, job, node, sh
 
 NODES = ["classic", "containerd", "http", "shared"]
 NEW_SWIFT = {"swift_image_pins": {"python": "3.13", "swift": "v4.4.2"}}
+SLOW_IMAGE = {"swift_image_ref": f"{MIRROR_ADDRESS}:5444/lab/ballast:1"}
 # Plain and as HTTP encodes them; the brackets keep sudo's log of the search itself from matching.
 PASSWORDS = "(mirror|registry)-pa55[w]ord|bGFiOm1pcnJvci1[w]YTU1d29y|ZmxlZXQ6cmVnaXN0cnkt[c]GE1NXdvcm"
 
@@ -143,27 +144,36 @@ def test_a_broken_download_goes_on_where_it_stopped(first, play):
     assert not node("http").file(partial).exists
 
 
+def downloading(name):
+    return sh(name, "find /var/lib/docker/tmp -name 'GetImageBlob*' -size +1")
+
+
+def test_a_pull_that_outlasts_its_timeout_is_ended(first, play):
+    late = play("stage", "--limit=classic", swift_image_transfer_timeout=1, **SLOW_IMAGE)
+    assert (late.code, "Raise swift_image_transfer_timeout" in late.rows["classic"].text) == (2, True)
+    wait_for("the end of the download", lambda: not downloading("classic"), 30)
+    assert "ballast" not in sh("classic", "docker images")
+
+
 def test_a_registry_that_dies_during_the_pull_of_an_image_of_ones_own(first, play, ca):
-    own = {"swift_image_ref": f"{MIRROR_ADDRESS}:5444/lab/ballast:1"}
     mirror = fleet.container_of("mirror")
     with job("classic", "swift"):
-        process = operator.start("--limit=classic", playbook="playbooks/stage.yml", **ca, **own)
-        wait_for("the download", lambda: sh("classic", "find /var/lib/docker/tmp -name 'GetImageBlob*' -size +1"), 120)
+        process = operator.start("--limit=classic", playbook="playbooks/stage.yml", **ca, **SLOW_IMAGE)
+        wait_for("the download", lambda: downloading("classic"), 120)
         mirror.kill()
         failed = finish(process)
         mirror.start()
-        mended = play("stage", "--limit=classic", **own)
+        mended = play("stage", "--limit=classic", **SLOW_IMAGE)
     assert (failed.code, mended.code) == (2, 0)
     assert "Check the registry and run this again" in failed.rows["classic"].text
-    assert inspect("classic", own["swift_image_ref"])["Id"]
+    assert inspect("classic", SLOW_IMAGE["swift_image_ref"])["Id"]
 
 
 def test_only_so_many_nodes_download_at_once(first, play):
     forget_new_swift("classic")
     before = len(blobs_pulled())
     assert play("stage", "--limit=classic,containerd", swift_image_parallel_downloads=1, **NEW_SWIFT).code == 0
-    # Each node reads the image's configuration once more, beforehand, to learn its size.
-    order = [address for address, _, _ in blobs_pulled()[before + 2 :]]
+    order = [address for address, _, _ in blobs_pulled()[before:]]
     assert len(set(order)) == 2
     assert order == sorted(order, key=order.index)
 

@@ -1,22 +1,26 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE)
-"""Refuse a pull that could fill the disk."""
+"""Pull an image, unless that could fill the disk."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: swift_image_room
-short_description: Refuse a pull that could fill the disk
+module: swift_image_pull
+short_description: Pull an image, unless that could fill the disk
 author: gpufleet.metax maintainers (!UNKNOWN)
-description: Asks the registry for the image's size, and compares three times that with the free space where images go.
+description:
+  - Asks the registry for the image's size, and compares three times that with the free space where images go.
+  - Unlike M(community.docker.docker_image_pull) after a check of its own, it looks when the node's turn has come,
+    which in a large fleet is hours and many checkpoints later.
 extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.room]
 options:
   name: {description: The image in its registry., type: str, required: true}
+  timeout: {description: Seconds for the pull., type: int, default: 14400}
 """
 
 EXAMPLES = r"""
-- name: Check the free space
-  gpufleet.metax.swift_image_room:
+- name: Pull the image
+  gpufleet.metax.swift_image_pull:
     name: registry.example/swift:1
     room: {keep_free: 10737418240}
 """
@@ -63,17 +67,28 @@ def estimate(name: str) -> int:
     raise Refusal(f"The registry does not give {name}: {said}", remedy)
 
 
-def check(name: str, room: dict[str, Any]) -> dict[str, Any]:
+def pull(name: str, room: dict[str, Any], timeout: int) -> dict[str, Any]:
     needed = room["needed"] or estimate(name)
     _images.require_room([(_images.folders()[0], needed)], room["keep_free"])
-    return {"changed": False, "needed": needed}
+    # Docker retries a broken layer by itself, and keeps the finished ones.
+    done = run(["docker", "pull", "--quiet", name], timeout)
+    if done.trouble == "timeout":
+        raise Refusal(f"Pulling {name} did not end within {timeout} s", "Raise swift_image_transfer_timeout.")
+    if not done.ok:
+        remedy = "Check the registry and run this again; no container was touched."
+        raise Refusal(f"Pulling {name} failed: {tail(done.output, 1)}", remedy)
+    return {"changed": True, "needed": needed}
 
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"name": {"type": "str", "required": True}, "room": _images.ROOM}, supports_check_mode=True
+        argument_spec={
+            "name": {"type": "str", "required": True},
+            "room": _images.ROOM,
+            "timeout": {"type": "int", "default": 14400},
+        }
     )
-    finish(module, lambda: check(module.params["name"], module.params["room"]))
+    finish(module, lambda: pull(module.params["name"], module.params["room"], module.params["timeout"]))
 
 
 if __name__ == "__main__":
