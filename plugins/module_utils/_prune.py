@@ -44,7 +44,7 @@ def _stop_all(items: list[Item], gate: dict[str, Any]) -> None:
 
 def _forget() -> None:
     """The hold, the audit log and what is known of the host stay."""
-    for name in set(_state.names()) - {"hold", "lock", "driver", "repositories"}:
+    for name in set(_state.names()) - {"hold", "lock", "driver", "docker", "repositories"}:
         _state.remove(name)
     for folder in ("builds", "compose"):
         shutil.rmtree(_state.STATE_DIR / folder, ignore_errors=True)

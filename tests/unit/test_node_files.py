@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from plugins.module_utils import _build, _daemon_config, _state
+from plugins.module_utils import _access, _build, _daemon_config, _prune, _state
 from plugins.module_utils._errors import Refusal
 from plugins.module_utils._labels import RECIPE, is_our_image
 from tests.support.modules import ROOT
@@ -43,6 +43,15 @@ def test_a_broken_daemon_json_is_left_as_it_is(tmp_path, monkeypatch):
     with pytest.raises(Refusal, match="not valid JSON"):
         _daemon_config.apply({"debug": True})
     assert _daemon_config.PATH.read_text() == "{,}"
+
+
+def test_decommissioning_forgets_containers_and_jobs_but_not_what_is_known_of_the_host(state, monkeypatch):
+    monkeypatch.setattr(_access, "CERTS", state.parent / "certs")
+    of_the_host = ["docker", "driver", "hold", "repositories"]
+    for name in [*of_the_host, "containers/swift", "jobs/a"]:
+        _state.update(name, key=1)
+    _prune._forget()
+    assert _state.names() == of_the_host
 
 
 def test_an_image_derived_from_ours_is_not_ours():

@@ -91,7 +91,8 @@ def test_decommission_takes_named_idle_hosts_and_spares_their_data(tmp_path):
     named = sh("n3", "docker ps -a --format '{{.Names}}'").split()
     assert decommission(metax_decommission_hosts="n3", metax_prune_containers=named).code == 0
     assert {name: containers(name) for name in NODES} == before | {"n3": set()}
-    assert sh("n3", "find /srv/swift /var/lib/metax-fleet -type f").split() == [
+    assert sorted(sh("n3", "find /srv/swift /var/lib/metax-fleet -type f").split()) == [
         "/srv/swift/output/checkpoint",
         "/var/lib/metax-fleet/audit.log",
+        "/var/lib/metax-fleet/repositories.json",
     ]
