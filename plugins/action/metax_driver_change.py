@@ -6,20 +6,15 @@ import time
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._processes import boot_id
+from ..plugin_utils._action import NodeAction
 
 
-class ActionModule(ActionBase):
+class ActionModule(NodeAction):
     def _call(self, task_vars: dict[str, Any]) -> dict[str, Any]:
-        arguments = {**self._task.args, "controller": boot_id()}
-        done: dict[str, Any] = self._execute_module(
-            "gpufleet.metax.metax_driver_change", arguments, task_vars=task_vars
-        )
-        self._remove_tmp_path(self._connection._shell.tmpdir)
-        return done
+        return self.call("metax_driver_change", {**self._task.args, "controller": boot_id()}, task_vars)
 
     def _after_reboot(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         seconds = int(self._task.args.get("reboot_timeout", 1800))
@@ -30,7 +25,6 @@ class ActionModule(ActionBase):
                 self._connection.reset()
                 done = self._call(task_vars)
             except AnsibleConnectionFailure:
-                self._connection._shell.tmpdir = None
                 continue
             # A node on its way down or up gives failures without a result, or is not ready for the gate.
             if done.get("outcome") in ("passed", "reverted", "failed") or done.get("changed"):

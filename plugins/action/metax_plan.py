@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
-from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import Refusal
 from ..plugin_utils import (
@@ -25,6 +24,7 @@ from ..plugin_utils import (
     _plan_upkeep,
     _report,
 )
+from ..plugin_utils._action import NodeAction
 from ..plugin_utils._plan import Run
 from ..plugin_utils._settings import convert, misspellings, settings_from
 
@@ -47,7 +47,7 @@ def _operator() -> str:
     return socket.gethostname()
 
 
-class ActionModule(ActionBase):
+class ActionModule(NodeAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         _checked, args = self.validate_argument_spec(
@@ -67,10 +67,7 @@ class ActionModule(ActionBase):
             if not self._task.ignore_unreachable and not args["peer"]:
                 raise
             # An ignored host would run on without a plan; a failed one goes to the playbook's rescue.
-            self._connection._shell.tmpdir = None
             return self._failure(args, lost=True, msg=str(error))
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def _failure(self, args: dict[str, Any], **result: Any) -> dict[str, Any]:
         """A peer's trouble holds up its pool, but is not the asking host's failure."""
@@ -93,12 +90,12 @@ class ActionModule(ActionBase):
         if not probes:
             return {"node": {}, "refusals": {}}
         if set(probes) != {"health"}:
-            return dict(self._execute_module("gpufleet.metax.metax_node_info", {"probes": probes}, task_vars=task_vars))
+            return self.call("metax_node_info", {"probes": probes}, task_vars)
         # The same answer from a module that takes less time to pack and to load.
         asked = {key: probes["health"][key] for key in ("timeout", "expected_gpus")} | probes["health"]["thresholds"]
-        result = self._execute_module("gpufleet.metax.mx_smi_health", asked | {"fail_on": "never"}, task_vars=task_vars)
+        result = self.call("mx_smi_health", asked | {"fail_on": "never"}, task_vars)
         health = {key: value for key, value in result.items() if key not in ENVELOPE and not key.startswith("_")}
-        return dict(result) if result.get("failed") else {**result, "node": {"health": health}, "refusals": {}}
+        return result if result.get("failed") else {**result, "node": {"health": health}, "refusals": {}}
 
     def _plan(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         variables = ChainMap(task_vars["hostvars"][args["peer"]], task_vars) if args["peer"] else task_vars

@@ -8,10 +8,9 @@ import tarfile
 import time
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
 from ..module_utils._errors import Refusal
 from ..module_utils._files import write_atomically
+from ..plugin_utils._action import NodeAction
 from ..plugin_utils._exports import writable
 from ..plugin_utils._plan import notice
 
@@ -27,7 +26,7 @@ def _archive(root: str, files: dict[str, str]) -> bytes:
     return buffer.getvalue()
 
 
-class ActionModule(ActionBase):
+class ActionModule(NodeAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         name = re.sub(r"[^\w.-]", "_", task_vars["inventory_hostname"]) + time.strftime("-%Y%m%d-%H%M%S")
@@ -37,8 +36,7 @@ class ActionModule(ActionBase):
             return {"failed": True, "msg": str(refusal)}
         if self._task.check_mode:
             return {"changed": False, "path": str(path), "notices": [notice("planned", f"would save {path}")]}
-        collected: dict[str, Any] = self._execute_module("gpufleet.metax.metax_support_bundle", task_vars=task_vars)
-        self._remove_tmp_path(self._connection._shell.tmpdir)
+        collected = self.call("metax_support_bundle", None, task_vars)
         if collected.get("failed"):
             return collected
         write_atomically(path, _archive(name, collected["files"] | self._task.args.get("more", {})), 0o600)

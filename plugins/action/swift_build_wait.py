@@ -6,10 +6,10 @@ import time
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import Refusal
+from ..plugin_utils._action import NodeAction
 from ..plugin_utils._table import printable
 
 RECONNECT_SECONDS = 600
@@ -26,13 +26,11 @@ def _failure(status: dict[str, Any]) -> Refusal:
     )
 
 
-class ActionModule(ActionBase):
+class ActionModule(NodeAction):
     def _look(self, task_vars: dict[str, Any]) -> dict[str, Any] | None:
         try:
-            status: dict[str, Any] = self._execute_module("gpufleet.metax.swift_build_wait", task_vars=task_vars)
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            status = self.call("swift_build_wait", None, task_vars)
         except AnsibleConnectionFailure:
-            self._connection._shell.tmpdir = None
             return None
         # A connection that breaks in the middle of a look gives a failure without a result.
         return status if "running" in status else None

@@ -11,32 +11,21 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import Refusal
 from ..module_utils._evidence import redact, secrets_in
 from ..module_utils._files import read_text, write_atomically
 from ..plugin_utils import _job_launch, _job_verdict, _training, _values
+from ..plugin_utils._action import NodeAction
 from ..plugin_utils._plan import notice
 from ..plugin_utils._settings import convert
 from ..plugin_utils._table import printable
 
 RECONNECT_SECONDS = 600
-TRAIN = "playbooks/train.yml -e swift_train_name={} -e swift_train_action="
-# The table's state for each verdict, and the action to suggest.
-ROWS = {
-    "passed": ("ok", ""),
-    "running": ("ok", "watch"),
-    "stopped": ("ok", "resume"),
-    "unproven": ("unverified", ""),
-    "unstarted": ("failed", "start"),
-    "stalled": ("failed", "stop"),
-    "failed": ("failed", "resume"),
-}
 
 
-class ActionModule(ActionBase):
+class ActionModule(NodeAction):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         steps = {
@@ -70,10 +59,8 @@ class ActionModule(ActionBase):
             **more,
         }
         try:
-            done = self._execute_module("gpufleet.metax.swift_job", arguments, task_vars=self.variables)
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            done = self.call("swift_job", arguments, self.variables)
         except AnsibleConnectionFailure as error:
-            self._connection._shell.tmpdir = None
             done = {"msg": f"contact was lost: {error}"}
         if done.get("rank"):
             done["rank"]["seen"] = time.time()
@@ -104,17 +91,14 @@ class ActionModule(ActionBase):
     def _stop(self) -> dict[str, Any]:
         return self._call("stop")
 
-    def _unstarted(self) -> str | None:
-        starts = self._registered("_swift_train_started") if self.variables["_swift_train_job"]["launches"] else {}
-        return next(
-            (f"{host} did not start: {item.get('said')}" for host, item in starts.items() if not item.get("done")), None
-        )
+    def _starts(self) -> dict[str, Any]:
+        return self._registered("_swift_train_started") if self.variables["_swift_train_job"]["launches"] else {}
 
     def _watch(self) -> dict[str, Any]:
         board = Path(constants.DEFAULT_LOCAL_TMP) / self.variables["_swift_train_job"]["id"]
         board.mkdir(exist_ok=True)
         began = heard = time.monotonic()
-        shown, playbook = None, os.getppid()
+        shown, playbook, unstarted = None, os.getppid(), _job_verdict.unstarted(self._starts())
         while True:
             seen = self._call("look")
             heard = time.monotonic() if seen["rank"] else heard
@@ -137,29 +121,12 @@ class ActionModule(ActionBase):
             lost = time.monotonic() - heard > RECONNECT_SECONDS or not (seen["rank"] or seen["said"])
             # A worker outlives an ansible-playbook that was killed.
             lost = lost or os.getppid() != playbook
-            if over or enough or lost or crowded or not rank["running"] or self._unstarted():
+            if over or enough or lost or crowded or not rank["running"] or unstarted:
                 return seen
             time.sleep(min(2 + (time.monotonic() - began) / 60, 30))
 
     def _judge(self) -> dict[str, Any]:
-        seen = self._registered("_swift_train_seen")
-        ranks = {host: item.get("rank") for host, item in seen.items()}
-        verdict = _job_verdict.judge(ranks, self.plan["stall_timeout"], time.time())
-        if self._unstarted():
-            verdict = _job_verdict.Verdict("unstarted", str(self._unstarted()))
-        elif verdict.state == "running" and None in ranks.values():
-            said = "; ".join(item.get("said") or "it has no such job" for item in seen.values() if not item.get("rank"))
-            verdict = _job_verdict.Verdict("failed", f"{verdict.reason}: {said}")
-        state, action = ROWS[verdict.state]
-        still = [host for host, rank in ranks.items() if rank and rank["running"]]
-        action = "resume" if action == "start" and "from" in self.variables["_swift_train_job"] else action
-        action = "stop" if still and verdict.state == "failed" else action
-        reason = f"job {self.plan['name']}: {verdict.reason}" + "; the others were stopped" * bool(
-            still and verdict.state == "unstarted"
-        )
-        Display().display(_job_verdict.curve(_job_verdict.steps_of(ranks)))
-        # After a start that failed, only what this run started is ended: the rest may be another operator's.
-        starts = self._registered("_swift_train_started")
-        ours = [host for host in still if starts[host].get("done") or not self._unstarted()]
-        row = notice(state, reason, action and TRAIN.format(self.plan["name"]) + action)
-        return {"verdict": asdict(verdict), "stop": ours if verdict.state == "unstarted" else [], **self._rows(row)}
+        seen, resumed = self._registered("_swift_train_seen"), "from" in self.variables["_swift_train_job"]
+        end = _job_verdict.conclude(self.plan, self._starts(), seen, resumed, time.time())
+        Display().display(end.curve)
+        return {"verdict": asdict(end.verdict), "stop": end.stop, **self._rows(end.row)}

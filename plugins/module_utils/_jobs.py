@@ -69,7 +69,7 @@ def look(options: dict[str, Any]) -> dict[str, Any] | None:
     seen = _tool(container, options["tool"], "look", record)
     seen["tail"] = redact(tail(seen["tail"].replace("\r", "\n")), secrets_in(environment_of(container)))
     facts = {key: record.get(key) for key in ("rank", "hosts", "kind", "stopped")}
-    return {**seen, **facts, "alive": alive, "running": alive and seen["code"] is None}
+    return {**seen, **facts, "running": alive and seen["code"] is None}
 
 
 def survey(options: dict[str, Any]) -> dict[str, Any]:

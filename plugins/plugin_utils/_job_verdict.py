@@ -6,17 +6,40 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ._plan import notice
 from ._table import names
 
 Rank = Mapping[str, Any]
+# The results of one of train.yml's steps, by host.
+Results = Mapping[str, Mapping[str, Any]]
 CURVE_ROWS = 8
+TRAIN = "playbooks/train.yml -e swift_train_name={} -e swift_train_action="
+# The table's state for each verdict, and the action to suggest.
+ROWS = {
+    "passed": ("ok", ""),
+    "running": ("ok", "watch"),
+    "stopped": ("ok", "resume"),
+    "unproven": ("unverified", ""),
+    "unstarted": ("failed", "start"),
+    "stalled": ("failed", "stop"),
+    "failed": ("failed", "resume"),
+}
 
 
 @dataclass(frozen=True)
 class Verdict:
-    # One of running, passed, unproven, stopped, unstarted, stalled and failed.
+    # A key of ROWS.
     state: str
     reason: str
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    verdict: Verdict
+    # The hosts whose rank is to be ended.
+    stop: list[str]
+    row: dict[str, str]
+    curve: str
 
 
 def steps_of(ranks: Mapping[str, Rank | None]) -> list[dict[str, Any]]:
@@ -85,3 +108,31 @@ def curve(steps: Sequence[Mapping[str, Any]]) -> str:
     marks = [gap.join("*" if height == row else " " for height in heights).rstrip() for row in range(CURVE_ROWS)]
     rows = [f"{low + span * row / (CURVE_ROWS - 1):8.3f} |{marks[row]}" for row in reversed(range(CURVE_ROWS))]
     return "\n".join([*rows, f"{'loss':>8} +{'-' * 10} steps {steps[0]['step']} to {steps[-1]['step']}"])
+
+
+def unstarted(starts: Results) -> Verdict | None:
+    for host, start in starts.items():
+        if not start.get("done"):
+            return Verdict("unstarted", f"{host} did not start: {start.get('said')}")
+    return None
+
+
+def conclude(plan: Mapping[str, Any], starts: Results, seen: Results, resumed: bool, now: float) -> Conclusion:
+    """When the watching is over. `starts` is empty if this run only attached to the job."""
+    ranks = {host: look.get("rank") for host, look in seen.items()}
+    refused = unstarted(starts)
+    verdict = refused or judge(ranks, plan["stall_timeout"], now)
+    if verdict.state == "running" and None in ranks.values():
+        said = "; ".join(look.get("said") or "it has no such job" for look in seen.values() if not look.get("rank"))
+        verdict = Verdict("failed", f"{verdict.reason}: {said}")
+    running = [host for host, rank in ranks.items() if rank and rank["running"]]
+    # After a start that was refused, only what this run started is ended: the rest may be another operator's.
+    stop = [host for host in running if not refused or starts[host].get("done")] if verdict.state == "unstarted" else []
+    state, action = ROWS[verdict.state]
+    if action == "start" and resumed:
+        action = "resume"
+    if verdict.state == "failed" and running:
+        action = "stop"
+    reason = f"job {plan['name']}: {verdict.reason}" + "; the others were stopped" * bool(stop)
+    row = notice(state, reason, action and TRAIN.format(plan["name"]) + action)
+    return Conclusion(verdict, stop, row, curve(steps_of(ranks)))

@@ -101,6 +101,29 @@ def test_a_failure_shows_the_workers_error_and_not_torchruns_summary(before, sho
     assert shown in _job_verdict.judge({"x": rank(code=1, tail=job_tool.before_summary(log))}, 60, 0).reason
 
 
+def conclusion(starts, ranks, resumed=False):
+    started = {host: {"done": done, "said": "locked"} for host, done in starts.items()}
+    seen = {host: {"rank": item} for host, item in ranks.items()}
+    return _job_verdict.conclude({"name": "a", "stall_timeout": 60}, started, seen, resumed, 0)
+
+
+RUNNING = rank(running=True, code=None)
+
+
+def test_a_refused_start_ends_only_the_ranks_that_this_run_started():
+    end = conclusion({"x": True, "y": False}, {"x": RUNNING, "y": RUNNING})
+    assert (end.stop, end.row["reason"]) == (["x"], "job a: y did not start: locked; the others were stopped")
+    end = conclusion({"x": False, "y": False}, {"x": RUNNING, "y": RUNNING}, resumed=True)
+    assert (end.stop, end.row["reason"]) == ([], "job a: x did not start: locked")
+    assert end.row["next"].endswith("=resume")
+
+
+@pytest.mark.parametrize("other", [None, rank(code=1, steps=steps((2, 1, "3/9")))])
+def test_a_rank_that_may_have_trained_is_left_running_when_its_peer_is_gone(other):
+    end = conclusion({"x": True, "y": True}, {"x": RUNNING, "y": other})
+    assert (end.stop, end.row["state"], end.row["next"][-5:]) == ([], "failed", "=stop")
+
+
 PCI = [{"bus_id": f"0000:0{number}:00.0"} for number in range(4)]
 
 
