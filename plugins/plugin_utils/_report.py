@@ -9,21 +9,15 @@ from typing import Any
 from ._plan import notice
 
 PLANS = (
-    *("_metax_driver_plan", "_docker_host_plan", "_swift_image_plan", "_swift_container_plan"),
-    *("metax_health_result", "_metax_survey", "_metax_bundle"),
-    *(
-        "_swift_image_registry_plan",
-        "_swift_image_orders_done",
-        "_swift_image_context",
-        "_metax_upkeep",
-        "_swift_train_plan",
-    ),
+    *("_metax_driver_plan", "_docker_host_plan", "_swift_image_plan", "_swift_container_plan", "metax_health_result"),
+    *("_metax_survey", "_metax_bundle", "_swift_image_registry_plan", "_swift_image_orders_done"),
+    *("_swift_image_context", "_metax_upkeep", "_swift_train_plan"),
 )
 # Results of the modules that work under the node's lock, or answer as those do.
 OPERATIONS = (
     "_swift_container_launch",
-    "_swift_container_marked",
     "_metax_turn",
+    "_swift_container_marked",
     "_metax_operation",
     "_metax_driver_prepared",
 )
@@ -66,6 +60,18 @@ def _operations(variables: Mapping[str, Any]) -> Iterator[dict[str, str]]:
             yield from (notice("detail", line) for line in done.get("details", []))
 
 
+def _failure(variables: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+    task = variables.get("_metax_failed_task")
+    failure = variables.get("ansible_failed_result", {}) if task else {}
+    lost = [variables[name] for name in LAST_TASKS if (variables.get(name) or {}).get("unreachable")]
+    if lost or failure.get("lost"):
+        yield notice("unreachable", " ".join(str([*lost, failure][0].get("msg")).split()), "check SSH, then: site.yml")
+    # Plans and operations have told their own failure.
+    elif task and "notices" not in failure and "outcome" not in failure:
+        first = next((item for item in failure.get("results", []) if item.get("failed")), failure)
+        yield notice("failed", str(first.get("msg") or f"{task} failed").strip().partition("\n")[0], "site.yml")
+
+
 def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[dict[str, str]]:
     for name in PLANS:
         plan = variables.get(name, {})
@@ -85,12 +91,7 @@ def notices(variables: Mapping[str, Any], check_mode: bool = False) -> Iterator[
             yield notice("failed", "the job may still run", "the same command")
     if "path" in variables.get("_swift_train_bundle", {}):
         yield notice("detail", f"saved {variables['_swift_train_bundle']['path']}")
-    failure = variables.get("_metax_failure", {})
-    lost = [variables[name] for name in LAST_TASKS if (variables.get(name) or {}).get("unreachable")]
-    if lost or failure.get("lost"):
-        yield notice("unreachable", " ".join(str([*lost, failure][0].get("msg")).split()), "check SSH, then: site.yml")
-    elif failure and not failure.get("told"):
-        yield notice("failed", str(failure["msg"]).strip().partition("\n")[0], "site.yml")
+    yield from _failure(variables)
 
 
 def row(node: str, variables: Mapping[str, Any], check_mode: bool = False) -> Row:

@@ -55,12 +55,17 @@ def converged(*faults, **changes):
     return node | {"health": health_of(server_with(*faults))}
 
 
+def failed(**result):
+    """A host's variables after the playbook's rescue."""
+    return {"_metax_failed_task": "Fetch it", "ansible_failed_result": result}
+
+
 def status_of(fleet):
     """The rows and facts of status.yml. A node that is None is unreachable."""
     variables = {}
     for name, node in fleet.items():
         plan = node and _plan_status.plan(settings_from({}), node, Run())
-        lost = {"_metax_failure": {"lost": True, "msg": "No route to host"}}
+        lost = failed(lost=True, msg="No route to host")
         variables[name] = {"_metax_survey": {**plan.arguments, "notices": plan.notices}} if plan else lost
     return [_report.row(*item) for item in variables.items()], {
         name: _report.facts(item) for name, item in variables.items()

@@ -7,14 +7,28 @@ import pytest
 
 from plugins.plugin_utils import _exports, _report, _table
 from plugins.plugin_utils._plan import notice
-from tests.support.reports import converged, document_of, rack, status_of
+from tests.support.reports import converged, document_of, failed, rack, status_of
 
 PENDING = {"_docker_host_plan": {"notices": [notice("pending", "restart", "site.yml"), notice("ok", "fine")]}}
 
 
 def test_the_worst_state_leads():
     assert _report.row("a", PENDING) == _report.Row("a", "pending", "restart", "site.yml")
-    assert _report.row("a", PENDING | {"_metax_failure": {"msg": "Cause. Remedy.\nlog"}}).reason == "Cause. Remedy."
+    assert _report.row("a", PENDING | failed(msg="Cause. Remedy.\nlog")).reason == "Cause. Remedy."
+
+
+@pytest.mark.parametrize(
+    ("result", "state", "reason"),
+    [
+        ({"msg": "One or more items failed", "results": [{}, {"failed": True, "msg": "No room"}]}, "failed", "No room"),
+        ({"censored": "no_log"}, "failed", "Fetch it failed"),
+        ({"lost": True, "msg": "No route\r\nto host"}, "unreachable", "No route to host"),
+        ({"msg": "already in the plan", "notices": []}, "pending", "restart"),
+    ],
+)
+def test_a_rescued_failure_is_told_once(result, state, reason):
+    row = _report.row("a", PENDING | failed(**result))
+    assert (row.state, row.reason) == (state, reason)
 
 
 def test_a_node_that_nothing_reported_on_is_not_ok():

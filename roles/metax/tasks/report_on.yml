@@ -5,7 +5,7 @@
     - name: Check the settings
       ansible.builtin.import_tasks: main.yml
     - name: Run {{ _metax_step.tasks_from | default(_metax_step.role) }}
-      ansible.builtin.include_role:
+      ansible.builtin.import_role:
         name: gpufleet.metax.{{ _metax_step.role }}
         tasks_from: "{{ _metax_step.tasks_from | default('main') }}"
         rolespec_validate: false
