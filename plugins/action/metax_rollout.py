@@ -32,9 +32,7 @@ class ActionModule(ActionBase):
         hosts = {host: task_vars["hostvars"].raw_get(host) for host in task_vars["ansible_play_hosts_all"]}
         places = {host: variables.get("_metax_place", {}) for host, variables in hosts.items()}
         places = {host: place for host, place in places.items() if place.get("subject") == args["subject"]}
-        members = [
-            Member(host, *map(place.get, ("obstacle", "kind", "pool", "sick"))) for host, place in places.items()
-        ]
+        members = [_rollout.member_of(host, place) for host, place in places.items()]
         policy = _rollout.policy_of(list(places.values()))
         state: dict[str, Any] = args["so_far"] or {}
         if not state:

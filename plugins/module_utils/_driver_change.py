@@ -70,7 +70,7 @@ def _check_reboot(params: dict[str, Any]) -> None:
 
 def _needs_reload(journal: dict[str, Any]) -> bool:
     module = _hardware.kernel_module()
-    return bool(journal["reload"] or not module["loaded"] or _kernel_module.is_stale(module))
+    return bool(journal["reload"] or not module["loaded"] or _hardware.is_stale(module))
 
 
 def _activate(params: dict[str, Any]) -> Result | None:
@@ -91,7 +91,7 @@ def _activate(params: dict[str, Any]) -> Result | None:
 
 def _prove(params: dict[str, Any]) -> None:
     module, wanted = _hardware.kernel_module(), params["driver"]["parameters"]
-    if not module["loaded_version"] or _kernel_module.is_stale(module):
+    if not module["loaded_version"] or _hardware.is_stale(module):
         cause = f"Module {module['installed_version']} is installed, but {module['loaded_version']} is loaded"
         raise Refusal(cause, "Look for an older one in the initramfs.")
     for name, value in _kernel_module.parameters(wanted).items():

@@ -85,9 +85,9 @@ def _members(name: str, processes: Sequence[Process]) -> tuple[list[Process], li
     init_pid = container["State"]["Pid"]
     if init_pid not in [item.pid for item in members]:
         raise OSError(f"the processes of container {name} cannot be seen")
-    return members, beyond_idle(members, init_pid, serves(container)) if container["HostConfig"].get(
-        "Init"
-    ) else members
+    if not container["HostConfig"].get("Init"):
+        return members, members
+    return members, beyond_idle(members, init_pid, serves(container))
 
 
 def container_work(name: str, processes: Sequence[Process]) -> list[Process]:

@@ -8,6 +8,7 @@ from typing import Any, Sequence
 
 from ._files import read_text
 from ._process import run
+from ._versions import numbers
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 MODULE = Path("/sys/module/metax")
@@ -56,6 +57,12 @@ def kernel_module(timeout: float = 20) -> dict[str, Any]:
         "loaded": MODULE.is_dir(),
         "loaded_version": _attribute(MODULE / "version") or None,
     }
+
+
+def is_stale(module: dict[str, Any]) -> bool:
+    """Whether the loaded module is another than the one on disk."""
+    loaded, on_disk = module.get("loaded_version"), module.get("installed_version")
+    return bool(loaded and on_disk and numbers(loaded) != numbers(on_disk))
 
 
 def has_headers() -> bool:

@@ -11,7 +11,6 @@ from . import _hardware, _kernel_log, _smi
 from ._findings import Finding, describe, fails, finding, verdict
 from ._gpu_checks import CHECKS, Limits
 from ._smi import Reading
-from ._versions import numbers
 
 ARGUMENT = {
     "type": "dict",
@@ -95,8 +94,8 @@ def _host(host: Host, hidden: set[str]) -> Iterator[Finding]:
         if bus_id not in hidden:
             yield finding("device_node_missing", f"{node} does not exist", bus_id)
     module = host.module or {}
-    loaded, on_disk = module.get("loaded_version"), module.get("installed_version")
-    if loaded and on_disk and numbers(loaded) != numbers(on_disk):
+    if _hardware.is_stale(module):
+        loaded, on_disk = module["loaded_version"], module["installed_version"]
         yield finding("driver_reload_pending", f"kernel module {loaded} is loaded, but {on_disk} is installed")
     elif module.get("loaded") and module.get("installed") is False and not host.in_container:
         yield finding("driver_not_installed", "the kernel module is loaded, but is no longer on disk")

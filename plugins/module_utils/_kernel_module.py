@@ -33,11 +33,6 @@ def parameters(names: Iterable[str]) -> dict[str, str | None]:
     return {name: (read_text(_hardware.MODULE / "parameters" / name) or "").strip() or None for name in names}
 
 
-def is_stale(module: dict[str, str | None]) -> bool:
-    loaded, on_disk = module["loaded_version"], module["installed_version"]
-    return bool(loaded and on_disk and numbers(loaded) != numbers(on_disk))
-
-
 def unload() -> str | None:
     """Why the module cannot be unloaded, or None once it is."""
     done = run(["modprobe", "-r", "metax"], 300) if _hardware.MODULE.is_dir() else None

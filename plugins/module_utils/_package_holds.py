@@ -37,10 +37,11 @@ def held() -> list[str]:
 
 
 def hold(names: list[str]) -> None:
-    missing = [name for name in names if name not in held()]
+    already = held()
+    missing = [name for name in names if name not in already]
     if missing and which("apt-get"):
         done = run(["apt-mark", "hold", "--", *missing], 300)
         if not done.ok:
             raise Refusal(f"apt-mark failed: {tail(done.output, 1)}", "Run this again when no other apt runs.")
     elif missing:
-        write_atomically(DNF_CONF, with_excluded(read_text(DNF_CONF) or "", [*held(), *missing]).encode())
+        write_atomically(DNF_CONF, with_excluded(read_text(DNF_CONF) or "", [*already, *missing]).encode())

@@ -7,6 +7,7 @@ import json
 import os
 import platform
 import re
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Callable
@@ -72,8 +73,16 @@ def gpus(_options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+@lru_cache(maxsize=None)
+def _installed_driver() -> dict[str, Any]:
+    """Two probes want it, and none changes it."""
+    module = _hardware.kernel_module()
+    return {**module, "release": _driver_store.installed_release(module["installed_version"])}
+
+
 def driver(options: dict[str, Any]) -> dict[str, Any]:
-    module, path = _hardware.kernel_module(), _smi_runner.locate()
+    """A timeout of 0 leaves mx-smi unasked."""
+    module, path = _installed_driver(), _smi_runner.locate()
     reading = (
         _smi.read(path, options["timeout"], details=False)
         if module["loaded"] and options["timeout"]
@@ -81,7 +90,6 @@ def driver(options: dict[str, Any]) -> dict[str, Any]:
     )
     return {
         **module,
-        "release": _driver_store.installed_release(module["installed_version"]),
         "has_sources": any(Path("/usr/src").glob("metax-linux-*/dkms.conf")),
         "held": _package_holds.held(),
         "options": read_text(_kernel_module.OPTIONS) or "",
@@ -96,8 +104,8 @@ def driver(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def driver_release(_options: dict[str, Any]) -> str | None:
-    return _driver_store.current_release()
+def driver_release(_options: dict[str, Any]) -> Any:
+    return _installed_driver()["release"]
 
 
 def _engine_info() -> tuple[dict[str, Any] | None, str | None]:

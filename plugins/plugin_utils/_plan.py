@@ -76,5 +76,10 @@ def gate_policy(settings: Settings, run: Run) -> dict[str, Any]:
     }
 
 
+def gate_obstacle(gate: Mapping[str, Any]) -> str | None:
+    """From the probe `gate`."""
+    return None if gate["state"] == "idle" else f"{gate['state']}: {gate['reason']}"
+
+
 def lease(settings: Settings, run: Run) -> dict[str, Any]:
     return {"owner": settings["metax_operator"] or run.operator, "seconds": settings["metax_lock_timeout"]}

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..module_utils._driver_store import PACKAGE
 from ..module_utils._errors import Refusal
-from ..module_utils._kernel_module import is_stale, options_text
+from ..module_utils._hardware import is_stale
+from ..module_utils._kernel_module import options_text
 from ..module_utils._versions import is_release
 from . import _driver, _platforms, _recipe
 from ._driver import REPOSITORY

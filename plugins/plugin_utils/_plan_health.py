@@ -25,17 +25,20 @@ def _thresholds(settings: Settings) -> dict[str, float]:
     return limits
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
+def passive(settings: Settings) -> dict[str, Any]:
+    """The options of the probe `health`."""
     _fail_on(settings)
     rules = _health_rules.compile_rules(settings["metax_health_rules"])
     _findings.check_codes("metax_health_ignore", settings["metax_health_ignore"], [rule.code for rule in rules])
-    wanted: dict[str, Any] = {
-        "health": {
-            "timeout": settings["metax_smi_timeout"],
-            "expected_gpus": settings["metax_expected_gpus"],
-            "thresholds": _thresholds(settings),
-        }
+    return {
+        "timeout": settings["metax_smi_timeout"],
+        "expected_gpus": settings["metax_expected_gpus"],
+        "thresholds": _thresholds(settings),
     }
+
+
+def probes(settings: Settings, run: Run) -> dict[str, Any]:
+    wanted = {"health": passive(settings)}
     level = _values.choice("metax_health_level", settings["metax_health_level"], ["passive", "active"])
     if level == "active" and not run.check_mode:
         wanted["active"] = {
@@ -66,11 +69,15 @@ def _tell(health: dict[str, Any], fails: bool, result: Plan) -> None:
         result.tell("note", "metax_expected_gpus is unset, so the PCI count was used and a lost card would go unseen.")
 
 
-def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    health, active, result = node["health"], node.get("active", {}), Plan()
+def judged(settings: Settings, node: Node) -> dict[str, Any]:
+    health, active = node["health"], node.get("active", {})
     own = _health_rules.apply(_health_rules.compile_rules(settings["metax_health_rules"]), health["gpus"])
     findings = [*health["findings"], *active.get("findings", []), *own]
-    health = {**health, **_findings.verdict(findings, settings["metax_health_ignore"]), "tflops": active.get("tflops")}
+    return {**health, **_findings.verdict(findings, settings["metax_health_ignore"]), "tflops": active.get("tflops")}
+
+
+def plan(settings: Settings, node: Node, run: Run) -> Plan:
+    health, active, result = judged(settings, node), node.get("active", {}), Plan()
     _tell(health, _findings.fails(health["status"], _fail_on(settings)), result)
     if active.get("deferred"):
         result.tell(

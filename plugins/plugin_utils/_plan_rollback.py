@@ -26,7 +26,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if not container or not container["ours"]:
         result.tell("ok", f"has no container {name} of ours")
     elif container["release"] not in (*reject, *record["rejected"]):
-        why = f"rejected: {', '.join(reject)}" if reject else "it was never switched"
+        why = "it needs no rollback" if reject else "it was never switched"
         result.tell("ok", f"{name} stays on release {container['release']}; {why}")
     elif record["previous"]:
         turn = {"subject": f"rollback {name}", "action": "rollback", "gpus": gpus}

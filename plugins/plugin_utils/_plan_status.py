@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils._errors import Refusal
 from . import _driver, _plan_container, _plan_docker, _plan_driver, _plan_health, _plan_image
-from ._plan import Node, Plan, Run, gate_policy, merge_probes
+from ._plan import Node, Plan, Run, gate_obstacle, gate_policy, merge_probes
 from ._settings import Settings
 
 ROLES = {
@@ -36,8 +36,17 @@ def role_plans(settings: Settings, node: Node, run: Run) -> Iterator[Plan]:
 
 
 def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    passive = _plan_health.probes(settings, replace(run, check_mode=True))
-    return merge_probes(role_probes(settings, run), passive, {"gate": gate_policy(settings, run) | {"scoped": True}})
+    own = {"health": _plan_health.passive(settings), "gate": gate_policy(settings, run) | {"scoped": True}}
+    return merge_probes(role_probes(settings, run), own, {"driver": {"timeout": 0}})
+
+
+def _with_smi_answer(node: Node) -> Node:
+    """Health has run mx-smi, so the driver's probe did not: one that hangs would cost its timeout twice."""
+    if "driver" not in node:
+        return node
+    problems = [item["message"] for item in node["health"]["findings"] if item["code"].startswith("smi_")]
+    answer = {"smi_answers": node["health"]["attached"] is not None, "smi_problems": problems}
+    return node | {"driver": node["driver"] | answer}
 
 
 def _facts(settings: Settings, node: Node) -> dict[str, Any]:
@@ -62,11 +71,11 @@ def _details(facts: dict[str, Any]) -> Iterator[str]:
     )
     stopped = ", stopped" if release and not release["running"] else ""
     yield f"release: {release['release']} ({release['image']}){stopped}" if release else "release: none"
-    yield "idle" if gate["state"] == "idle" else f"{gate['state']}: {gate['reason']}"
+    yield gate_obstacle(gate) or "idle"
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    facts, plans, result = _facts(settings, node), list(role_plans(settings, node, run)), Plan()
+    facts, plans, result = _facts(settings, node), list(role_plans(settings, _with_smi_answer(node), run)), Plan()
     if facts["driver"]["module"] or facts["driver"]["loaded"] or node["health"]["gpus"]:
         result = _plan_health.plan(settings, node, run)
     failures = list(dict.fromkeys(filter(None, [*(item.failure for item in plans), *node["refusals"].values()])))

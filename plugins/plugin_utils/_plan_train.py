@@ -7,7 +7,7 @@ from typing import Any
 from ..module_utils._health import objection
 from ..module_utils._jobs import LAUNCH_VARIABLES
 from . import _plan_health, _plan_turn, _training, _values
-from ._plan import Node, Plan, Run, container_name
+from ._plan import Node, Plan, Run, container_name, gate_obstacle
 from ._settings import Settings
 
 ACTIONS = ["start", "watch", "stop", "resume"]
@@ -27,14 +27,12 @@ def probes(settings: Settings, run: Run) -> dict[str, Any]:
 
 
 def _obstacle(settings: Settings, node: Node, run: Run) -> str | None:
-    gate, files = node["gate"], node["job"]["files"]
+    files = node["job"]["files"]
     if files and files["missing"]:
         return f"{files['missing'][0]} does not exist in the container"
     if run.host in settings["metax_force_hosts"]:
         return None
-    if gate["state"] != "idle":
-        return f"{gate['state']}: {gate['reason']}"
-    return objection(_plan_health.plan(settings, node, run).arguments["report"]["health"])
+    return gate_obstacle(node["gate"]) or objection(_plan_health.judged(settings, node))
 
 
 def _means(settings: Settings, node: Node) -> dict[str, Any]:

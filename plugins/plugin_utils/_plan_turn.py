@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from ..module_utils._health import objection
 from . import _plan_health, _values
-from ._plan import Node, Plan, Run, gate_policy, lease
+from ._plan import Node, Plan, Run, gate_obstacle, gate_policy, lease
 from ._settings import Settings
 
 SHARE = r"\d+%?"
@@ -18,12 +17,11 @@ def arguments(settings: Settings, run: Run) -> dict[str, Any]:
         when: _values.command(f"metax_rollout_{when}_command", settings[f"metax_rollout_{when}_command"])
         for when in ("before", "after")
     }
-    health = _plan_health.probes(settings, replace(run, check_mode=True))["health"]
     return {
         "gate": gate_policy(settings, run),
         "lease": lease(settings, run),
         "hooks": {**hooks, "timeout": settings["metax_rollout_command_timeout"], "node": run.host},
-        "health": {**health, "ignore": settings["metax_health_ignore"]},
+        "health": {**_plan_health.passive(settings), "ignore": settings["metax_health_ignore"]},
     }
 
 
@@ -48,14 +46,15 @@ def probes(settings: Settings, run: Run) -> dict[str, Any]:
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
     """Without a kind, which is how a rollback asks, all nodes go at once."""
-    gate, forced = node["gate"], gate_policy(settings, run)["forced"]
-    obstacle = None if gate["state"] == "idle" else f"{gate['state']}: {gate['reason']}"
-    sick = objection(_plan_health.plan(settings, node, run).arguments["report"]["health"]) if "health" in node else None
-    obstacle = obstacle or (sick if run.turn.get("needs_health") else None)
+    forced = gate_policy(settings, run)["forced"]
+    sick = objection(_plan_health.judged(settings, node)) if "health" in node else None
+    busy = gate_obstacle(node["gate"])
+    obstacle = None if forced else busy or (sick if run.turn.get("needs_health") else None)
     place = {
         "subject": run.turn.get("subject"),
         "kind": run.turn.get("kind"),
-        "obstacle": None if forced else obstacle,
+        "obstacle": obstacle,
+        "until": "healthy" if obstacle and not busy else "idle",
         "sick": bool(sick),
         "pool": None if forced else settings["metax_pool"],
     }

@@ -24,6 +24,8 @@ class Member:
     pool: str | None = None
     # It may take a turn, but makes a poor canary.
     sick: bool = False
+    # What it has to become for its obstacle to go.
+    until: str = "idle"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Policy:
 
 def share(text: str, total: int) -> int:
     return total * int(text[:-1]) // 100 if text.endswith("%") else int(text)
+
+
+def member_of(name: str, place: Mapping[str, Any]) -> Member:
+    return Member(name, place["obstacle"], place["kind"], place["pool"], place["sick"], place["until"])
 
 
 def policy_of(places: Sequence[Mapping[str, Any]]) -> Policy:
@@ -70,7 +76,8 @@ def next_batch(
     for member in (member for member in members if member.name not in started):
         obstacle = member.obstacle or busy_pools.get(member.pool or "")
         if obstacle:
-            left[member.name] = notice("deferred", f"left as it is; {obstacle}", "when idle: the same command")
+            again = f"when {member.until}: the same command"
+            left[member.name] = notice("deferred", f"left as it is; {obstacle}", again)
         elif stopped:
             left[member.name] = halt
         else:

@@ -2,8 +2,11 @@ import random
 
 import pytest
 
-from plugins.plugin_utils import _rollout
+from plugins.plugin_utils import _plan_turn, _rollout
+from plugins.plugin_utils._plan import Run
 from plugins.plugin_utils._rollout import Member, Policy
+from plugins.plugin_utils._settings import settings_from
+from tests.support.reports import converged
 
 
 def roll(members, policy, outcome_of, busy_pools=lambda: {}):
@@ -53,6 +56,14 @@ def test_a_sound_fleet_is_finished_in_growing_batches(count, sizes):
     members = [Member(f"n{number}", kind="a") for number in range(count)]
     policy = _rollout.policy_of([{"batches": ["2", "25%"], "budget": "0"}] * count)
     assert [len(batch["hosts"]) for batch, _, _ in roll(members, policy, lambda _: "passed")] == sizes
+
+
+@pytest.mark.parametrize(("state", "advice"), [("idle", "when healthy"), ("busy", "when idle")])
+def test_a_sick_node_is_told_what_it_waits_for(state, advice):
+    node = converged("lost-gpu") | {"gate": {"state": state, "reason": "a job"}}
+    place = _plan_turn.plan(settings_from({}), node, Run(turn={"kind": "a", "needs_health": True})).arguments
+    batch, left = _rollout.next_batch([_rollout.member_of("n1", place)], Policy([1], 0), [], {}, {})
+    assert (batch["hosts"], left["n1"]["next"]) == ([], f"{advice}: the same command")
 
 
 def test_every_peer_of_a_pool_is_asked_and_silence_is_busy():

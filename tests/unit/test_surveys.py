@@ -5,11 +5,11 @@ import pytest
 from plugins.module_utils._errors import Refusal
 from plugins.module_utils._evidence import redact
 from plugins.module_utils._readiness import removes_ipc
-from plugins.plugin_utils import _plan_health, _plan_preflight
+from plugins.plugin_utils import _plan_health, _plan_preflight, _plan_status
 from plugins.plugin_utils._node_python import python_obstacle
 from plugins.plugin_utils._plan import Run
 from plugins.plugin_utils._settings import settings_from
-from tests.support.reports import GIB, converged
+from tests.support.reports import GIB, converged, status_of
 
 
 def health(*rules, **variables):
@@ -45,6 +45,14 @@ def test_a_rule_that_cannot_work_is_no_pass(when):
 def test_bad_health_settings_are_refused_by_name(variables):
     with pytest.raises(Refusal, match=next(iter(variables))):
         health(**variables)
+
+
+def test_status_asks_mx_smi_once_and_still_tells_that_the_driver_role_would_refuse():
+    assert _plan_status.probes(settings_from({}), Run())["driver"]["timeout"] == 0
+    unasked = {"smi_answers": False, "smi_problems": []}
+    rows, _ = status_of({"a": converged(driver=unasked), "b": converged("smi-empty", driver=unasked)})
+    assert [row.state for row in rows] == ["ok", "failed"]
+    assert any("module is loaded, but the output of mx-smi" in line for line in rows[1].details)
 
 
 def obstacles(node):
