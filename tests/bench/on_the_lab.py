@@ -84,7 +84,7 @@ def staging():
     ours = lambda: fresh(lambda: play("stage", swift_image_ref=name))  # noqa: E731
     yield Row(
         "Staging a 1 GB layer, against `ssh docker pull`",
-        *medians(3, ours, lambda: fresh(lambda: on_all(f"docker pull -q {name}"))),
+        *medians(5, ours, lambda: fresh(lambda: on_all(f"docker pull -q {name}"))),
         1.3,
     )
 
