@@ -10,9 +10,11 @@ swift_image_mode: fast
 
 # How the image gets from the builder to the nodes; docs/delivery.md has the other ways.
 swift_image_registry: registry.example.com/swift-team
-# swift_image_serve_registry: true # With builder.example.com:5000 above, if you have no registry.
 # swift_image_credentials:
 #   - {host: registry.example.com, username: fleet, password: "{{ vault_registry_password }}"}
+# If you have no registry, the builder can run one. Name builder.example.com:5000 as the registry
+# and as the host of a login above, with a password of your choice.
+# swift_image_serve_registry: true
 
 # Checkpoints and models must live on the host, or on storage that all nodes share.
 swift_container_volumes:
