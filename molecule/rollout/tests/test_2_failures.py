@@ -51,7 +51,8 @@ def test_a_canary_that_goes_unreachable_stops_the_rest_and_finishes_by_itself():
     before, release = [identity(name) for name in NODES], new_release()
     cut = "systemctl stop ssh; pkill -f 'sshd-session: ops'"
     with trap("n1", 3, "before", "wait"):
-        process = start(playbook="playbooks/rollout.yml", **release)
+        # Without pipelining the module has a terminal, so the cut sends it a hang-up.
+        process = start(playbook="playbooks/rollout.yml", ansible_pipelining=False, **release)
         sprung("n1")
         fleet.container_of("n1").exec_run(["sh", "-c", cut])
         outcome = finish(process)
