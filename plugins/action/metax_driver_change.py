@@ -8,8 +8,8 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils._processes import boot_id
-from ..plugin_utils._action import NodeAction
+from ..module_utils._base._processes import boot_id
+from ..plugin_utils._core._action import NodeAction
 
 
 class ActionModule(NodeAction):

@@ -10,23 +10,18 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..module_utils._errors import Refusal
-from ..plugin_utils import (
-    _exports,
-    _plan_health,
-    _plan_preflight,
-    _plan_registry,
-    _plan_rollback,
-    _plan_status,
-    _plan_train,
-    _plan_turn,
-    _plan_upgrade,
-    _plan_upkeep,
-    _report,
-)
-from ..plugin_utils._action import NodeAction
-from ..plugin_utils._plan import Run
-from ..plugin_utils._settings import convert, misspellings, settings_from
+from ..module_utils._base._errors import Refusal
+from ..plugin_utils._container import _plan_rollback, _plan_upkeep
+from ..plugin_utils._core._action import NodeAction
+from ..plugin_utils._core._plan import Run
+from ..plugin_utils._core._settings import convert, misspellings, settings_from
+from ..plugin_utils._health import _plan_health
+from ..plugin_utils._host import _plan_upgrade
+from ..plugin_utils._image import _plan_registry
+from ..plugin_utils._job import _plan_train
+from ..plugin_utils._report import _exports, _report
+from ..plugin_utils._rollout import _plan_turn
+from ..plugin_utils._survey import _plan_preflight, _plan_status
 
 PLANNERS = {**_plan_status.ROLES, "metax_health": _plan_health, "registry": _plan_registry}
 PLANNERS |= {"turn": _plan_turn, "rollback": _plan_rollback, "upkeep": _plan_upkeep, "upgrade": _plan_upgrade}

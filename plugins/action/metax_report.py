@@ -10,9 +10,9 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import Refusal
-from ..module_utils._files import write_atomically
-from ..plugin_utils import _exports, _report, _table
+from ..module_utils._base._errors import Refusal
+from ..module_utils._base._files import write_atomically
+from ..plugin_utils._report import _exports, _report, _table
 
 
 class ActionModule(ActionBase):

@@ -8,8 +8,9 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..plugin_utils import _rollout, _table
-from ..plugin_utils._rollout import Member
+from ..plugin_utils._report import _table
+from ..plugin_utils._rollout import _rollout
+from ..plugin_utils._rollout._rollout import Member
 
 
 def _peers(members: list[Member], task_vars: dict[str, Any]) -> dict[str, list[str]]:

@@ -8,11 +8,11 @@ import tarfile
 import time
 from typing import Any
 
-from ..module_utils._errors import Refusal
-from ..module_utils._files import write_atomically
-from ..plugin_utils._action import NodeAction
-from ..plugin_utils._exports import writable
-from ..plugin_utils._plan import notice
+from ..module_utils._base._errors import Refusal
+from ..module_utils._base._files import write_atomically
+from ..plugin_utils._core._action import NodeAction
+from ..plugin_utils._core._plan import notice
+from ..plugin_utils._report._exports import writable
 
 
 def _archive(root: str, files: dict[str, str]) -> bytes:

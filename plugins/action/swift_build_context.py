@@ -6,12 +6,12 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._errors import Refusal
-from ..module_utils._files import write_atomically
-from ..plugin_utils import _build_context, _recipe
-from ..plugin_utils._exports import writable
-from ..plugin_utils._plan import notice
-from ..plugin_utils._settings import settings_from
+from ..module_utils._base._errors import Refusal
+from ..module_utils._base._files import write_atomically
+from ..plugin_utils._core._plan import notice
+from ..plugin_utils._core._settings import settings_from
+from ..plugin_utils._image import _build_context, _recipe
+from ..plugin_utils._report._exports import writable
 
 
 class ActionModule(ActionBase):

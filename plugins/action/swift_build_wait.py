@@ -8,9 +8,9 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils._errors import Refusal
-from ..plugin_utils._action import NodeAction
-from ..plugin_utils._table import printable
+from ..module_utils._base._errors import Refusal
+from ..plugin_utils._core._action import NodeAction
+from ..plugin_utils._report._table import printable
 
 RECONNECT_SECONDS = 600
 

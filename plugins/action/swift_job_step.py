@@ -13,14 +13,15 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils._errors import Refusal
-from ..module_utils._evidence import redact, secrets_in
-from ..module_utils._files import read_text, write_atomically
-from ..plugin_utils import _job_launch, _job_verdict, _training, _values
-from ..plugin_utils._action import NodeAction
-from ..plugin_utils._plan import notice
-from ..plugin_utils._settings import convert
-from ..plugin_utils._table import printable
+from ..module_utils._base._errors import Refusal
+from ..module_utils._base._files import read_text, write_atomically
+from ..module_utils._support._evidence import redact, secrets_in
+from ..plugin_utils._core import _values
+from ..plugin_utils._core._action import NodeAction
+from ..plugin_utils._core._plan import notice
+from ..plugin_utils._core._settings import convert
+from ..plugin_utils._job import _job_launch, _job_verdict, _training
+from ..plugin_utils._report._table import printable
 
 RECONNECT_SECONDS = 600
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._delivery import orders
+from ..plugin_utils._image._delivery import orders
 
 DOCUMENTATION = r"""
 name: image_orders

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._node_python import python_obstacle, python_question
+from ..plugin_utils._host._node_python import python_obstacle, python_question
 
 
 class FilterModule:

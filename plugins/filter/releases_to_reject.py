@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._rollout import releases_to_reject
+from ..plugin_utils._rollout._rollout import releases_to_reject
 
 DOCUMENTATION = r"""
 name: releases_to_reject

@@ -29,8 +29,8 @@ changed_keys: {description: The keys that were written., type: list, elements: s
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _daemon_config
-from ..module_utils._errors import finish
+from ..module_utils._base._errors import finish
+from ..module_utils._docker import _daemon_config
 
 
 def main() -> None:

@@ -32,8 +32,9 @@ from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _driver_store, _hardware, _kernel_module
-from ..module_utils._errors import Refusal, finish
+from ..module_utils._base._errors import Refusal, finish
+from ..module_utils._driver import _driver_store, _kernel_module
+from ..module_utils._gpu import _hardware
 
 
 def first_install(driver: dict[str, Any]) -> None:

@@ -36,10 +36,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _state
-from ..module_utils._errors import Refusal, finish
-from ..module_utils._gate import describe_hold
-from ..module_utils._operation import Result, result
+from ..module_utils._base import _state
+from ..module_utils._base._errors import Refusal, finish
+from ..module_utils._safety._gate import describe_hold
+from ..module_utils._safety._operation import Result, result
 
 
 def hold(params: dict[str, Any], dry: bool) -> Result:

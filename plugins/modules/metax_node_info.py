@@ -32,8 +32,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import Refusal, finish
-from ..module_utils._probes import PROBES
+from ..module_utils._base._errors import Refusal, finish
+from ..module_utils._survey._probes import PROBES
 
 
 def probe(wanted: dict[str, Any]) -> dict[str, Any]:

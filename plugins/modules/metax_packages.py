@@ -57,10 +57,10 @@ from http.client import HTTPException
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
-from ..module_utils._errors import finish
-from ..module_utils._package_managers import STALL_SECONDS
-from ..module_utils._packages import OPTIONS, ensure, manager_for
-from ..module_utils._process import deadline
+from ..module_utils._base._errors import finish
+from ..module_utils._base._process import deadline
+from ..module_utils._packages._package_managers import STALL_SECONDS
+from ..module_utils._packages._packages import OPTIONS, ensure, manager_for
 
 
 def main() -> None:

@@ -32,8 +32,8 @@ path: {description: The archive on the controller., type: str, returned: success
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import finish
-from ..module_utils._evidence import collect
+from ..module_utils._base._errors import finish
+from ..module_utils._support._evidence import collect
 
 
 def main() -> None:

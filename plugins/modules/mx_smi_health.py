@@ -77,9 +77,9 @@ gpus:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _findings, _health, _smi
-from ..module_utils._errors import finish
-from ..module_utils._gpu_checks import THRESHOLDS
+from ..module_utils._base._errors import finish
+from ..module_utils._gpu import _findings, _health, _smi
+from ..module_utils._gpu._gpu_checks import THRESHOLDS
 
 
 def main() -> None:

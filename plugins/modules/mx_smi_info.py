@@ -53,7 +53,7 @@ processes:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _smi
+from ..module_utils._gpu import _smi
 
 
 def main() -> None:

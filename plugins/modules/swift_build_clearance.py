@@ -33,7 +33,8 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _build, _gate
+from ..module_utils._image import _build
+from ..module_utils._safety import _gate
 
 
 def main() -> None:

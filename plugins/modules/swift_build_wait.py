@@ -33,7 +33,7 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _build
+from ..module_utils._image import _build
 
 
 def main() -> None:

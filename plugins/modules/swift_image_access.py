@@ -34,7 +34,7 @@ RETURN = r"""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _access
+from ..module_utils._image import _access
 
 
 def main() -> None:

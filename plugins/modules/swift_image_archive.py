@@ -42,9 +42,10 @@ from urllib.parse import urlsplit
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
-from ..module_utils import _access, _archives, _images
-from ..module_utils._errors import finish
-from ..module_utils._files import read_text
+from ..module_utils._base._errors import finish
+from ..module_utils._base._files import read_text
+from ..module_utils._docker import _images
+from ..module_utils._image import _access, _archives
 
 
 def opener(access: str | None) -> _archives.Open:

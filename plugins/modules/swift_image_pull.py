@@ -34,9 +34,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _access, _engine, _images
-from ..module_utils._errors import Refusal, finish, tail
-from ..module_utils._process import run
+from ..module_utils._base._errors import Refusal, finish, tail
+from ..module_utils._base._process import run
+from ..module_utils._docker import _engine, _images
+from ..module_utils._image import _access
 
 REMEDIES = {
     ("unauthorized", "denied", "auth credentials", "401"): "Correct its entry in swift_image_credentials.",

@@ -40,8 +40,9 @@ rank: {description: The rank's state and its logged steps., type: dict, returned
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _gate, _jobs, _lease, _operation
-from ..module_utils._errors import finish
+from ..module_utils._base._errors import finish
+from ..module_utils._job import _jobs
+from ..module_utils._safety import _gate, _lease, _operation
 
 
 def main() -> None:

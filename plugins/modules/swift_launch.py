@@ -40,8 +40,9 @@ outcome:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _gate, _lease, _operation, _verify
-from ..module_utils._launch import launch
+from ..module_utils._container import _verify
+from ..module_utils._container._launch import launch
+from ..module_utils._safety import _gate, _lease, _operation
 
 
 def main() -> None:

@@ -35,8 +35,9 @@ details: {description: A line for each item., type: list, elements: str, returne
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _gate, _lease, _leftovers, _operation, _prune
-from ..module_utils._errors import finish
+from ..module_utils._base._errors import finish
+from ..module_utils._container import _leftovers, _prune
+from ..module_utils._safety import _gate, _lease, _operation
 
 
 def main() -> None:

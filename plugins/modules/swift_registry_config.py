@@ -28,8 +28,8 @@ digest: {description: Changes whenever they do., type: str, returned: success}
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _access, _registry
-from ..module_utils._errors import finish
+from ..module_utils._base._errors import finish
+from ..module_utils._image import _access, _registry
 
 
 def main() -> None:

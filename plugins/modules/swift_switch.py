@@ -53,8 +53,10 @@ outcome:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _gate, _health, _lease, _operation, _verify
-from ..module_utils._switch import ACTIONS
+from ..module_utils._container import _verify
+from ..module_utils._container._switch import ACTIONS
+from ..module_utils._gpu import _health
+from ..module_utils._safety import _gate, _lease, _operation
 
 
 def main() -> None:

@@ -4,7 +4,8 @@ import copy
 import resource
 import tracemalloc
 
-from plugins.plugin_utils import _exports, _rollout, _table
+from plugins.plugin_utils._report import _exports, _table
+from plugins.plugin_utils._rollout import _rollout
 from tests.bench.measure import Row, medians, timed
 from tests.support.reports import busy, converged, status_of
 

@@ -19,7 +19,7 @@ import testinfra
 
 from lab import MIRROR_ADDRESS, SSH_KEY, fleet
 from lab.waiting import wait_for
-from plugins.module_utils import _processes
+from plugins.module_utils._base import _processes
 
 ROOT = Path(__file__).resolve().parents[2]
 INVENTORY = Path(os.environ.get("MOLECULE_SCENARIO_DIRECTORY", ROOT / "molecule/default")) / "inventory"

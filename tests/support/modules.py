@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from lab.sim.mx_smi import answer
-from plugins.module_utils._gpu_checks import THRESHOLDS
-from plugins.module_utils._health import Host, assess
-from plugins.module_utils._kernel_log import driver_errors
-from plugins.module_utils._process import Completed
-from plugins.module_utils._smi import collect
+from plugins.module_utils._base._process import Completed
+from plugins.module_utils._gpu._gpu_checks import THRESHOLDS
+from plugins.module_utils._gpu._health import Host, assess
+from plugins.module_utils._gpu._kernel_log import driver_errors
+from plugins.module_utils._gpu._smi import collect
 
 ROOT = Path(__file__).resolve().parents[2]
 CAPTURES = ROOT.parent / "shared" / "mx-smi"

@@ -1,9 +1,10 @@
 """Synthetic fleets, put through the real planners."""
 
 from lab.sim.faults import server_with
-from plugins.plugin_utils import _exports, _plan_status, _report
-from plugins.plugin_utils._plan import Run
-from plugins.plugin_utils._settings import settings_from
+from plugins.plugin_utils._core._plan import Run
+from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._report import _exports, _report
+from plugins.plugin_utils._survey import _plan_status
 from tests.support.modules import health_of
 
 GIB = 2**30

@@ -7,12 +7,12 @@ import pytest
 from lab.sim.faults import server_with
 from lab.sim.model import Process
 from lab.sim.mx_smi import answer
-from plugins.module_utils._health import Host
-from plugins.module_utils._kernel_log import driver_errors
-from plugins.module_utils._process import Completed
-from plugins.module_utils._smi import collect
-from plugins.module_utils._smi_blocks import parse_blocks, parse_list
-from plugins.module_utils._smi_queries import DETAILS, LINKS
+from plugins.module_utils._base._process import Completed
+from plugins.module_utils._gpu._health import Host
+from plugins.module_utils._gpu._kernel_log import driver_errors
+from plugins.module_utils._gpu._smi import collect
+from plugins.module_utils._gpu._smi_blocks import parse_blocks, parse_list
+from plugins.module_utils._gpu._smi_queries import DETAILS, LINKS
 from tests.support.modules import CAPTURES, codes, health_of, needs_captures
 
 pytestmark = needs_captures

@@ -2,11 +2,12 @@ import io
 
 import pytest
 
-from plugins.module_utils import _archives, _images
-from plugins.module_utils._errors import Refusal
-from plugins.plugin_utils import _delivery, _plan_image
-from plugins.plugin_utils._plan import Run
-from plugins.plugin_utils._settings import settings_from
+from plugins.module_utils._base._errors import Refusal
+from plugins.module_utils._docker import _images
+from plugins.module_utils._image import _archives
+from plugins.plugin_utils._core._plan import Run
+from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._image import _delivery, _plan_image
 
 
 def settings(**variables):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils._settings import ROOT, misspellings
+from plugins.plugin_utils._core._settings import ROOT, misspellings
 from scripts.variables import reference
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

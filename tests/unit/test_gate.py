@@ -4,9 +4,12 @@ import sys
 
 import pytest
 
-from plugins.module_utils import _engine, _gate, _hardware, _processes
-from plugins.module_utils._process import Completed
-from plugins.module_utils._processes import Process
+from plugins.module_utils._base import _processes
+from plugins.module_utils._base._process import Completed
+from plugins.module_utils._base._processes import Process
+from plugins.module_utils._docker import _engine
+from plugins.module_utils._gpu import _hardware
+from plugins.module_utils._safety import _gate
 
 POLICY = {
     "container": "swift",

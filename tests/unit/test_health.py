@@ -6,10 +6,10 @@ import re
 import pytest
 
 from lab.sim.faults import server_with
-from plugins.module_utils import _active_test
-from plugins.module_utils._findings import CODES
-from plugins.module_utils._kernel_log import driver_errors
-from plugins.module_utils._process import Completed
+from plugins.module_utils._base._process import Completed
+from plugins.module_utils._container import _active_test
+from plugins.module_utils._gpu._findings import CODES
+from plugins.module_utils._gpu._kernel_log import driver_errors
 from tests.support.modules import ROOT, asker, codes, health_of, host_of
 
 LAYOUTS = ["smi-2.1.9", "smi-2.1.12", "smi-2.2.4", "smi-2.2.6", "load"]

@@ -1,9 +1,9 @@
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.plugin_utils import _plan_docker, _plan_driver
-from plugins.plugin_utils._plan import Run
-from plugins.plugin_utils._settings import settings_from
+from plugins.module_utils._base._errors import Refusal
+from plugins.plugin_utils._core._plan import Run
+from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._host import _plan_docker, _plan_driver
 from tests.support.reports import GIB, UBUNTU, host
 
 ROCKY = {"ID": "rocky", "ID_LIKE": "rhel centos", "VERSION_ID": "9.4"}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils._settings import ROOT
+from plugins.plugin_utils._core._settings import ROOT
 from tests.unit.test_release import release
 
 INI = """# 机房 A\r

@@ -3,9 +3,12 @@ import sys
 
 import pytest
 
-from plugins.module_utils import _access, _build, _daemon_config, _prune, _state
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._labels import RECIPE, is_our_image
+from plugins.module_utils._base import _state
+from plugins.module_utils._base._errors import Refusal
+from plugins.module_utils._container import _prune
+from plugins.module_utils._docker import _daemon_config
+from plugins.module_utils._docker._labels import RECIPE, is_our_image
+from plugins.module_utils._image import _access, _build
 from tests.support.modules import ROOT
 
 
@@ -77,7 +80,7 @@ def test_a_build_that_died_without_an_exit_code_did_not_succeed(tmp_path):
     assert (status["running"], status["succeeded"]) == (False, False)
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("plugins/module*/*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(ROOT.glob("plugins/module*/**/*.py")), ids=lambda path: path.name)
 def test_node_side_code_is_python_3_7_and_the_standard_library(path):
     tree = ast.parse(path.read_text(), feature_version=(3, 7))
     imported = {item.name for node in tree.body if isinstance(node, ast.Import) for item in node.names}

@@ -4,8 +4,10 @@ import time
 
 import pytest
 
-from plugins.module_utils import _lease, _leftovers, _operation, _state
-from plugins.module_utils._errors import Deferred
+from plugins.module_utils._base import _state
+from plugins.module_utils._base._errors import Deferred
+from plugins.module_utils._container import _leftovers
+from plugins.module_utils._safety import _lease, _operation
 
 LEASE = {"owner": "day shift", "seconds": 60}
 

@@ -2,11 +2,11 @@ import base64
 
 import pytest
 
-from plugins.module_utils import _package_holds
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._package_managers import Transaction, parse_apt_simulation, parse_dnf_transaction
-from plugins.module_utils._packages import binary_key, check_transaction, files_on_trial
-from plugins.module_utils._versions import newest_of_release
+from plugins.module_utils._base._errors import Refusal
+from plugins.module_utils._base._versions import newest_of_release
+from plugins.module_utils._packages import _package_holds
+from plugins.module_utils._packages._package_managers import Transaction, parse_apt_simulation, parse_dnf_transaction
+from plugins.module_utils._packages._packages import binary_key, check_transaction, files_on_trial
 
 
 def test_apt_simulation():

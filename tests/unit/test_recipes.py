@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.plugin_utils import _build_context, _recipe
-from plugins.plugin_utils._settings import ROOT, settings_from
+from plugins.module_utils._base._errors import Refusal
+from plugins.plugin_utils._core._settings import ROOT, settings_from
+from plugins.plugin_utils._image import _build_context, _recipe
 
 UPSTREAM = ROOT.parent / "shared" / "facts" / "pins.json"
 every_recipe = pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.plugin_utils import _build_context, _plan_container, _plan_image, _recipe
-from plugins.plugin_utils._plan import Run
-from plugins.plugin_utils._settings import settings_from
+from plugins.module_utils._base._errors import Refusal
+from plugins.plugin_utils._container import _plan_container
+from plugins.plugin_utils._core._plan import Run
+from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._image import _build_context, _plan_image, _recipe
 from tests.support.reports import NO_RECORD
 
 

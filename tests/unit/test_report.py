@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from plugins.plugin_utils import _exports, _report, _table
-from plugins.plugin_utils._plan import notice
+from plugins.plugin_utils._core._plan import notice
+from plugins.plugin_utils._report import _exports, _report, _table
 from tests.support.reports import converged, document_of, failed, rack, status_of
 
 PENDING = {"_docker_host_plan": {"notices": [notice("pending", "restart", "site.yml"), notice("ok", "fine")]}}

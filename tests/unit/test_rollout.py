@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from plugins.plugin_utils import _plan_turn, _rollout
-from plugins.plugin_utils._plan import Run
-from plugins.plugin_utils._rollout import Member, Policy
-from plugins.plugin_utils._settings import settings_from
+from plugins.plugin_utils._core._plan import Run
+from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._rollout import _plan_turn, _rollout
+from plugins.plugin_utils._rollout._rollout import Member, Policy
 from tests.support.reports import converged
 
 

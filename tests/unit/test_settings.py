@@ -1,9 +1,9 @@
 import pytest
 
 from plugins.action.metax_plan import PLANNERS
-from plugins.module_utils._errors import Refusal
-from plugins.plugin_utils._plan import Run
-from plugins.plugin_utils._settings import ROOT, load_yaml, options, settings_from
+from plugins.module_utils._base._errors import Refusal
+from plugins.plugin_utils._core._plan import Run
+from plugins.plugin_utils._core._settings import ROOT, load_yaml, options, settings_from
 
 
 def check(variables):

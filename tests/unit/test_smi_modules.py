@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils import _process, _smi
+from plugins.module_utils._base import _process
+from plugins.module_utils._gpu import _smi
 from tests.support.modules import ROOT, codes, program, run_module
 
 

@@ -5,7 +5,7 @@ import pytest
 from lab.sim.faults import server_with
 from lab.sim.model import Process
 from lab.sim.mx_smi import answer
-from plugins.module_utils._smi_table import parse_table
+from plugins.module_utils._gpu._smi_table import parse_table
 from tests.support.modules import CAPTURES, needs_captures
 
 LAYOUTS = ["2.1.9", "2.1.12", "2.2.4", "2.2.6", "2.3.4"]

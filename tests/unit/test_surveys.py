@@ -2,13 +2,14 @@
 
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._evidence import redact
-from plugins.module_utils._readiness import removes_ipc
-from plugins.plugin_utils import _plan_health, _plan_preflight, _plan_status
-from plugins.plugin_utils._node_python import python_obstacle
-from plugins.plugin_utils._plan import Run
-from plugins.plugin_utils._settings import settings_from
+from plugins.module_utils._base._errors import Refusal
+from plugins.module_utils._support._evidence import redact
+from plugins.module_utils._survey._readiness import removes_ipc
+from plugins.plugin_utils._core._plan import Run
+from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._health import _plan_health
+from plugins.plugin_utils._host._node_python import python_obstacle
+from plugins.plugin_utils._survey import _plan_preflight, _plan_status
 from tests.support.reports import GIB, converged, status_of
 
 

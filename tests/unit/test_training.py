@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.plugin_utils import _gpu_choice, _job_launch, _job_verdict, _training
-from plugins.plugin_utils._settings import settings_from
+from plugins.module_utils._base._errors import Refusal
+from plugins.plugin_utils._container import _gpu_choice
+from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._job import _job_launch, _job_verdict, _training
 from roles.swift_train.files import job_tool
 
 

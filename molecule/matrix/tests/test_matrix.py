@@ -8,8 +8,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from lab import SSH_KEY, fleet
-from plugins.plugin_utils import _recipe
-from plugins.plugin_utils._settings import settings_from
+from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._image import _recipe
 from tests.support.fleet import inspect, play, sh
 
 LAB = {"swift_image_pins": {"python": "3.13"}, "swift_image_verify_commits": False}

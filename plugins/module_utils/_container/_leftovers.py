@@ -1,0 +1,131 @@
+"""What this collection has left in a Docker engine, and which of it may go."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Iterable, Iterator
+
+from .._base import _state
+from .._docker import _engine
+from .._docker._labels import CONTAINER, PREFIX, RECIPE, RELEASE, is_our_container, is_our_image, labels_of
+from ._containers import name_of, release_of
+
+SLOW = 1800  # Docker walks every file to tell a size.
+DELETED = 2
+SCRATCH = re.compile(
+    r"^/(tmp|run|var/(tmp|cache)|dev|root/\.(triton|cache))(/|$)|/__pycache__(/|$)|^/(usr/)?sbin/docker-init$"
+    r"|^/root/\.(bash_history|python_history|viminfo|lesshst)$"
+)
+# How BuildKit describes the steps of our Dockerfiles.
+OUR_CACHE = re.compile(
+    r"\. /tools/steps\.sh (uv|pip); step |COPY --from=stack /(opt/venv|root/cu-bridge|etc/swift-image) "
+)
+
+
+@dataclass
+class Item:
+    kind: str
+    name: str
+    id: str
+    bytes: int
+    # Why it stays; empty if it goes.
+    kept: str = ""
+    tags: list[str] = field(default_factory=list)
+
+
+def written_files(changes: Iterable[dict[str, Any]], mounts: Iterable[str]) -> list[str]:
+    """From `docker diff`: what was added or changed, less folders on the way to it, mount points and scratch files."""
+    kinds = {change["Path"]: change["Kind"] for change in changes}
+    points = set(mounts)
+    parents = {path.rpartition("/")[0] for path in kinds}
+    leaves = [path for path, kind in kinds.items() if kind != DELETED and path not in parents]
+    on_the_way = {point[: match.start()] for point in points for match in re.finditer("/|$", point)}
+    return sorted(path for path in leaves if path not in on_the_way and not SCRATCH.search(path))
+
+
+def _files_of(container: dict[str, Any]) -> list[str]:
+    changes = _engine.call("GET", f"/containers/{container['Id']}/changes", timeout=SLOW) or []
+    mounts = [mount["Destination"] for mount in container["Mounts"]]
+    return written_files(changes, [*mounts, container["Config"]["WorkingDir"]])
+
+
+def _our_containers() -> Iterator[dict[str, Any]]:
+    for entry in _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [RELEASE]})):
+        found = _engine.call("GET", f"/containers/{entry['Id']}/json", timeout=SLOW, size=1)
+        if is_our_container(found, labels_of(found).get(CONTAINER, "")):
+            yield found
+
+
+def role_of(container: dict[str, Any], record: dict[str, Any], current: dict[str, Any] | None) -> str:
+    """What a container is to the name that it was made for; empty if it is merely old."""
+    if current and container["Id"] == current["Id"]:
+        return "current"
+    if container["Id"] in (record.get("previous"), *record.get("unfinished", {}).values()):
+        return "previous"
+    if container["State"]["Running"]:
+        return "running"
+    waiting = name_of(container) == f"{labels_of(container)[CONTAINER]}-{release_of(container)}"
+    newer = not current or container["Created"][:19] >= current["Created"][:19]
+    return "staged" if waiting and newer and release_of(container) not in record.get("rejected", []) else ""
+
+
+def _containers(found: list[dict[str, Any]], options: dict[str, Any]) -> Iterator[Item]:
+    by_name = {name_of(container): container for container in found}
+    for name, container in by_name.items():
+        family = labels_of(container)[CONTAINER]
+        record = _state.load(_state.of_container(family))
+        kept = "" if options["everything"] else role_of(container, record, by_name.get(family))
+        files = [] if kept or name in options["named"] else _files_of(container)
+        if files:
+            kept = f"has files: {', '.join(files[:3])}" + f" and {len(files) - 3} more" * (len(files) > 3)
+        yield Item("container", name, container["Id"], container.get("SizeRw") or 0, kept)
+
+
+def _arrival(image: dict[str, Any]) -> str:
+    return str(max(image["Created"], image.get("Metadata", {}).get("LastTagTime") or ""))[:19]
+
+
+def _has_strange_tag(image: dict[str, Any]) -> bool:
+    labels = labels_of(image)
+    upstream = re.sub("[/+]", "-", labels.get(f"{PREFIX}pin.swift", ""))
+    own = (f"-{labels[RECIPE]}", f":{upstream}", f":{upstream}-with-metax-base")
+    return not all(tag.endswith(own) for tag in image["RepoTags"])
+
+
+def _images(going: set[str], options: dict[str, Any]) -> Iterator[Item]:
+    used = {entry["ImageID"] for entry in _engine.call("GET", "/containers/json", all=1) if entry["Id"] not in going}
+    listed = _engine.call("GET", "/images/json", filters=json.dumps({"label": [RECIPE]}))
+    images = [_engine.call("GET", f"/images/{identity}/json") for identity in sorted({item["Id"] for item in listed})]
+    images = [image for image in images if is_our_image(image)]
+    wanted = [image for image in images if set(image["RepoTags"]) & set(options["wanted"])]
+    # An image may have been staged with other variables than this run has.
+    newest = max((_arrival(image) for image in images if image["Id"] in used or image in wanted), default="")
+    for image in images:
+        reasons = {
+            "in use": image["Id"] in used,
+            "has a tag of yours": _has_strange_tag(image),
+            "staged": not options["everything"] and (image in wanted or _arrival(image) >= newest),
+        }
+        name = min((tag for tag in image["RepoTags"] if tag.endswith(f"-{labels_of(image)[RECIPE]}")), key=len)
+        kept = next((reason for reason in reasons if reasons[reason]), "")
+        yield Item("image", name, image["Id"], image["Size"], kept, image["RepoTags"])
+
+
+def _cache(options: dict[str, Any]) -> Iterator[Item]:
+    records = _engine.call("GET", "/system/df", timeout=SLOW, type="build-cache").get("BuildCache") or []
+    ours = [record for record in records if OUR_CACHE.search(record.get("Description") or "") and not record["InUse"]]
+    cutoff = _state.now(-86400 * options["cache_days"])
+    for kept in ("", "recent"):
+        part = [record for record in ours if ((record.get("LastUsedAt") or "")[:19] > cutoff[:19]) == bool(kept)]
+        if part:
+            size = sum(record["Size"] for record in part)
+            yield Item("build cache", f"{len(part)} records", "", size, kept, [record["ID"] for record in part])
+
+
+def survey(options: dict[str, Any]) -> list[Item]:
+    if not _engine.is_present():
+        return []
+    containers = list(_containers(list(_our_containers()), options))
+    return [*containers, *_images({item.id for item in containers if not item.kept}, options), *_cache(options)]

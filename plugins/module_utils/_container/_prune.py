@@ -1,0 +1,73 @@
+"""Removes leftovers. No volume and no folder of the host's is ever among them."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from typing import Any
+
+from .._base import _state
+from .._base._errors import Refusal
+from .._docker import _engine
+from .._image import _access
+from .._safety import _gate
+from .._safety._operation import Result, result
+from . import _containers, _leftovers
+from ._leftovers import SLOW, Item
+
+
+def describe(item: Item) -> str:
+    what = f"{item.kind} {item.name}, {item.bytes / 2**20:.0f} MiB"
+    return f"keep {what}: {item.kept}" if item.kept else f"remove {what}"
+
+
+def _remove(item: Item) -> None:
+    """Never with force, so Docker itself refuses whatever has come into use meanwhile."""
+    if item.kind == "container":
+        _engine.call("DELETE", f"/containers/{item.id}", timeout=SLOW)
+    elif item.kind == "image":
+        for tag in item.tags:
+            _engine.call("DELETE", f"/images/{tag}", timeout=SLOW)
+    else:
+        # The value is matched as a pattern, and only one is allowed.
+        _engine.call("POST", "/build/prune", timeout=SLOW, all=1, filters=json.dumps({"id": ["|".join(item.tags)]}))
+
+
+def _stop_all(items: list[Item], gate: dict[str, Any]) -> None:
+    containers = [item for item in items if item.kind == "container"]
+    for item in containers:
+        if item.kept:
+            remedy = "Nothing was removed. Copy them out with 'docker cp', then name it in metax_prune_containers."
+            raise Refusal(f"The container {item.name} {item.kept}", remedy)
+    for item in containers:
+        _gate.require(gate, container=item.name, command=[])
+    for item in containers:
+        _gate.require(gate, container=item.name, command=[])
+        _containers.stop({"Id": item.id})
+
+
+def _forget() -> None:
+    """The hold, the audit log and what is known of the host stay."""
+    for name in set(_state.names()) - {"hold", "lock", "driver", "docker", "repositories"}:
+        _state.remove(name)
+    for folder in ("builds", "compose"):
+        shutil.rmtree(_state.STATE_DIR / folder, ignore_errors=True)
+    for certificate in _access.CERTS.glob(f"*/{_access.CA_NAME}"):
+        certificate.unlink()
+
+
+def prune(params: dict[str, Any]) -> Result:
+    _gate.require(params["gate"])
+    items = _leftovers.survey(params)
+    if params["everything"]:
+        _stop_all(items, params["gate"])
+        # A file may have been written since the first look.
+        items = _leftovers.survey(params)
+    going = [item for item in items if not item.kept]
+    for item in going:
+        _remove(item)
+    if params["everything"]:
+        _forget()
+    said = f"removed {len(going)} of {len(items)} items"
+    said += "; take the node out of the inventory" * params["everything"]
+    return result("passed", said, bool(going), details=[describe(item) for item in items])

@@ -1,0 +1,78 @@
+"""What an image is, and whether there is room for one."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Iterable
+
+from .._base._errors import Refusal
+from . import _daemon_config, _engine
+from ._labels import PREFIX, RECIPE, is_our_image, labels_of
+
+ROOM = {
+    "type": "dict",
+    "required": True,
+    "options": {"needed": {"type": "int"}, "keep_free": {"type": "int", "required": True}},
+}
+MIB = 2**20
+
+
+def describe(reference: str) -> dict[str, Any] | None:
+    image = _engine.image(reference) if _engine.is_present() else None
+    if image is None:
+        return None
+    # Image IDs differ between Docker's two image stores; layers and settings do not.
+    config = image.get("Config") or {}
+    content = [image["RootFS"].get("Layers"), *(config.get(key) or None for key in ("Env", "User", "Labels"))]
+    return {
+        "id": image["Id"],
+        "bytes": image.get("Size") or 0,
+        "recipe": labels_of(image).get(RECIPE),
+        "maca": labels_of(image).get(f"{PREFIX}pin.maca"),
+        "ours": is_our_image(image),
+        "fingerprint": hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12],
+    }
+
+
+def folders() -> list[str]:
+    """Where images go. The containerd store ignores data-root, and an engine yet to come may use either."""
+    with suppress(_engine.EngineError):
+        info = _engine.call("GET", "/info")
+        snapshotter = "io.containerd.snapshotter" in str(info.get("DriverStatus"))
+        return ["/var/lib/containerd" if snapshotter else info["DockerRootDir"]]
+    with suppress(Refusal):
+        return [_daemon_config.load().get("data-root", "/var/lib/docker"), "/var/lib/containerd"]
+    return ["/var/lib/docker", "/var/lib/containerd"]
+
+
+def _existing(folder: str) -> Path:
+    return next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
+
+
+def free_bytes(folder: str) -> int:
+    return shutil.disk_usage(_existing(folder)).free
+
+
+def require_room(needs: Iterable[tuple[str, int]], keep_free: int) -> None:
+    """Needs on one file system add up. What is kept free is for a running job's next checkpoint."""
+    totals: dict[int, int] = {}
+    for folder, size in needs:
+        device = os.stat(_existing(folder)).st_dev
+        totals[device] = totals.get(device, keep_free) + size
+        if free_bytes(folder) < totals[device]:
+            raise Refusal(
+                f"{folder} has {free_bytes(folder) // MIB} MiB free, and the image needs {totals[device] // MIB} MiB",
+                "Make room there. That is swift_image_keep_free plus an estimate, or plus swift_image_space_needed.",
+            )
+
+
+def compressed_bytes(inspected: Any) -> int:
+    """From `docker manifest inspect --verbose`; of several platforms, the largest."""
+    entries = inspected if isinstance(inspected, list) else [inspected]
+    manifests = [entry.get("SchemaV2Manifest") or entry.get("OCIManifest") or {} for entry in entries]
+    return int(max(sum(layer["size"] for layer in manifest.get("layers", [])) for manifest in manifests))

@@ -1,0 +1,161 @@
+"""Installers of driver releases, kept on the node: a change needs no network, and neither does the way back."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from .._base import _state
+from .._base._errors import Refusal, tail
+from .._base._files import sha256_of
+from .._base._process import run
+from .._base._versions import is_release, newest_of_release
+from .._gpu import _hardware
+from .._packages import _package_holds, _packages
+from .._packages._package_managers import ENVIRONMENT, Manager, installed_versions
+
+PACKAGE = "metax-driver"
+STORE = _state.STATE_DIR / "drivers"
+INCOMING = STORE / "incoming"
+FORBIDDEN = ["mxgvm"]
+ARGUMENT = {
+    "type": "dict",
+    "required": True,
+    "options": {
+        **{name: _packages.OPTIONS[name] for name in ("manager", "sources", "timeout", "refresh_timeout")},
+        "version": {"type": "str"},
+        "files": {"type": "dict", "default": {}},
+        "run_arguments": {"type": "list", "elements": "str", "default": []},
+        "names": {"type": "list", "elements": "str", "default": []},
+        "hold": {"type": "bool", "default": True},
+        "parameters": {"type": "dict", "default": {}},
+    },
+}
+
+
+def installed_release(module_version: str | None) -> str | None:
+    """Our own record counts while the module is the one it was made for: a .run file may register no package."""
+    record = _state.load("driver")
+    if module_version and record.get("module") == module_version:
+        return str(record["release"])
+    return installed_versions([PACKAGE]).get(PACKAGE)
+
+
+def current_release() -> str | None:
+    return installed_release(_hardware.kernel_module()["installed_version"])
+
+
+def kept(version: str) -> str | None:
+    return newest_of_release((path.name for path in STORE.glob("[0-9]*")), version)
+
+
+def _manager(driver: dict[str, Any]) -> Manager:
+    manager = _packages.manager_for(driver)
+    manager.past_holds()
+    return manager
+
+
+def _draft() -> Path:
+    """A release's folder gets its name only when it is whole."""
+    draft = STORE / "draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    return draft
+
+
+def _take_files(driver: dict[str, Any]) -> str:
+    for name, checksum in driver["files"].items():
+        found = sha256_of(INCOMING / name) if (INCOMING / name).exists() else "nothing"
+        if found != checksum:
+            remedy = "Nothing was installed. Fetch the file again, or correct its sha256 in metax_driver_files."
+            raise Refusal(f"{name} has the checksum {found}, not {checksum}", remedy)
+    draft = _draft()
+    for name in driver["files"]:
+        os.replace(INCOMING / name, draft / name)
+    shutil.rmtree(STORE / driver["version"], ignore_errors=True)
+    draft.rename(STORE / driver["version"])
+    return str(driver["version"])
+
+
+def fetch(driver: dict[str, Any]) -> str:
+    """Puts the wanted release into the store, and returns its full name."""
+    if driver["files"]:
+        return _take_files(driver)
+    manager = _manager(driver)
+    stale = manager.refresh(None, None)
+    offered = manager.versions(PACKAGE)
+    release = newest_of_release(offered, driver["version"]) or kept(driver["version"])
+    if release is None:
+        why = f"found: {', '.join(offered) or 'none'}" + (f"; {stale}" if stale else "")
+        raise Refusal(f"{PACKAGE} {driver['version']} is not on offer ({why})", "Correct metax_driver_version.")
+    if not (STORE / release).is_dir():
+        specs, draft = manager.pinned(PACKAGE, release), _draft()
+        done = manager.download(specs, draft)
+        if not done.ok:
+            raise Refusal(f"{PACKAGE} {release} cannot be fetched: {tail(done.output, 1)}", "Check the repository.")
+        draft.rename(STORE / release)
+    _dry_run(manager, release)
+    return release
+
+
+def keep_current(driver: dict[str, Any]) -> str | None:
+    """The release to go back to, or None where its installer is nowhere to be had."""
+    release, parts = current_release(), installed_versions(driver["names"])
+    if release and not (STORE / release).is_dir() and parts.get(PACKAGE) == release:
+        manager, draft = _manager(driver), _draft()
+        specs = [manager.pinned(name, version)[0] for name, version in parts.items()]
+        # dnf is content when it finds some of them.
+        if manager.download(specs, draft).ok and len(list(draft.iterdir())) >= len(specs):
+            draft.rename(STORE / release)
+    return release if release and (STORE / release).is_dir() else None
+
+
+def _dry_run(manager: Manager, release: str) -> list[str]:
+    files = [str(path) for path in sorted((STORE / release).iterdir())]
+    plan, output = manager.simulate(files) if not files[0].endswith(".run") else (None, None)
+    if plan:
+        _packages.check_transaction(plan, [f"driver {release}"], FORBIDDEN)
+    elif output is not None:
+        raise Refusal(f"Driver {release} cannot be installed", "Add the packages that it needs.", tail(output, 8))
+    return files
+
+
+def hold(driver: dict[str, Any]) -> None:
+    if driver["hold"]:
+        _package_holds.hold(list(installed_versions(driver["names"])))
+
+
+def install(release: str, driver: dict[str, Any]) -> None:
+    manager, before = _manager(driver), _hardware.kernel_module()["installed_version"]
+    again = is_release(current_release() or "", release)
+    manager.mend()
+    files = _dry_run(manager, release)
+    if files[0].endswith(".run"):
+        os.chmod(files[0], 0o700)
+        # It unpacks into TMPDIR and runs from there, which a noexec /tmp forbids.
+        scratch = _draft()
+        done = run([*files, *driver["run_arguments"]], driver["timeout"], {**ENVIRONMENT, "TMPDIR": str(scratch)})
+        shutil.rmtree(scratch)
+    else:
+        done = manager.install(files)
+    hold(driver)
+    module = _hardware.kernel_module()
+    # Installers are known to succeed without a module.
+    unchanged = files[0].endswith(".run") and module["installed_version"] == before and not again
+    if not done.ok or not module["installed"] or unchanged:
+        what = "built no module for the running kernel" if done.ok else f"failed to install: {tail(done.output, 1)}"
+        remedy = "Read the installer's output and make.log under /var/lib/dkms; this kernel may need another release."
+        raise Refusal(f"Driver {release} {what}", remedy, tail(done.output))
+    _state.update("driver", release=release, module=module["installed_version"])
+
+
+def rebuild(driver: dict[str, Any]) -> None:
+    done = run(["dkms", "autoinstall", "-k", os.uname().release], driver["timeout"])
+    if not _hardware.kernel_module()["installed"]:
+        raise Refusal(
+            f"The driver is installed, but DKMS built no metax module for the running kernel, {os.uname().release}",
+            "Boot a kernel that has the module, or install another release with playbooks/upgrade_driver.yml.",
+            tail(done.output),
+        )

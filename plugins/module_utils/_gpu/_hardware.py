@@ -1,0 +1,74 @@
+"""MetaX GPUs as the kernel shows them. Nothing here can hang on a sick driver."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, Sequence
+
+from .._base._files import read_text
+from .._base._process import run
+from .._base._versions import numbers
+
+PCI_DEVICES = Path("/sys/bus/pci/devices")
+MODULE = Path("/sys/module/metax")
+DEV = Path("/dev")
+VENDOR_ID = "0x9999"
+# Audio functions and bridges, should a board have any, carry the vendor's id too.
+NOT_A_GPU = ("0x04", "0x06")
+
+
+def _attribute(path: Path) -> str:
+    return (read_text(path) or "").strip()
+
+
+def _drm_nodes(device: Path) -> list[str]:
+    folders = [device, *(MODULE / "drivers" / driver / device.name for driver in ("pci:metax", "pci:METAX"))]
+    names = {node.name for folder in folders for node in folder.glob("drm/*")}
+    return [str(DEV / "dri" / name) for name in sorted(names) if name.startswith(("card", "renderD"))]
+
+
+def pci_gpus() -> list[dict[str, Any]]:
+    """One entry for each GPU function. A card split by SR-IOV counts as its virtual functions."""
+    return [
+        {"bus_id": device.name, "nodes": _drm_nodes(device)}
+        for device in sorted(PCI_DEVICES.glob("*"))
+        if _attribute(device / "vendor") == VENDOR_ID
+        and not _attribute(device / "class").startswith(NOT_A_GPU)
+        and not (device / "virtfn0").exists()
+    ]
+
+
+def device_nodes(only: Sequence[str] = ()) -> list[Path]:
+    """The device nodes that a job opens on any GPU, or those that belong to some GPUs alone."""
+    if only:
+        own = [Path(node) for gpu in pci_gpus() if gpu["bus_id"] in only for node in gpu["nodes"]]
+        # With no node to look at, a job could not be told from its neighbour's.
+        return [node for node in own if node.is_char_device()] or device_nodes()
+    drm = [Path(node) for gpu in pci_gpus() for node in gpu["nodes"]] or sorted(DEV.glob("dri/renderD*"))
+    return [node for node in (DEV / "mxcd", *drm, *sorted(DEV.glob("sgpu*"))) if node.is_char_device()]
+
+
+def kernel_module(timeout: float = 20) -> dict[str, Any]:
+    modinfo = run(["modinfo", "-F", "version", "metax"], timeout)
+    return {
+        "installed": None if modinfo.trouble else modinfo.ok,
+        "installed_version": (modinfo.stdout.strip() or None) if modinfo.ok else None,
+        "loaded": MODULE.is_dir(),
+        "loaded_version": _attribute(MODULE / "version") or None,
+    }
+
+
+def is_stale(module: dict[str, Any]) -> bool:
+    """Whether the loaded module is another than the one on disk."""
+    loaded, on_disk = module.get("loaded_version"), module.get("installed_version")
+    return bool(loaded and on_disk and numbers(loaded) != numbers(on_disk))
+
+
+def has_headers() -> bool:
+    return Path(f"/lib/modules/{os.uname().release}/build/Makefile").exists()
+
+
+def in_container() -> bool:
+    marks = ("/.dockerenv", "/run/.containerenv", "/run/systemd/container", "/run/secrets/kubernetes.io")
+    return any(map(os.path.exists, marks)) or "KUBERNETES_SERVICE_HOST" in os.environ

@@ -1,0 +1,102 @@
+"""Credentials, a proxy and a private CA, laid out for Docker and the build's tools in a folder in memory."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from .._base._files import read_text, write_atomically
+
+CERTS = Path("/etc/docker/certs.d")
+CA_NAME = "gpufleet-metax.crt"
+DOCKER_HUB = "https://index.docker.io/v1/"
+CREDENTIALS = {
+    "type": "list",
+    "elements": "dict",
+    "default": [],
+    "no_log": False,
+    "options": {
+        "host": {"type": "str", "required": True},
+        "username": {"type": "str", "required": True},
+        "password": {"type": "str", "required": True, "no_log": True},
+    },
+}
+
+
+def entry_for(address: str, credentials: list[dict[str, str]]) -> dict[str, str] | None:
+    """An entry with a port is for that port alone; one without is for the whole host."""
+    by_host = {entry["host"]: entry for entry in credentials}
+    return by_host.get(address) or by_host.get(address.partition(":")[0])
+
+
+def _docker_config(credentials: list[dict[str, str]], registries: list[str]) -> dict[str, Any]:
+    """Root's own logins go on working, and its file is not touched."""
+    home, config = Path.home() / ".docker", {}
+    with suppress(ValueError):
+        config = json.loads(read_text(home / "config.json") or "{}")
+    config.pop("currentContext", None)
+    config.setdefault("cliPluginsExtraDirs", []).append(str(home / "cli-plugins"))
+    for registry in registries:
+        entry = entry_for(registry, credentials)
+        if entry:
+            token = base64.b64encode(f"{entry['username']}:{entry['password']}".encode()).decode()
+            config.setdefault("auths", {})[DOCKER_HUB if registry == "docker.io" else registry] = {"auth": token}
+            config.pop("credsStore", None)
+    return config
+
+
+def _proxy_exports(params: dict[str, Any]) -> str:
+    if not params["proxy"]:
+        return ""
+    address = urlsplit(params["proxy"])
+    entry = entry_for(address.netloc, params["credentials"])
+    login = f"{quote(entry['username'], safe='')}:{quote(entry['password'], safe='')}@" if entry else ""
+    url = f"{address.scheme}://{login}{address.netloc}"
+    values = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(params["no_proxy"])}
+    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in values.items())
+
+
+def _netrc(credentials: list[dict[str, str]]) -> str:
+    """.netrc knows no ports, so an entry for the whole host wins."""
+    ranked = sorted(credentials, key=lambda entry: ":" not in entry["host"])
+    hosts = {entry["host"].partition(":")[0]: entry for entry in ranked}
+    return "".join(
+        f"machine {host} login {item['username']} password {item['password']}\n" for host, item in hosts.items()
+    )
+
+
+def prepare(params: dict[str, Any]) -> dict[str, Any]:
+    folder = Path(params["folder"])
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    files = {
+        "config.json": json.dumps(_docker_config(params["credentials"], params["registries"])),
+        "credentials.json": json.dumps(params["credentials"]),
+        "netrc": _netrc(params["credentials"]),
+        "proxy": _proxy_exports(params),
+        "ca": params["ca"],
+    }
+    for name, text in files.items():
+        write_atomically(folder / name, text.encode(), 0o600)
+    # dockerd reads these at each connection, so no restart is needed.
+    paths = [CERTS / registry / CA_NAME for registry in params["registries"]] if params["ca"] else []
+    stale = [path for path in paths if read_text(path) != params["ca"]]
+    for path in stale:
+        write_atomically(path, params["ca"].encode())
+    return {"changed": bool(stale)}
+
+
+def login_header(image: str) -> dict[str, str]:
+    """The engine's form of the login that Docker's client has for an image's registry."""
+    folder = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker")
+    config = json.loads(read_text(folder / "config.json") or "{}")
+    token = config.get("auths", {}).get(image.partition("/")[0], {}).get("auth", "")
+    username, _separator, password = base64.b64decode(token).decode().partition(":")
+    login = json.dumps({"username": username, "password": password})
+    return {"X-Registry-Auth": base64.urlsafe_b64encode(login.encode()).decode()}

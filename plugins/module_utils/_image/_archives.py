@@ -1,0 +1,136 @@
+"""An image as a compressed archive beside a small JSON file that describes it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import time
+from contextlib import suppress
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any, Callable
+
+from .._base._errors import Refusal, tail
+from .._base._files import read_text, sha256_of, write_atomically
+from .._base._process import run, which
+from .._docker import _engine, _images
+
+FORMAT = 1
+ATTEMPTS = 3
+# Opens an address from a byte on, and gives an HTTP response.
+Open = Callable[[str, int], Any]
+
+
+def _stem(reference: str) -> str:
+    return re.sub(r"[/:]", "_", reference)
+
+
+def _stamp(path: Path) -> list[int] | None:
+    return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None
+
+
+def export(reference: str, folder: str, room: dict[str, Any], timeout: int) -> dict[str, Any]:
+    image = _images.describe(reference)
+    if image is None:
+        raise Refusal(f"The image {reference} is not on this host", "Run build.yml.")
+    archive, described = (Path(folder) / f"{_stem(reference)}{suffix}" for suffix in (".tar.gz", ".json"))
+    with suppress(ValueError, KeyError):
+        old = json.loads(read_text(described) or "")
+        if (old["fingerprint"], old["stamp"]) == (image["fingerprint"], _stamp(archive)):
+            return {"changed": False, "path": str(archive)}
+    _images.require_room([(folder, room["needed"] or image["bytes"])], room["keep_free"])
+    partial = archive.with_name(f".{archive.name}.partial")
+    write_atomically(partial, b"")
+    # By name, since saving by ID would drop it.
+    script = f'docker save "$1" | {"pigz" if which("pigz") else "gzip"} -1 >"$2"'
+    done = run(["bash", "-o", "pipefail", "-c", script, "-", reference, str(partial)], timeout)
+    if not done.ok:
+        partial.unlink()
+        raise Refusal(
+            f"Saving {reference} failed: {tail(done.output, 1) or done.trouble}", "Mend that and run it again."
+        )
+    checksum = sha256_of(partial)
+    os.replace(partial, archive)
+    description = {
+        "format": FORMAT,
+        "sha256": checksum,
+        "bytes": archive.stat().st_size,
+        "stamp": _stamp(archive),
+        "fingerprint": image["fingerprint"],
+    }
+    write_atomically(described, json.dumps(description, indent=2).encode() + b"\n")
+    return {"changed": True, "path": str(archive)}
+
+
+def _unavailable(address: str, error: object) -> Refusal:
+    status = getattr(error, "code", None)
+    if status in (401, 403):
+        return Refusal(f"{address} refused the login ({error})", "Correct its entry in swift_image_credentials.")
+    missing = status == 404 or isinstance(error, FileNotFoundError)
+    remedy = "Run build.yml, which writes it." if missing else "Check the server; a rerun goes on where this stopped."
+    return Refusal(f"{address} cannot be read ({error})", remedy)
+
+
+def _description(address: str, remote: bool, open_from: Open) -> dict[str, Any]:
+    try:
+        found: dict[str, Any] = json.loads(
+            open_from(address, 0).read(1 << 16) if remote else Path(address).read_bytes()
+        )
+        if found["format"] != FORMAT or not {"sha256", "bytes", "fingerprint"} <= set(found):
+            raise ValueError(f"it is not of format {FORMAT}")
+    except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
+        raise _unavailable(address, error) from error
+    return found
+
+
+def download(address: str, target: Path, size: int, open_from: Open) -> None:
+    """Goes on from what `target` already holds. A server that ignores the range starts it afresh."""
+    trouble: object = "the transfer ended early"
+    for attempt in range(ATTEMPTS):
+        have = target.stat().st_size if target.exists() else 0
+        if have >= size:
+            return
+        time.sleep(attempt)
+        try:
+            response = open_from(address, have)
+            with target.open("ab" if response.status == 206 else "wb") as out:
+                shutil.copyfileobj(response, out, 1 << 16)
+        except (OSError, HTTPException) as error:
+            trouble = error
+    if not target.exists() or target.stat().st_size < size:
+        raise _unavailable(address, trouble)
+
+
+def load(params: dict[str, Any], open_from: Open) -> dict[str, Any]:
+    reference, room = params["reference"], params["room"]
+    base = f"{re.sub('^file://', '', params['location'])}/{_stem(reference)}"
+    remote, address = "://" in base, f"{base}.tar.gz"
+    wanted = _description(f"{base}.json", remote, open_from)
+    # Named by checksum, so that the rest of an older archive is never taken for the start of this one.
+    archive = Path(params["downloads"]) / f"{_stem(reference)}.{wanted['sha256'][:12]}" if remote else Path(address)
+    needs = [(params["downloads"], wanted["bytes"] - (_stamp(archive) or [0])[0])] if remote else []
+    # Docker unpacks to a temporary copy first, and gzip leaves about two fifths.
+    _images.require_room([*needs, (_images.folders()[0], room["needed"] or 5 * wanted["bytes"])], room["keep_free"])
+    if remote:
+        archive.parent.mkdir(parents=True, exist_ok=True)
+        download(address, archive, wanted["bytes"], open_from)
+    if not archive.exists() or sha256_of(archive) != wanted["sha256"]:
+        if remote:
+            archive.unlink()
+        remedy = "Nothing was loaded. Delete it, and run build.yml to write it afresh."
+        raise Refusal(f"The archive {address} is corrupt: its checksum is wrong", remedy)
+    done = run(["docker", "load", "--quiet", "--input", str(archive)], params["timeout"])
+    if not done.ok:
+        raise Refusal(
+            f"Loading {address} failed: {tail(done.output, 1) or done.trouble}", "Mend that and run it again."
+        )
+    if remote:
+        archive.unlink()
+    image = _images.describe(reference)
+    if image is None or image["fingerprint"] != wanted["fingerprint"]:
+        if image:
+            _engine.call("DELETE", f"/images/{reference}")
+        raise Refusal(f"{address} does not hold the image that its description names", "Delete both and run build.yml.")
+    return {"changed": True}

@@ -1,0 +1,37 @@
+"""What a job across nodes needs to know of one."""
+
+from __future__ import annotations
+
+import re
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .._base._files import read_text
+from .._base._process import deadline, run
+
+FIRST_PORT = 29500
+
+
+def _is_free(port: int) -> bool:
+    with suppress(OSError), socket.socket() as probe:
+        probe.bind(("", port))
+        return True
+    return False
+
+
+def survey(name: str) -> dict[str, Any]:
+    addresses = re.findall(r"^\d+: ([^\s@]+)\S*\s+inet ([\d.]+)", run(["ip", "-o", "-4", "address"], 20).stdout, re.M)
+    resolved = None
+    with suppress(OSError), deadline(10):
+        resolved = socket.gethostbyname(name)
+    named = [interface for interface, address in addresses if address == resolved and interface != "lo"]
+    routed = re.findall(r" dev (\S+)", run(["ip", "-4", "route", "show", "default"], 20).stdout)
+    ports = sorted(Path("/sys/class/infiniband").glob("*/ports/*/state"))
+    return {
+        "addresses": dict(reversed(addresses)),
+        "interface": [*named, *routed, None][0],
+        "adapters": sorted({port.parents[2].name for port in ports if "ACTIVE" in (read_text(port) or "")}),
+        "port": next(filter(_is_free, range(FIRST_PORT, FIRST_PORT + 100)), FIRST_PORT),
+    }

@@ -1,0 +1,223 @@
+"""apt and dnf, each call bounded in time.
+
+Ansible's own modules cannot refresh one repository alone, have no deadline, and need bindings that a bare node lacks.
+"""
+
+from __future__ import annotations
+
+import re
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass, field
+from glob import glob
+from pathlib import Path
+from typing import Sequence
+
+from .._base._errors import Refusal, tail
+from .._base._process import Completed, run, which
+
+# needrestart must only list services, or any install could restart Docker.
+ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l", "NEEDRESTART_SUSPEND": "1"}
+STALL_SECONDS = 20
+
+
+@dataclass
+class Transaction:
+    installs: list[str] = field(default_factory=list)
+    upgrades: list[str] = field(default_factory=list)
+    removes: list[str] = field(default_factory=list)
+
+
+def parse_apt_simulation(text: str) -> Transaction:
+    plan = Transaction()
+    for verb, name, old in re.findall(r"^(Inst|Remv) ([^\s:]+)\S*( \[)?", text, re.MULTILINE):
+        (plan.removes if verb == "Remv" else plan.upgrades if old else plan.installs).append(name)
+    return plan
+
+
+def parse_dnf_transaction(text: str) -> Transaction:
+    plan = Transaction()
+    sections = {"Installing": plan.installs, "Upgrading": plan.upgrades, "Downgrading": plan.upgrades}
+    current: list[str] = []
+    for line in text.partition("\nTransaction Summary")[0].splitlines():
+        words = line.split()
+        if line.endswith(":") and not line.startswith(" "):
+            title = words[0].rstrip(":")
+            current = plan.removes if title == "Removing" else sections.get(title, [])
+        elif words[:1] == ["replacing"] and len(words) > 1:
+            plan.removes.append(words[1].rpartition(".")[0])
+        elif re.match(r" \S", line):
+            current.append(words[0])
+    return plan
+
+
+def installed_versions(names: list[str]) -> dict[str, str]:
+    if which("dpkg-query") and which("apt-get"):
+        done = run(["dpkg-query", "-W", "-f", "${db:Status-Status} ${Package} ${Version}\n", "--", *names], 30)
+    else:
+        done = run(["rpm", "-q", "--qf", "installed %{NAME} %{VERSION}-%{RELEASE}\n", "--", *names], 30)
+    if done.trouble == "timeout":
+        raise Refusal("The package database did not answer", "Wait for the running package operation to end.")
+    return dict(re.findall(r"^installed (\S+) (\S+)$", done.stdout, re.MULTILINE))
+
+
+class Manager:
+    OWN_FILES = ""
+
+    def __init__(
+        self, timeout: int, refresh_timeout: int, scratch: str | None = None, sources: Sequence[str] = ()
+    ) -> None:
+        """With `scratch`, package lists and logs go into that folder and the node's own are left alone.
+
+        `sources` are the lines of a repository file that takes the place of all but this collection's.
+        """
+        self.options = self.scratch_options(scratch) if scratch else []
+        self.timeout = timeout
+        self.refresh_timeout = refresh_timeout
+        self.deadline = time.monotonic() + timeout
+        self.sources = sources
+
+    def _run(self, argv: list[str], limit: float | None = None, cwd: Path | None = None) -> Completed:
+        with tempfile.TemporaryDirectory() as folder:
+            for own in glob(self.OWN_FILES):
+                shutil.copy(own, folder)
+            Path(folder, "site" + Path(self.OWN_FILES).suffix).write_text("\n".join([*self.sources, ""]), "utf-8")
+            only = self.source_options(folder) if self.sources else []
+            seconds = min(limit or self.timeout, max(self.deadline - time.monotonic(), 1))
+            done = run([argv[0], *self.options, *only, *argv[1:]], seconds, ENVIRONMENT, cwd=cwd)
+        if done.trouble == "timeout":
+            done.stderr += f"\nNo answer within {limit or self.timeout:g} s"
+        return done
+
+    def scratch_options(self, folder: str) -> list[str]:
+        raise NotImplementedError
+
+    def source_options(self, folder: str) -> list[str]:
+        raise NotImplementedError
+
+    def download(self, specs: list[str], folder: Path) -> Completed:
+        """Saves just these packages, installed or not."""
+        raise NotImplementedError
+
+    def past_holds(self) -> None:
+        """From here on, held packages are on offer too."""
+
+    def mend(self) -> None:
+        """After an installation that was cut off."""
+
+    def refresh(self, path: str | None, name: str | None) -> str | None:
+        """Refresh one repository, or with None all. Returns what went wrong, if anything."""
+        raise NotImplementedError
+
+    def versions(self, name: str) -> list[str]:
+        raise NotImplementedError
+
+    def pinned(self, name: str, version: str) -> list[str]:
+        raise NotImplementedError
+
+    def simulate(self, specs: list[str]) -> tuple[Transaction | None, str]:
+        raise NotImplementedError
+
+    def install(self, specs: list[str]) -> Completed:
+        raise NotImplementedError
+
+
+class Apt(Manager):
+    OWN_FILES = "/etc/apt/sources.list.d/gpufleet-*.list"
+    # Whether these are wanted is decided on the dry run's result.
+    ANY_VERSION = ("--allow-downgrades", "--allow-change-held-packages")
+    GET = (
+        *("apt-get", "-q", "--no-install-recommends", f"-oAcquire::http::Timeout={STALL_SECONDS}"),
+        *("-oAcquire::Retries=1", "-oDPkg::Lock::Timeout=300", "-oDPkg::Options::=--force-confold"),
+    )
+
+    def scratch_options(self, folder: str) -> list[str]:
+        return [f"-oDir::State::Lists={folder}", f"-oDir::Cache={folder}"]
+
+    def source_options(self, folder: str) -> list[str]:
+        return ["-oDir::Etc::SourceList=/dev/null", f"-oDir::Etc::SourceParts={folder}", "-oAPT::Get::List-Cleanup=0"]
+
+    def download(self, specs: list[str], folder: Path) -> Completed:
+        return self._run([*self.GET, "-oAPT::Sandbox::User=root", "download", "--", *specs], cwd=folder)
+
+    def mend(self) -> None:
+        run(["dpkg", "--configure", "--pending"], self.timeout, ENVIRONMENT)
+
+    def refresh(self, path: str | None, name: str | None) -> str | None:
+        only = [f"-oDir::Etc::SourceList={path}", "-oDir::Etc::SourceParts=-", "-oAPT::Get::List-Cleanup=0"]
+        done = self._run([*self.GET, *(only if path else []), "update"], self.refresh_timeout)
+        # apt-get exits 0 when it could not reach a server.
+        errors = re.findall(r"^(?:E:|W: Failed to fetch|W: GPG error).*", done.output, re.MULTILINE)
+        return None if done.ok and not errors else errors[0] if errors else tail(done.output, 1)
+
+    def versions(self, name: str) -> list[str]:
+        rows = [line.split("|") for line in self._run(["apt-cache", "madison", name]).stdout.splitlines()]
+        return [row[1].strip() for row in rows if len(row) == 3]
+
+    def pinned(self, name: str, version: str) -> list[str]:
+        """apt takes the newest version of each dependency, so those needed in an exact one are named too."""
+        specs, looked_at = [f"{name}={version}"], 0
+        while looked_at < len(specs):
+            shown = self._run(["apt-cache", "show", specs[looked_at]]).stdout
+            looked_at += 1
+            depends = ",".join(re.findall(r"^(?:Pre-)?Depends:(.*)", shown, re.MULTILINE))
+            for item in depends.split(","):
+                exact = re.fullmatch(r"(\S+) \(= (\S+)\)", item.strip())
+                if exact and "=".join(exact.groups()) not in specs:
+                    specs.append("=".join(exact.groups()))
+        return specs
+
+    def simulate(self, specs: list[str]) -> tuple[Transaction | None, str]:
+        done = self._run([*self.GET, *self.ANY_VERSION, "--simulate", "install", "--", *specs])
+        return parse_apt_simulation(done.stdout) if done.ok else None, done.output
+
+    def install(self, specs: list[str]) -> Completed:
+        return self._run([*self.GET, *self.ANY_VERSION, "--yes", "--no-remove", "install", "--", *specs])
+
+
+class Dnf(Manager):
+    OWN_FILES = "/etc/yum.repos.d/gpufleet-*.repo"
+    DNF = ("dnf", "--setopt=install_weak_deps=False", f"--setopt=timeout={STALL_SECONDS}", "--setopt=retries=2")
+    TOLERANT = (*DNF, "--setopt=*.skip_if_unavailable=True")
+
+    def source_options(self, folder: str) -> list[str]:
+        return [f"--setopt=reposdir={folder}"]
+
+    def past_holds(self) -> None:
+        self.options.append("--setopt=disable_excludes=main")
+
+    def download(self, specs: list[str], folder: Path) -> Completed:
+        # `dnf download` is a plugin, and `install` skips what is installed.
+        fetch = [*self.TOLERANT, "-y", "--downloadonly", f"--downloaddir={folder}"]
+        verb = "reinstall" if run(["rpm", "-q", "--", *specs], 30).ok else "install"
+        return self._run([*fetch, verb, *specs])
+
+    def scratch_options(self, folder: str) -> list[str]:
+        return [f"--setopt={name}={folder}" for name in ("cachedir", "logdir", "persistdir")]
+
+    def refresh(self, path: str | None, name: str | None) -> str | None:
+        only = [*self.DNF, f"--repo={name}", f"--setopt={name}.skip_if_unavailable=False", "--refresh"]
+        done = self._run([*(only if name else self.TOLERANT), "-y", "makecache"], self.refresh_timeout)
+        errors = re.findall(r"^\s*(?:- |Ignoring repositories)(.*)", done.output, re.MULTILINE)
+        if done.ok and "Ignoring repositories" not in done.output:
+            return None
+        return errors[0] if errors else tail(done.output, 1)
+
+    def versions(self, name: str) -> list[str]:
+        query = ["-q", "repoquery", "--qf", "offered %{version}-%{release}\n", name]
+        return re.findall(r"^offered (\S+)", self._run([*self.TOLERANT, *query]).stdout, re.MULTILINE)
+
+    def pinned(self, name: str, version: str) -> list[str]:
+        return [f"{name}-{version}"]
+
+    def simulate(self, specs: list[str]) -> tuple[Transaction | None, str]:
+        done = self._run([*self.TOLERANT, "--assumeno", "install", *specs])
+        resolved = done.ok or "\nTransaction Summary" in done.stdout
+        return parse_dnf_transaction(done.stdout) if resolved else None, done.output
+
+    def install(self, specs: list[str]) -> Completed:
+        return self._run([*self.TOLERANT, "-y", "install", *specs])
+
+
+MANAGERS = {"apt": Apt, "dnf": Dnf}

@@ -1,0 +1,72 @@
+"""The node's lock. It belongs to the process that acts, and is free again when that ends or its time is up."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import threading
+import time
+from contextlib import contextmanager
+from typing import Any, Iterator
+
+from .._base import _processes, _state
+from .._base._errors import Deferred, Refusal
+
+ARGUMENT = {
+    "type": "dict",
+    "required": True,
+    "options": {"owner": {"type": "str", "required": True}, "seconds": {"type": "int", "default": 7200}},
+}
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Makes reading and writing the lock one step."""
+    _state.STATE_DIR.mkdir(parents=True, exist_ok=True)
+    handle = os.open(_state.STATE_DIR, os.O_RDONLY)
+    try:
+        deadline = time.monotonic() + 30
+        while True:
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise Refusal(f"Another process keeps {_state.STATE_DIR} locked", "Find it with lslocks.") from None
+                time.sleep(0.02)
+        yield
+    finally:
+        os.close(handle)
+
+
+def holder() -> str | None:
+    """Who has the lock, in words."""
+    lease = _state.load("lock")
+    if lease.get("expires", 0) < time.time():
+        return None
+    if lease.get("process") not in [item.identity() for item in _processes.living()]:
+        return None
+    return f"locked by {lease.get('owner')} for {lease.get('purpose')} since {lease.get('since')}"
+
+
+@contextmanager
+def held(lease: dict[str, Any], purpose: str) -> Iterator[None]:
+    me = {item.pid: item for item in _processes.living()}[os.getpid()].identity()
+    # Its successor must not find the last holder still at work.
+    watchdog = threading.Timer(lease["seconds"], os._exit, [1])
+    watchdog.daemon = True
+    with _alone():
+        _state.check_all()
+        other = holder()
+        if other:
+            raise Deferred(other)
+        expires = int(time.time()) + lease["seconds"] + 2
+        _state.update("lock", owner=lease["owner"], purpose=purpose, since=_state.now(), expires=expires, process=me)
+    watchdog.start()
+    try:
+        yield
+    finally:
+        watchdog.cancel()
+        with _alone():
+            if _state.load("lock").get("process") == me:
+                _state.remove("lock")

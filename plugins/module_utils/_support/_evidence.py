@@ -1,0 +1,103 @@
+"""Collects the files of a support bundle, with secrets taken out."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, Iterable
+
+from .._base._files import read_end, read_text
+from .._base._state import STATE_DIR
+from .._docker import _engine
+from .._docker._labels import CONTAINER, PREFIX, labels_of
+from .._gpu import _hardware, _kernel_log
+from .._gpu._smi_queries import DETAILS, LINKS
+from .._gpu._smi_runner import NoAnswer, Runner
+from .._packages._package_managers import installed_versions
+
+SMI_COMMANDS = [(), ("-L",), *((*query.subcommand, query.flag) for query in DETAILS + LINKS), ("topo", "-m")]
+PACKAGES = ["metax-driver", "metax-linux", "metax-linux-dkms", "mxfw", "mxsmt", "mxgvm", "dkms"]
+FILE_BYTES = 1024 * 1024
+_SECRET_NAME = r"[\w.-]*(?:pass|secret|token|credential|key|auth)[\w.-]*"
+
+
+def redact(text: str, known: Iterable[str]) -> str:
+    for secret in sorted(known, key=len, reverse=True):
+        text = text.replace(secret, "[removed]")
+    text = re.sub(r"(?<=://)[^/\s]+@", "[removed]@", text)
+    text = re.sub(r"(?i)\b(bearer|basic) [\w.~+/=-]{8,}", r"\1 [removed]", text)
+    return re.sub(rf"(?i)(?<![\w.-])({_SECRET_NAME}=)[^\s\"]+", r"\1[removed]", text)
+
+
+def _smi_files(timeout: float) -> dict[str, str]:
+    files = {}
+    with Runner(None, timeout) as ask:
+        for args in SMI_COMMANDS:
+            name = "mx-smi/" + ("_".join(word.lstrip("-") for word in args) or "table") + ".txt"
+            try:
+                done = ask(*args)
+            except NoAnswer as error:
+                files[name] = f"[{error}]\n"
+                break
+            files[name] = f"{done.stdout}{done.stderr}\n[exit code {done.code}]\n"
+    return files
+
+
+def environment_of(inspected: dict[str, Any]) -> dict[str, str]:
+    return {
+        name: value for name, _separator, value in (item.partition("=") for item in inspected["Config"]["Env"] or [])
+    }
+
+
+def secrets_in(env: dict[str, str]) -> set[str]:
+    return {value for name, value in env.items() if len(value) > 3 and re.fullmatch(_SECRET_NAME, name.lower())}
+
+
+def _docker() -> tuple[dict[str, Any], set[str]]:
+    """Only fields that cannot hold a secret are taken. Also returns the values to look out for elsewhere."""
+    info = _engine.call("GET", "/info")
+    report = {
+        key: info.get(key) for key in ("ServerVersion", "Driver", "DriverStatus", "DockerRootDir", "CgroupVersion")
+    }
+    report["containers"], secrets = [], set()
+    for entry in _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [CONTAINER]})):
+        found = _engine.call("GET", f"/containers/{entry['Id']}/json")
+        env = environment_of(found)
+        secrets |= secrets_in(env)
+        report["containers"].append(
+            {
+                "name": found["Name"],
+                "image": found["Config"]["Image"],
+                "state": {key: found["State"].get(key) for key in ("Status", "StartedAt", "ExitCode", "OOMKilled")},
+                "labels": {key: value for key, value in labels_of(found).items() if key.startswith(PREFIX)},
+                "environment_names": sorted(env),
+                **{key: found["HostConfig"].get(key) for key in ("Privileged", "Devices", "Binds", "Ulimits")},
+            }
+        )
+    return report, secrets
+
+
+def collect(timeout: float) -> dict[str, str]:
+    try:
+        docker, secrets = _docker()
+    except _engine.EngineError as error:
+        docker, secrets = {"error": error.cause}, set()
+    versions = {
+        "kernel": list(os.uname()),
+        "module": _hardware.kernel_module(),
+        "packages": installed_versions(PACKAGES),
+        "pci": _hardware.pci_gpus(),
+    }
+    files = {
+        "kernel.log": _kernel_log.newest(timeout).output + "\n",
+        "os-release": read_text("/etc/os-release") or "",
+        "versions.json": json.dumps(versions, indent=2),
+        "docker.json": json.dumps(docker, indent=2),
+        **_smi_files(timeout),
+    }
+    for pattern in ("audit.log", "*.json", "containers/*.json", "jobs/*.json", "builds/*/build.log"):
+        for path in STATE_DIR.glob(pattern):
+            files[str(Path("state") / path.relative_to(STATE_DIR))] = read_end(path, FILE_BYTES)
+    return {name: redact(text, secrets) for name, text in files.items()}

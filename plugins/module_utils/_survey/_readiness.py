@@ -1,0 +1,73 @@
+"""Read-only looks at what would stand in the way of site.yml."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .._base import _processes
+from .._base._files import read_text
+from .._base._process import run, which
+from .._docker import _images
+from .._gpu import _hardware
+from .._packages._package_managers import Apt, Dnf
+
+SECURE_BOOT = Path("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c")
+CAP_SYS_ADMIN = 1 << 21
+
+
+def _secure_boot() -> bool:
+    with suppress(FileNotFoundError):
+        return SECURE_BOOT.read_bytes()[-1:] == b"\x01"
+    return False
+
+
+def removes_ipc(texts: list[str]) -> bool:
+    """logind's main file shows the built-in default as a comment. Upstream's is yes."""
+    text = "\n".join(texts)
+    values = re.findall(r"^\s*RemoveIPC\s*=\s*(\w+)", text, re.MULTILINE)
+    values = values or re.findall(r"^#RemoveIPC=(\w+)", text, re.MULTILINE) or ["yes"]
+    return values[-1].lower() in ("yes", "true", "on", "1")
+
+
+def _logind_files() -> list[str]:
+    roots = [Path(prefix) / "systemd" for prefix in ("/usr/lib", "/run", "/etc")]
+    drop_ins = {path.name: path for root in roots for path in root.glob("logind.conf.d/*.conf")}
+    paths = [*(root / "logind.conf" for root in roots), *(drop_ins[name] for name in sorted(drop_ins))]
+    return [read_text(path) or "" for path in paths]
+
+
+def _headers_on_offer(options: dict[str, Any]) -> bool | None:
+    """Asks the repositories with package lists of its own, so that the node's stay as they are."""
+    kind = Apt if which("apt-get") else Dnf if which("dnf") else None
+    if kind is None:
+        return None
+    name = options["headers_package"] or f"{'linux-headers' if kind is Apt else 'kernel-devel'}-{os.uname().release}"
+    with tempfile.TemporaryDirectory() as scratch:
+        manager = kind(2 * options["refresh_timeout"], options["refresh_timeout"], scratch, options["sources"])
+        manager.refresh(None, None)
+        return bool(manager.versions(name))
+
+
+def _acs_bridges() -> int | None:
+    done = run(["lspci", "-vvv"], 20)
+    return len(re.findall(r"ACSCtl:.*SrcValid\+", done.stdout)) if done.ok else None
+
+
+def readiness(options: dict[str, Any]) -> dict[str, Any]:
+    capabilities = re.findall(r"^CapBnd:\s*(\w+)", read_text("/proc/self/status") or "", re.MULTILINE)
+    needs_headers = not _hardware.has_headers() and not _hardware.kernel_module()["installed"]
+    return {
+        "secure_boot": _secure_boot(),
+        "unprivileged_container": not int(capabilities[0], 16) & CAP_SYS_ADMIN,
+        "rootless_process": any(item.name == "rootlesskit" for item in _processes.living()),
+        "headers_on_offer": _headers_on_offer(options) if needs_headers else True,
+        "free_bytes": {folder: _images.free_bytes(folder) for folder in _images.folders()},
+        "removes_ipc": bool(which("loginctl")) and removes_ipc(_logind_files()),
+        "iommu": any(Path("/sys/class/iommu").glob("*")),
+        "acs_bridges": _acs_bridges(),
+    }

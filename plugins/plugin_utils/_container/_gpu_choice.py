@@ -1,0 +1,56 @@
+"""Which of a node's GPUs a container gets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._base._errors import Refusal
+from .._core._settings import Settings
+
+NAME = "swift_container_gpus"
+REMEDY = 'Write all, numbers like "0,1" or "0-3", or PCI addresses like "0000:05:00.0", in quotes.'
+
+
+def parse(value: object) -> list[int | str]:
+    """Indices and PCI addresses; none for all."""
+    items = value if isinstance(value, (list, tuple)) else [value]
+    if any(isinstance(item, float) for item in items):
+        raise Refusal(f"YAML has read a PCI address in {NAME} as a number in base 60", "Put it in quotes.")
+    words = re.findall(r"[^\s,\uff0c\[\]'\"]+", " ".join(map(str, items)).lower())
+    chosen: list[int | str] = []
+    for word in words if words != ["all"] else []:
+        numbers = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", word, re.ASCII)
+        if numbers and int(numbers[1]) <= int(numbers[2] or numbers[1]):
+            chosen += range(int(numbers[1]), int(numbers[2] or numbers[1]) + 1)
+        elif re.fullmatch(r"([0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", word):
+            chosen.append(word if word.count(":") == 2 else f"0000:{word}")
+        else:
+            raise Refusal(f"{NAME} cannot hold {word!r}", REMEDY)
+    if not words:
+        raise Refusal(f"{NAME} is empty", REMEDY)
+    return chosen
+
+
+def resolve(settings: Settings, pci: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Indices count in the order of the PCI addresses."""
+    chosen, expected = parse(settings[NAME]), settings["metax_expected_gpus"] or len(pci)
+    if len(pci) < expected and any(isinstance(item, int) for item in chosen):
+        cause = f"Only {len(pci)} of {expected} GPUs are on the bus, so the numbers in {NAME} may mean other cards"
+        raise Refusal(cause, "Mend the node, or give PCI addresses.")
+    known = {key: gpu for index, gpu in enumerate(pci) for key in (index, gpu["bus_id"])} if chosen else {}
+    for item in chosen:
+        if item not in known:
+            have = ", ".join(gpu["bus_id"] for gpu in pci) or "none"
+            raise Refusal(f"{NAME} names GPU {item}, which this node lacks", f"Counting from 0, it has: {have}.")
+    return [gpu for gpu in pci if gpu in [known[item] for item in chosen]]
+
+
+def refuse_overlap(own: list[str], neighbours: Mapping[str, list[str]]) -> None:
+    """Two containers that both ask for all have chosen to share."""
+    for name, theirs in neighbours.items():
+        shared = sorted(set(own) & set(theirs)) if own and theirs else own or theirs
+        if shared:
+            cause = f"GPU {shared[0]} would belong both to this container and to {name}"
+            raise Refusal(cause, f"Give each its own in {NAME}; change {name} first.")

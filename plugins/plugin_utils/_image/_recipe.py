@@ -1,0 +1,175 @@
+"""A recipe: everything that decides what an image holds. No address does, so a new mirror rebuilds nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+# ansible-core depends on packaging, but ansible-test imports plugins without it.
+with suppress(ImportError):
+    from packaging.requirements import InvalidRequirement, Requirement
+    from packaging.utils import canonicalize_name
+
+from ...module_utils._base._errors import Refusal
+from ...module_utils._docker._daemon_config import merged
+from .._core import _values
+from .._core._settings import Settings, load_yaml
+
+Recipe = dict[str, Any]
+DATA = load_yaml(Path(__file__).parent / "data" / "recipes.yml")
+# The settings that a recipe is made of.
+VARIABLES = tuple(
+    f"swift_image_{name}"
+    for name in "line mode profile name pins verify_commits patch_swift packages os_packages env steps".split()
+)
+SOURCES = ("swift", "megatron", "vllm", "vllm_metax")
+PINS = (
+    *("base_image", "python", "maca", "cu_bridge", "transformer_engine"),
+    *(f"{source}{suffix}" for source in SOURCES for suffix in ("", "_commit")),
+)
+IMAGE_REFERENCE = r"[a-zA-Z0-9][\w.:/@-]*"
+TORCH_FAMILY = ("torch", "torchvision", "triton")
+
+
+def _layers(line: str, mode: str, profile: str | None) -> Iterator[dict[str, Any]]:
+    yield DATA["modes"][mode]
+    for block in [DATA["lines"][line], *([DATA["lines"][line]["profiles"][profile]] if profile else [])]:
+        yield {key: value for key, value in block.items() if key not in (*DATA["modes"], "profiles")}
+        yield block.get(mode, {})
+
+
+def _profile(settings: Settings, line: str) -> str | None:
+    offered, wanted = list(DATA["lines"][line].get("profiles", {})), settings["swift_image_profile"]
+    if wanted and not offered:
+        raise Refusal(f"Line {line} has no profiles", "Unset swift_image_profile.")
+    return _values.choice("swift_image_profile", wanted or offered[0], offered) if offered else None
+
+
+def _pin(name: str, value: object) -> str:
+    label = f"swift_image_pins.{name}"
+    _values.choice("A key of swift_image_pins", name, PINS)
+    if name == "base_image":
+        return _values.matching(label, value, IMAGE_REFERENCE, "registry.example/ubi9/ubi:9.6")
+    if name == "transformer_engine" or name.endswith("_commit"):
+        return _values.version(label, value) if value else ""
+    return _values.version(label, value)
+
+
+def maca_in_name(image: str) -> str | None:
+    """MetaX writes the release into its images' tags."""
+    found = re.search(r"maca\.ai(\d+\.\d+\.\d+)", image)
+    return found[1] if found else None
+
+
+def _pins(recipe: Recipe, settings: Settings) -> dict[str, str]:
+    own, defaults = {name: _pin(name, value) for name, value in settings["swift_image_pins"].items()}, recipe["pins"]
+    pins = {**defaults, **own}
+    for source in SOURCES:
+        moved = pins[source] != defaults[source] and f"{source}_commit" not in own
+        if moved or not settings["swift_image_verify_commits"]:
+            pins.pop(f"{source}_commit", None)
+    if not recipe.pop("builds_vllm", True) and not {"vllm", "vllm_metax"} & set(own):
+        pins = {name: value for name, value in pins.items() if not name.startswith("vllm")}
+    if recipe["mode"] == "fast":
+        in_base = maca_in_name(pins["base_image"]) or own.get("maca", "")
+        if own.get("maca", in_base) != in_base:
+            cause = f"swift_image_pins.maca is {own['maca']}, but a fast build keeps its base image's MACA {in_base}"
+            raise Refusal(cause, "Pin another base_image, or use the full mode.")
+        pins |= {"maca": in_base, "python": ""}
+    if pins.setdefault("cu_bridge", pins["maca"]) != pins["maca"]:
+        raise Refusal(
+            f"cu-bridge {pins['cu_bridge']} does not work with MACA {pins['maca']}",
+            "Take cu_bridge out of swift_image_pins; it follows maca.",
+        )
+    return {name: value for name, value in pins.items() if value}
+
+
+def _name(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
+
+def _add_package(recipe: Recipe, text: str) -> None:
+    """A user's requirement takes the place of the recipe's on the same name; any other is one more extra."""
+    try:
+        wanted = Requirement(text)
+    except InvalidRequirement:
+        raise Refusal(f"swift_image_packages cannot hold {text!r}", "Write it like trl or trl==0.29.1.") from None
+    if wanted.marker or "@" in (wanted.url or "").partition("//")[2].partition("/")[0]:
+        cause = f"{wanted.name} in swift_image_packages has a marker or a password"
+        raise Refusal(cause, "Drop the marker, and put passwords into swift_image_credentials.")
+    name, pin = _name(text), f"{wanted.name}{wanted.specifier}"
+    for key in ("overrides", "constraints"):
+        recipe[key] = [pin if _name(item) == name and wanted.specifier else item for item in recipe.get(key, [])]
+    recipe["removed"] = [item for item in recipe.get("removed", []) if _name(item) != name]
+    homes = [key for key in ("torch_packages", "vendor_packages") if name in map(_name, recipe.get(key, []))]
+    home = homes[0] if homes else "torch_packages" if name in TORCH_FAMILY else "extra_requirements"
+    kept = [item for item in recipe.get(home, []) if _name(item) != name or Requirement(item).extras]
+    recipe[home] = [*kept, str(wanted)]
+
+
+def _check_torch(recipe: Recipe) -> None:
+    pinned = [str(Requirement(item).specifier) for item in recipe.get("torch_packages", []) if _name(item) == "torch"]
+    torch = "".join(pinned) or recipe.get("torch", "")
+    if "transformer_engine" in recipe["pins"] and re.match(r"[=~>]*2\.10\b", torch):
+        raise Refusal(
+            "MetaX has no Transformer Engine for torch 2.10",
+            'Use swift_image_profile megatron with its torch 2.8, or set swift_image_pins.transformer_engine to "".',
+        )
+
+
+def _additions(recipe: Recipe, settings: Settings) -> None:
+    for text in settings["swift_image_packages"]:
+        _add_package(recipe, text)
+    own = [_values.package_name("swift_image_os_packages", name) for name in settings["swift_image_os_packages"]]
+    recipe["os_packages"] = merged(recipe["os_packages"], own)
+    recipe["env"] = _values.environment("swift_image_env", settings["swift_image_env"])
+    for name, value in recipe["env"].items():
+        if not value.isprintable():
+            raise Refusal(f"swift_image_env.{name} has a line break or a control character", "Keep it to one line.")
+    recipe["steps"] = [step.replace("\r\n", "\n") for step in settings["swift_image_steps"]]
+    recipe["patch_swift"] = settings["swift_image_patch_swift"]
+
+
+def resolve(settings: Settings) -> Recipe:
+    line = str(settings["swift_image_line"]).strip().lower().removeprefix("v")
+    line = _values.choice("swift_image_line", line, DATA["lines"])
+    mode = _values.choice("swift_image_mode", settings["swift_image_mode"], DATA["modes"])
+    recipe: Recipe = {"line": line, "mode": mode, "profile": _profile(settings, line)}
+    for layer in _layers(line, mode, recipe["profile"]):
+        recipe = merged(recipe, layer)
+    recipe["pins"] = _pins(recipe, settings)
+    for key in ("vendor_rpms", "removed_rpms"):
+        recipe[key] = [name.format(**recipe["pins"]) for name in recipe.get(key, [])]
+    _additions(recipe, settings)
+    _check_torch(recipe)
+    # Empty keys are dropped, so that a key added later leaves the hashes of existing recipes alone.
+    return {key: value for key, value in recipe.items() if value}
+
+
+def _repository(settings: Settings) -> str:
+    return _values.matching("swift_image_name", settings["swift_image_name"], r"[a-z0-9]+([._/-][a-z0-9]+)*", "swift")
+
+
+def tag(recipe: Recipe) -> str:
+    return f"{recipe['line']}-{recipe['mode']}-{_values.digest(recipe)}"
+
+
+def reference(settings: Settings, recipe: Recipe) -> str:
+    return f"{_repository(settings)}:{tag(recipe)}"
+
+
+def upstream_reference(settings: Settings, recipe: Recipe) -> str:
+    version = recipe["pins"]["swift"].replace("/", "-").replace("+", "-")
+    return f"{_repository(settings)}:{version}{recipe.get('upstream_tag_suffix', '')}"
+
+
+def own_image(settings: Settings) -> str | None:
+    ref = settings["swift_image_ref"]
+    return _values.matching("swift_image_ref", ref, IMAGE_REFERENCE, "registry.example/team/swift:1") if ref else None
+
+
+def wanted_image(settings: Settings) -> str:
+    return own_image(settings) or reference(settings, resolve(settings))

@@ -1,0 +1,101 @@
+"""Lays the rows out for a terminal."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import groupby, zip_longest
+from typing import Any
+
+from ...module_utils._base._versions import numbers
+from ._report import Row
+
+NODE_WIDTH, REASON_WIDTH = 24, 72
+
+
+def printable(text: str) -> str:
+    """Text from a node must not move the cursor or colour the operator's terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _wrap(text: str, width: int, indent: str = "") -> list[str]:
+    options: dict[str, Any] = {"subsequent_indent": indent, "break_long_words": False, "break_on_hyphens": False}
+    return textwrap.wrap(printable(text), width, **options) or [""]
+
+
+def names(nodes: list[str]) -> str:
+    """gpu01 to gpu04 become gpu[01:04], as in an inventory. Up to three are spelt out."""
+
+    def run_of(item: tuple[int, str]) -> tuple[object, ...]:
+        match = re.fullmatch(r"(.*?)(\d+)(\D*)", item[1])
+        return (match[1], match[3], len(match[2]), int(match[2]) - item[0]) if match else item
+
+    parts = []
+    for key, members in groupby(enumerate(nodes), run_of):
+        run = [name for _index, name in members]
+        if len(run) > 3:
+            start, stop = (name.removeprefix(str(key[0])).removesuffix(str(key[1])) for name in (run[0], run[-1]))
+            run = [f"{key[0]}[{start}:{stop}]{key[1]}"]
+        parts += run
+    return ", ".join(parts)
+
+
+def _groups(rows: list[Row]) -> list[tuple[list[str], Row]]:
+    """Nodes that differ only in the PIDs and the number of their jobs' processes are equal."""
+    found = defaultdict(list)
+    for row in rows:
+        texts = [re.sub(r" \(pid \d+\)| and \d+ more", "", text) for text in (row.reason, *row.details)]
+        found[replace(row, node="", notes=(), reason=texts[0], details=tuple(texts[1:]))].append(row)
+    return [([row.node for row in same], shared if len(same) > 1 else same[0]) for shared, same in found.items()]
+
+
+def next_command(row: Row, nodes: list[str]) -> str:
+    return row.next + (f" --limit {','.join(nodes)}" if row.next.endswith(".yml") and len(nodes) <= 3 else "")
+
+
+def skew(facts: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, list[str]]]:
+    """For each version on which the fleet disagrees, the nodes that have each value."""
+    seen: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for node, known in facts.items():
+        health = known.get("health", {})
+        versions = {
+            # rpm adds a build number that deb lacks.
+            "driver": ".".join(map(str, numbers(known.get("driver", {}).get("installed") or "")[:4])),
+            "loaded module": known.get("driver", {}).get("loaded") or health.get("driver_version"),
+            "firmware": health.get("bios_version"),
+            "image": (known.get("release") or {}).get("image"),
+            "release": (known.get("release") or {}).get("release"),
+        }
+        for name, value in versions.items():
+            if value:
+                seen[name][value].append(node)
+    return {name: dict(values) for name, values in seen.items() if len(values) > 1}
+
+
+def _notes(rows: list[Row], facts: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    noted = defaultdict(list)
+    for row in rows:
+        for note in row.notes:
+            noted[note].append(row.node)
+    lines = [
+        f"Skew in {name}: {'; '.join(f'{value} on {names(nodes)}' for value, nodes in values.items())}"
+        for name, values in skew(facts).items()
+    ]
+    lines += [f"Note ({'all' if len(who) == len(rows) > 1 else names(who)}): {note}" for note, who in noted.items()]
+    return [part for line in lines for part in _wrap(line, 120, "  ")]
+
+
+def render(rows: list[Row], facts: Mapping[str, Mapping[str, Any]] | None = None, grouped: bool = False) -> str:
+    lines = [("NODE", "STATE", "REASON", "NEXT")]
+    for nodes, row in _groups(rows) if grouped else [([row.node], row) for row in rows]:
+        reason = _wrap(row.reason, REASON_WIDTH) + [
+            part for text in row.details for part in _wrap(text, REASON_WIDTH, "  ")
+        ]
+        next_step = printable(next_command(row, nodes)) or "-"
+        lines += zip_longest(_wrap(names(nodes), NODE_WIDTH), [row.state], reason, [next_step], fillvalue="")
+    widths = [max(len(line[column]) for line in lines) for column in range(3)]
+    table = ["  ".join([*map(str.ljust, line, widths), line[3]]).rstrip() for line in lines]
+    return "\n".join(table + _notes(rows, facts or {}))

@@ -1,0 +1,132 @@
+"""Whose turn it is. Ansible's own `serial` and failure limits let a bad release through, so this decides instead."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._core._plan import notice
+from .._report._table import names
+
+# For canaries that turn out to be busy when their turn comes.
+SPARE_ROUNDS = 3
+HARMLESS = ("passed", "deferred")
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    # Why it gets no turn, if it gets none.
+    obstacle: str | None = None
+    # Members of one kind follow one canary. None needs no canary.
+    kind: str | None = None
+    pool: str | None = None
+    # It may take a turn, but makes a poor canary.
+    sick: bool = False
+    # What it has to become for its obstacle to go.
+    until: str = "idle"
+
+
+@dataclass(frozen=True)
+class Policy:
+    sizes: Sequence[int]
+    budget: int
+
+
+def share(text: str, total: int) -> int:
+    return total * int(text[:-1]) // 100 if text.endswith("%") else int(text)
+
+
+def member_of(name: str, place: Mapping[str, Any]) -> Member:
+    return Member(name, place["obstacle"], place["kind"], place["pool"], place["sick"], place["until"])
+
+
+def policy_of(places: Sequence[Mapping[str, Any]]) -> Policy:
+    """Where hosts disagree, the most careful setting holds."""
+    sizes = min([max(1, share(size, len(places))) for size in place["batches"]] for place in places)
+    return Policy(sizes, min(share(place["budget"], len(places)) for place in places))
+
+
+def _size(policy: Policy, number: int) -> int:
+    return policy.sizes[min(number, len(policy.sizes) - 1)]
+
+
+def rounds_needed(members: Sequence[Member], policy: Policy) -> int:
+    ready = [member for member in members if not member.obstacle]
+    batches, covered = 0, 0
+    while covered < len(ready):
+        batches, covered = batches + 1, covered + _size(policy, batches)
+    return len({member.kind for member in ready} - {None}) + batches + SPARE_ROUNDS + 1
+
+
+def next_batch(
+    members: Sequence[Member],
+    policy: Policy,
+    history: Sequence[Mapping[str, Any]],
+    outcomes: Mapping[str, str | None],
+    busy_pools: Mapping[str, str],
+) -> tuple[dict[str, Any], dict[str, dict[str, str]]]:
+    """The next entry for `history`, and why the others have had no turn. A turn without an outcome has failed."""
+    started = {name: batch["canary"] for batch in history for name in batch["hosts"]}
+    failed = [name for name in started if outcomes.get(name) not in HARMLESS]
+    stopped = len(failed) > policy.budget or any(started[name] for name in failed)
+    halt = notice("halted", f"left as it is: the rollout stopped after {names(failed)} failed", "playbooks/status.yml")
+    left, waiting = {}, []
+    for member in (member for member in members if member.name not in started):
+        obstacle = member.obstacle or busy_pools.get(member.pool or "")
+        if obstacle:
+            again = f"when {member.until}: the same command"
+            left[member.name] = notice("deferred", f"left as it is; {obstacle}", again)
+        elif stopped:
+            left[member.name] = halt
+        else:
+            left[member.name] = notice("deferred", "left as it is; too many canaries were busy", "the same command")
+            waiting.append(member)
+    # A pool's members go one after the other, and last, so that it is mixed for the shortest time.
+    waiting.sort(key=lambda member: (member.sick, member.pool or ""))
+    proven = {
+        None,
+        *(member.kind for member in members if member.name in started and outcomes.get(member.name) == "passed"),
+    }
+    canaries = [member for member in waiting if member.kind not in proven][:1]
+    chosen = canaries or waiting[: _size(policy, sum(not batch["canary"] for batch in history))]
+    for member in chosen:
+        del left[member.name]
+    return {"hosts": [member.name for member in chosen], "canary": bool(canaries)}, left
+
+
+def pool_questions(waiting: Iterable[Member], peers: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """Who asks whose gate before the next batch. Hosts that still wait share out their pool, --limit or not."""
+    askers: dict[str, list[str]] = {}
+    for member in waiting:
+        if member.pool:
+            askers.setdefault(member.pool, []).append(member.name)
+    return {
+        name: list(peers[pool][index :: len(hosts)])
+        for pool, hosts in askers.items()
+        for index, name in enumerate(hosts)
+    }
+
+
+def busy_pools(peers: Mapping[str, Sequence[str]], answers: Mapping[str, str | None]) -> dict[str, str]:
+    """`answers` has each peer's obstacle, or None for an idle one."""
+    found = {}
+    for pool, hosts in peers.items():
+        for name in reversed(hosts):
+            obstacle = answers.get(name, "did not answer")
+            if obstacle:
+                found[pool] = f"pool {pool} waits for {name} ({obstacle})"
+    return found
+
+
+def releases_to_reject(lasts: Iterable[Mapping[str, Any] | None]) -> list[str]:
+    """Those of the newest rollout, and of earlier ones that it completed. Nodes that missed them stay put."""
+    rollouts: dict[str, set[str]] = {}
+    for last in filter(None, lasts):
+        rollouts.setdefault(last["when"], set()).update(last["releases"])
+    chosen: set[str] = set()
+    for when in sorted(rollouts, reverse=True):
+        if not chosen or chosen & rollouts[when]:
+            chosen |= rollouts[when]
+    return sorted(chosen)
