@@ -13,10 +13,10 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
+from ..module_utils._base import _values
 from ..module_utils._base._errors import Refusal
 from ..module_utils._base._files import read_text, write_atomically
-from ..module_utils._support._evidence import redact, secrets_in
-from ..plugin_utils._core import _values
+from ..module_utils._base._redact import redact, secrets_in
 from ..plugin_utils._core._action import NodeAction
 from ..plugin_utils._core._plan import notice
 from ..plugin_utils._core._settings import convert

@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
-from plugins.module_utils._support._evidence import redact
+from plugins.module_utils._base._redact import redact
 from plugins.module_utils._survey._readiness import removes_ipc
 from plugins.plugin_utils._core._plan import Run
 from plugins.plugin_utils._core._settings import settings_from

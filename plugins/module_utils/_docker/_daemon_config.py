@@ -14,6 +14,7 @@ from typing import Any
 from .._base import _processes, _state
 from .._base._errors import Refusal, tail
 from .._base._files import read_text, write_atomically
+from .._base._merge import merged
 from .._base._process import run
 from .._base._processes import Process
 from . import _engine
@@ -27,14 +28,6 @@ RELOADABLE = {
 # Changing one of these makes an engine lose sight of its containers.
 STORAGE_KEYS = ("data-root", "storage-driver", "userns-remap")
 FLAG_NAMES = {"insecure-registries": "insecure-registry", "registry-mirrors": "registry-mirror", "labels": "label"}
-
-
-def merged(current: Any, wanted: Any) -> Any:
-    if isinstance(current, dict) and isinstance(wanted, dict):
-        return {**current, **{key: merged(current.get(key), value) for key, value in wanted.items()}}
-    if isinstance(current, list) and isinstance(wanted, list):
-        return current + [item for item in wanted if item not in current]
-    return wanted
 
 
 def load() -> dict[str, Any]:

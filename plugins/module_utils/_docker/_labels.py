@@ -19,6 +19,12 @@ def labels_of(inspected: dict[str, Any]) -> dict[str, str]:
     return (inspected.get("Config") or {}).get("Labels") or {}
 
 
+def environment_of(inspected: dict[str, Any]) -> dict[str, str]:
+    return {
+        name: value for name, _separator, value in (item.partition("=") for item in inspected["Config"]["Env"] or [])
+    }
+
+
 def gpus_of(container: dict[str, Any]) -> list[str]:
     return [bus_id for bus_id in labels_of(container).get(GPUS, "").split(",") if bus_id]
 

@@ -13,13 +13,13 @@ from .._base import _processes, _state
 from .._base._errors import Deferred, Refusal, tail
 from .._base._files import read_text
 from .._base._processes import Process
+from .._base._redact import redact, secrets_in
 from .._container import _containers
 from .._container._containers import Container
 from .._docker import _engine, _images
-from .._docker._labels import gpus_of
+from .._docker._labels import environment_of, gpus_of
 from .._safety import _gate
 from .._safety._operation import Result, result
-from .._support._evidence import environment_of, redact, secrets_in
 
 MARK = "METAX_JOB"
 # What decides a job's settings, and is no secret.

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any
 
 from .._base._files import read_end, read_text
+from .._base._redact import redact, secrets_in
 from .._base._state import STATE_DIR
 from .._docker import _engine
-from .._docker._labels import CONTAINER, PREFIX, labels_of
+from .._docker._labels import CONTAINER, PREFIX, environment_of, labels_of
 from .._gpu import _hardware, _kernel_log
 from .._gpu._smi_queries import DETAILS, LINKS
 from .._gpu._smi_runner import NoAnswer, Runner
@@ -20,15 +20,6 @@ from .._packages._package_managers import installed_versions
 SMI_COMMANDS = [(), ("-L",), *((*query.subcommand, query.flag) for query in DETAILS + LINKS), ("topo", "-m")]
 PACKAGES = ["metax-driver", "metax-linux", "metax-linux-dkms", "mxfw", "mxsmt", "mxgvm", "dkms"]
 FILE_BYTES = 1024 * 1024
-_SECRET_NAME = r"[\w.-]*(?:pass|secret|token|credential|key|auth)[\w.-]*"
-
-
-def redact(text: str, known: Iterable[str]) -> str:
-    for secret in sorted(known, key=len, reverse=True):
-        text = text.replace(secret, "[removed]")
-    text = re.sub(r"(?<=://)[^/\s]+@", "[removed]@", text)
-    text = re.sub(r"(?i)\b(bearer|basic) [\w.~+/=-]{8,}", r"\1 [removed]", text)
-    return re.sub(rf"(?i)(?<![\w.-])({_SECRET_NAME}=)[^\s\"]+", r"\1[removed]", text)
 
 
 def _smi_files(timeout: float) -> dict[str, str]:
@@ -43,16 +34,6 @@ def _smi_files(timeout: float) -> dict[str, str]:
                 break
             files[name] = f"{done.stdout}{done.stderr}\n[exit code {done.code}]\n"
     return files
-
-
-def environment_of(inspected: dict[str, Any]) -> dict[str, str]:
-    return {
-        name: value for name, _separator, value in (item.partition("=") for item in inspected["Config"]["Env"] or [])
-    }
-
-
-def secrets_in(env: dict[str, str]) -> set[str]:
-    return {value for name, value in env.items() if len(value) > 3 and re.fullmatch(_SECRET_NAME, name.lower())}
 
 
 def _docker() -> tuple[dict[str, Any], set[str]]:

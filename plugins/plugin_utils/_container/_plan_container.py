@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import numbers
 from ...module_utils._container._containers import foreign
 from ...module_utils._docker import _labels
-from .._core import _values
 from .._core._plan import Node, Plan, Run, container_name
 from .._core._settings import ROOT, Settings
 from .._image import _recipe
-from .._job import _training
 from .._rollout import _plan_turn
-from . import _gpu_choice, _release
+from . import _gpu_choice, _release, _smoke
 
 GPU_TEST = ROOT / "roles" / "swift_container" / "files" / "gpu_test.py"
 
@@ -24,8 +23,8 @@ def _tests(settings: Settings) -> dict[str, list[str]]:
     own = _values.command("swift_container_verify_command", settings["swift_container_verify_command"])
     # A GPU takes one process, so beside a server its readiness stands in for the test.
     usual = [] if settings["swift_container_ready_url"] else ["python", "-u", "-c", GPU_TEST.read_text("utf-8")]
-    flags = _training.flags("swift_container_smoke_args", settings["swift_container_smoke_args"])
-    smoke = [*_training.smoke_program(), *flags] if settings["swift_container_smoke_test"] else []
+    flags = _smoke.flags("swift_container_smoke_args", settings["swift_container_smoke_args"])
+    smoke = [*_smoke.smoke_program(), *flags] if settings["swift_container_smoke_test"] else []
     if bool(settings["swift_container_command"]) != bool(settings["swift_container_ready_url"]):
         remedy = "Set both, the second like http://127.0.0.1:8000/health, or neither."
         raise Refusal("swift_container_command and swift_container_ready_url go together", remedy)

@@ -8,8 +8,8 @@ from typing import Any
 
 from ansible.module_utils.common.validation import check_type_dict
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from .._core import _values
 from .._core._settings import Settings
 
 IDLE_COMMAND = ["sleep", "infinity"]

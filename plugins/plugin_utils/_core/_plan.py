@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._docker._daemon_config import merged
-from . import _values
+from ...module_utils._base import _values
+from ...module_utils._base._merge import merged
 from ._settings import Settings
 
 Node = dict[str, Any]

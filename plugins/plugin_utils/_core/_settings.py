@@ -18,8 +18,8 @@ from ansible.module_utils.common.validation import (
     check_type_list,
 )
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from . import _values
 
 Settings = Mapping[str, Any]
 ROOT = Path(__file__).resolve().parents[3]

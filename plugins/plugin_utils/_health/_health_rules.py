@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._gpu._findings import CODES, Finding, finding
 from ...module_utils._gpu._smi_queries import DETAIL_KEYS, LINK_KEYS
 from ...module_utils._gpu._smi_table import GPU_KEYS
-from .._core import _values
 
 KEYS = ("code", "when", "severity", "message", "action")
 FIELDS = {

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._gpu import _findings
 from ...module_utils._gpu._gpu_checks import THRESHOLDS
-from .._core import _values
 from .._core._plan import Node, Plan, Run, gate_policy
 from .._core._settings import ROOT, Settings
 from . import _health_rules

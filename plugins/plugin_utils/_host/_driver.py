@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from .._core import _values
 from .._core._plan import Node
 from .._core._settings import Settings
 from . import _platforms

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import numbers
 from ...module_utils._docker._daemon_config import STORAGE_KEYS
-from .._core import _values
 from .._core._plan import Node, Plan, Run
 from .._core._settings import Settings
 from .._image import _delivery

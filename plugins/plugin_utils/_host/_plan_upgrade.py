@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import is_release
 from .._container import _plan_container
-from .._core import _values
 from .._core._plan import Node, Plan, Run
 from .._core._settings import Settings
 from . import _driver, _plan_driver, _platforms

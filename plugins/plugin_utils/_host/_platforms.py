@@ -8,8 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from .._core import _values
 from .._core._plan import Node
 from .._core._settings import Settings, load_yaml
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import jinja2
 
+from ...module_utils._base import _values
 from ...module_utils._docker._labels import PREFIX, RECIPE
-from .._core import _values
 from .._core._settings import ROOT, Settings
 from ._recipe import Recipe
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from .._core import _values
 from .._core._plan import Run
 from .._core._settings import Settings, settings_from
 from . import _recipe

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._state import STATE_DIR
-from .._core import _values
 from .._core._plan import Node, Plan, Run, gate_policy
 from .._core._settings import Settings
 from . import _build_context, _delivery, _recipe

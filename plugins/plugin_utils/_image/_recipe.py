@@ -13,9 +13,9 @@ with suppress(ImportError):
     from packaging.requirements import InvalidRequirement, Requirement
     from packaging.utils import canonicalize_name
 
+from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from ...module_utils._docker._daemon_config import merged
-from .._core import _values
+from ...module_utils._base._merge import merged
 from .._core._settings import Settings, load_yaml
 
 Recipe = dict[str, Any]

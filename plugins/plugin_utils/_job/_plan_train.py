@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._gpu._health import objection
 from ...module_utils._job._jobs import LAUNCH_VARIABLES
-from .._core import _values
 from .._core._plan import Node, Plan, Run, container_name, gate_obstacle
 from .._core._settings import Settings
 from .._health import _plan_health

@@ -2,48 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils._base._errors import Refusal
-from .._core import _values
+from ...module_utils._base import _values
+from .._container._smoke import flags, smoke_program
 from .._core._settings import ROOT, Settings
 
 FILES = ROOT / "roles" / "swift_train" / "files"
 KINDS = {"sft": ["swift", "sft"], "megatron": ["megatron", "sft"], "smoke": [], "script": []}
 PATH_FLAGS = ("--model", "--dataset", "--val_dataset", "--adapters", "--mcore_model", "--cached_dataset")
 DATA_FILES = (".json", ".jsonl", ".csv", ".txt", ".parquet")
-BARRED = {
-    "--hub_token": "Swift prints its arguments; put the token into swift_train_env.",
-    "--output_dir": "Set swift_train_output_folder.",
-    "--add_version": "The job's name is its folder.",
-}
-
-
-def smoke_program() -> list[str]:
-    return ["python", "-u", "-c", (FILES / "smoke_test.py").read_text("utf-8")]
 
 
 def tool() -> str:
     return (FILES / "job_tool.py").read_text("utf-8")
-
-
-def _word(value: object) -> str:
-    return json.dumps(value) if isinstance(value, (bool, Mapping)) else str(value)
-
-
-def flags(name: str, value: object) -> list[str]:
-    """From a mapping of options, a list of words, or one text."""
-    if isinstance(value, Mapping):
-        options = ((key, item if isinstance(item, list) else [item]) for key, item in value.items())
-        value = [word for key, items in options for word in (f"--{str(key).lstrip('-')}", *items)]
-    words = [_word(word) for word in value] if isinstance(value, list) else _values.command(name, value)
-    words = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    for flag in set(BARRED) & set(words):
-        raise Refusal(f"{name} cannot hold {flag}", BARRED[flag])
-    return words
 
 
 def local_paths(words: list[str]) -> Iterator[str]:

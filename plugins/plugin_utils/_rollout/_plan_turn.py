@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._gpu._health import objection
-from .._core import _values
 from .._core._plan import Node, Plan, Run, gate_obstacle, gate_policy, lease
 from .._core._settings import Settings
 from .._health import _plan_health

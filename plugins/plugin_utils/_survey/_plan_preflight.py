@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ...module_utils._base import _values
 from ...module_utils._base._versions import numbers
-from .._core import _values
 from .._core._plan import Node, Plan, Run, merge_probes
 from .._core._settings import Settings
 from . import _plan_status

@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from collections.abc import Iterable, Mapping
 from hashlib import sha256
-from typing import Any
+from typing import Any, Iterable, Mapping
 
-from ...module_utils._base._errors import Refusal
+from ._errors import Refusal
 
 _UNITS = {"": 0, "k": 10, "m": 20, "g": 30, "t": 40}
 # Nothing that a shell, a Dockerfile or a repository file would read as more than text.

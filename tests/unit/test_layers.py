@@ -1,0 +1,67 @@
+"""The shape of the code, as docs/architecture.md shows it."""
+
+import ast
+from collections import Counter
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
+# From the lowest layer up. Packages on one layer do not know each other.
+LAYERS = {
+    "module_utils": [
+        "_base",
+        "_docker _gpu _packages",
+        "_safety _support",
+        "_image",
+        "_container",
+        "_driver _job",
+        "_survey",
+        "_agent",
+    ],
+    "plugin_utils": ["_core", "_report _health _image", "_rollout", "_container", "_host _job", "_survey"],
+}
+RANKS = {
+    (side, package): rank for side in LAYERS for rank, layer in enumerate(LAYERS[side]) for package in layer.split()
+}
+FILES = sorted(path.relative_to(PLUGINS) for side in LAYERS for path in (PLUGINS / side).rglob("*.py"))
+
+
+def packages_imported(source, package):
+    """Also those that are imported inside a function."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = resolve_name("." * node.level + (node.module or ""), f"plugins.{package}")
+            yield from (tuple(f"{module}.{item.name}".split(".")[1:3]) for item in node.names)
+
+
+def may_import(own, other):
+    if own[0] != other[0]:
+        return other[0] == "module_utils"
+    return own == other or RANKS[other] < RANKS[own]
+
+
+@pytest.mark.parametrize("path", FILES, ids=str)
+def test_a_package_imports_only_from_lower_layers(path):
+    own = path.parts[:2]
+    assert own in RANKS, "give the package a layer here and in docs/architecture.md"
+    imported = packages_imported((PLUGINS / path).read_text(), ".".join(path.parent.parts))
+    assert [other for other in imported if not may_import(own, other)] == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from .._safety import _gate",
+        "def f():\n from .._gpu._smi import read",
+        "from ...plugin_utils._core import x",
+    ],
+)
+def test_an_import_upwards_sideways_or_from_the_controller_is_caught(line):
+    (other,) = packages_imported(line, "module_utils._docker")
+    assert not may_import(("module_utils", "_docker"), other)
+
+
+def test_no_folder_has_more_than_14_files():
+    assert {folder: count for folder, count in Counter(path.parent for path in FILES).items() if count > 14} == {}
