@@ -32,49 +32,14 @@ outcome:
   returned: always
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._base import _state
-from ..module_utils._base._errors import Refusal, finish
-from ..module_utils._safety._gate import describe_hold
-from ..module_utils._safety._operation import Result, result
-
-
-def hold(params: dict[str, Any], dry: bool) -> Result:
-    if not (params["why"] or "").strip():
-        raise Refusal("A hold needs a reason", "Give it like -e 'metax_hold_reason=\"new riser\"'.")
-    existing, new = _state.load("hold"), {"who": params["who"], "when": _state.now(), "why": params["why"]}
-    if existing:
-        return result("passed", f"already {describe_hold(existing)}")
-    if not dry:
-        _state.update("hold", **new)
-        _state.audit("hold", who=params["who"], said=params["why"])
-    return result("planned" if dry else "passed", describe_hold(new), True)
-
-
-def unhold(params: dict[str, Any], dry: bool) -> Result:
-    existing = _state.load("hold")
-    if not existing:
-        return result("passed", "had no hold")
-    if not dry:
-        _state.remove("hold")
-        _state.audit("unhold", who=params["who"], said=describe_hold(existing))
-    return result("planned" if dry else "passed", f"no longer {describe_hold(existing)}", True)
+from ..module_utils._agent._operations import OPERATIONS, run
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "state": {"type": "str", "choices": ["present", "absent"], "required": True},
-            "who": {"type": "str", "required": True},
-            "why": {"type": "str"},
-        },
-        supports_check_mode=True,
-    )
-    act = hold if module.params["state"] == "present" else unhold
-    finish(module, lambda: act(module.params, module.check_mode))
+    module = AnsibleModule(argument_spec=OPERATIONS["hold"].options, supports_check_mode=True)
+    module.exit_json(**run("hold", module.params, module.check_mode))
 
 
 if __name__ == "__main__":
