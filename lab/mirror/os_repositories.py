@@ -19,7 +19,7 @@ UBI_PLACEHOLDERS = (
 )
 UBI_TOOLS = ["cmake", "git", "make", "unzip"]
 DKMS = '#!/bin/sh\nPYTHONPATH=/opt/lab exec python3 -B -m sim.kernel dkms "$@"\n'
-MX_SMI = """#!/usr/bin/python3 -B
+MX_SMI = """#!/usr/bin/python3 -BIS
 import sys
 sys.path.insert(0, "/opt/mxdriver/lib")
 from sim.mx_smi import main

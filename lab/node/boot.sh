@@ -8,9 +8,12 @@ first_boot() {
     chmod -R a+rX /opt/lab
     install -d -o ops -m 700 /home/ops/.ssh
     install -o ops -m 600 /opt/lab/key.pub /home/ops/.ssh/authorized_keys
-    printf '#!/bin/sh\nPYTHONPATH=/opt/lab exec python3 -B -m sim.kernel "${0##*/}" "$@"\n' >/usr/local/sbin/lab-kernel
+    printf '#!/bin/sh\nPYTHONPATH=/opt/lab exec python3 -BS -m sim.kernel "${0##*/}" "$@"\n' >/usr/local/sbin/lab-kernel
     chmod 755 /usr/local/sbin/lab-kernel
-    for tool in /usr/sbin/modprobe /usr/sbin/modinfo /usr/bin/dmesg; do ln -sf /usr/local/sbin/lab-kernel $tool; done
+    python3 -m compileall -q /opt/lab/sim
+    ln -sf /usr/local/sbin/lab-kernel /usr/sbin/modprobe
+    install /opt/lab/node/modinfo /usr/sbin/
+    install /opt/lab/node/dmesg /usr/bin/
     echo "$gpus" >/etc/lab-gpus
     rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*
     if [ "$family" = rpm ]; then
@@ -42,7 +45,7 @@ if [ "$family" = light ]; then
     # A driver and sshd, without systemd or Docker.
     mkdir -p "/lib/modules/$(uname -r)/extra" /run/sshd
     echo 3.9.10 >"/lib/modules/$(uname -r)/extra/metax.ko"
-    printf '#!/usr/bin/python3 -B\nimport sys\nsys.path.insert(0, "/opt/lab")\nfrom sim.mx_smi import main\nmain()\n' >/usr/bin/mx-smi
+    printf '#!/usr/bin/python3 -BIS\nimport sys\nsys.path.insert(0, "/opt/lab")\nfrom sim.mx_smi import main\nmain()\n' >/usr/bin/mx-smi
     chmod 755 /usr/bin/mx-smi
     /usr/local/sbin/lab-kernel boot
     exec tini -- /usr/sbin/sshd -D

@@ -1,1 +1,4 @@
-"""Simulated MetaX hardware. Runs on lab nodes with the standard library only."""
+"""Simulated MetaX hardware. Runs on lab nodes with the standard library only.
+
+What mx-smi needs imports built-in modules alone, since dataclasses or pathlib would treble its time.
+"""

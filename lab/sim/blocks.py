@@ -1,8 +1,12 @@
 """mx-smi's list, and its indented blocks."""
 
-from collections.abc import Callable
-
 from .model import Gpu, Server
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Section = Callable[[Server, Gpu], list[str]]
 
 THROTTLE_REASONS = [
     *("Idle", "Applications Limit", "Over Power", "Chip Over Temperature", "VR Over Temperature"),
@@ -89,8 +93,7 @@ def _link_errors(_: Server, gpu: Gpu) -> list[str]:
     return _section("AER Count", values)
 
 
-Section = Callable[[Server, Gpu], list[str]]
-DETAILS: dict[str, Section] = {
+DETAILS: dict[str, "Section"] = {
     "--show-version": _version,
     "--show-sn": lambda _, gpu: _section(
         "Serial Number", {"chip serial": f"LAB{gpu.index}", "board serial": f"LAB{gpu.index:010}"}
@@ -104,7 +107,7 @@ DETAILS: dict[str, Section] = {
         {reason: "Active" if reason == gpu.throttle else "Not Active" for reason in THROTTLE_REASONS},
     ),
 }
-LINKS: dict[str, Section] = {
+LINKS: dict[str, "Section"] = {
     "--show": _link_info,
     "--show-peer": _link_peers,
     "--show-aer": _link_errors,
@@ -114,7 +117,7 @@ LINKS: dict[str, Section] = {
 }
 
 
-def block_lines(server: Server, sections: dict[str, Section], flags: list[str]) -> list[str]:
+def block_lines(server: Server, sections: dict[str, "Section"], flags: list[str]) -> list[str]:
     lines = []
     for index, gpu in enumerate(server.visible):
         lines.append(f"GPU#{index}  {_model(gpu)}  {gpu.bus_id}")

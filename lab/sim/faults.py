@@ -1,28 +1,30 @@
 """Faults by name. A node's active ones are in a file that containers with host IPC see too."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from .model import Process, Server, healthy_server
 
-FAULT_FILE = Path("/dev/shm/lab-faults")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Fault = Callable[[Server], None]
+
+FAULT_FILE = "/dev/shm/lab-faults"
 FAULTY_GPU = 6
-Fault = Callable[[Server], None]
 
 
-def _gpu(**values: object) -> Fault:
+def _gpu(**values: object) -> "Fault":
     return lambda server: vars(server.gpus[FAULTY_GPU]).update(values)
 
 
-def _server(**values: object) -> Fault:
+def _server(**values: object) -> "Fault":
     return lambda server: vars(server).update(values)
 
 
-def _link(**values: object) -> Fault:
+def _link(**values: object) -> "Fault":
     return lambda server: vars(server.gpus[FAULTY_GPU].links[4]).update(values)
 
 
-FAULTS: dict[str, Fault] = {
+FAULTS: dict[str, "Fault"] = {
     "lost-gpu": _gpu(on_bus=False),
     "unbound-gpu": _gpu(bound=False),
     "unavailable": _gpu(state="Not Available"),
@@ -64,7 +66,13 @@ def server_with(*faults: str, gpus: int = 8) -> Server:
     return server
 
 
+def text_of(path: str) -> str:
+    try:
+        with open(path) as file:
+            return file.read().strip()
+    except FileNotFoundError:
+        return ""
+
+
 def this_server() -> Server:
-    count = Path("/etc/lab-gpus")
-    faults = FAULT_FILE.read_text().split() if FAULT_FILE.exists() else []
-    return server_with(*faults, gpus=int(count.read_text()) if count.exists() else 8)
+    return server_with(*text_of(FAULT_FILE).split(), gpus=int(text_of("/etc/lab-gpus") or 8))

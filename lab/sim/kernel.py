@@ -1,4 +1,4 @@
-"""Stand-ins for modprobe, modinfo, dkms and dmesg. They keep sysfs and /dev in step with the simulated server."""
+"""Stand-ins for modprobe and dkms. They keep sysfs, /dev and the kernel log in step with the simulated server."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from .faults import this_server
 PCI = Path("/run/lab/pci")
 LOADED = Path("/run/lab/module/metax")
 MODULE_FILE = Path(f"/lib/modules/{os.uname().release}/extra/metax.ko")
+KERNEL_LOG = Path("/run/lab/kernel-log")
 PINNED = Path("/run/lab/module-in-use")
 DRM_MAJOR, MXCD_MAJOR = 226, 506
 
@@ -31,7 +32,9 @@ def sync(real_module: bool = False) -> None:
     """In the VM, the module itself makes the device nodes."""
     device = (lambda *_: None) if real_module else _device
     device(Path("/dev/mxcd"), MXCD_MAJOR, 0, LOADED.exists())
-    for gpu in this_server().gpus:
+    server = this_server()
+    KERNEL_LOG.write_text("".join(f"{line}\n" for line in server.kernel_log))
+    for gpu in server.gpus:
         folder = PCI / gpu.bus_id
         shutil.rmtree(folder, ignore_errors=True)
         if gpu.on_bus:
@@ -85,25 +88,13 @@ def dkms(args: list[str]) -> None:
             MODULE_FILE.write_text(version)
 
 
-def modinfo(args: list[str]) -> None:
-    if args != ["-F", "version", "metax"] or not MODULE_FILE.exists():
-        sys.exit(f"modinfo: ERROR: Module {args[-1]} not found.")
-    print(MODULE_FILE.read_text().strip())
-
-
 def main(tool: str, args: list[str]) -> None:
     if tool == "modprobe":
         modprobe(args)
-    elif tool == "modinfo":
-        modinfo(args)
     elif tool == "dkms":
         dkms(args)
     elif tool == "vm":
         sync(real_module=True)
-    elif tool == "dmesg":
-        print("[    0.000000] Linux version", os.uname().release)
-        for line in this_server().kernel_log:
-            print(f"[{float(Path('/proc/uptime').read_text().split()[0]):12.6f}] {line}")
     elif args == ["boot"] and MODULE_FILE.exists():
         modprobe(["metax"])
     else:

@@ -1,11 +1,8 @@
 """A GPU server as the simulated tools see it."""
 
-from dataclasses import dataclass, field
-
 BUSES = ["05", "0b", "0e", "0f", "55", "56", "5b", "5e"]
 
 
-@dataclass
 class Link:
     state: str = "up"
     width: int = 16
@@ -14,10 +11,7 @@ class Link:
     uncorrectable: int = 0
 
 
-@dataclass
 class Gpu:
-    index: int
-    bus_id: str
     name: str = "MetaX C500"
     on_bus: bool = True
     bound: bool = True
@@ -40,29 +34,30 @@ class Gpu:
     pcie_speed: int = 32
     throttle: str = ""
     failing_flag: str = ""
-    links: dict[int, Link] = field(default_factory=lambda: {port: Link() for port in (4, 5, 6)})
+
+    def __init__(self, index: int, bus_id: str) -> None:
+        self.index, self.bus_id = index, bus_id
+        self.links = {port: Link() for port in (4, 5, 6)}
 
 
-@dataclass
 class Process:
-    gpu: str
-    pid: int
-    name: str
-    memory: int
+    def __init__(self, gpu: str, pid: int, name: str, memory: int) -> None:
+        self.gpu, self.pid, self.name, self.memory = gpu, pid, name, memory
 
 
-@dataclass
 class Server:
-    gpus: list[Gpu]
     smi_version: str = "2.3.4"
     driver_version: str = "3.9.10"
     maca_version: str = "unknown"
-    processes: list[Process] = field(default_factory=list)
-    sliced_gpus: list[int] = field(default_factory=list)
     hides_gpu_table: bool = False
     smi_behaviour: str = "answer"
-    rejected_words: list[str] = field(default_factory=list)
-    kernel_log: list[str] = field(default_factory=list)
+
+    def __init__(self, gpus: list[Gpu]) -> None:
+        self.gpus = gpus
+        self.processes: list[Process] = []
+        self.sliced_gpus: list[int] = []
+        self.rejected_words: list[str] = []
+        self.kernel_log: list[str] = []
 
     @property
     def visible(self) -> list[Gpu]:

@@ -1,11 +1,11 @@
 """The simulated mx-smi command."""
 
+import posix
 import sys
 import time
-from pathlib import Path
 
 from .blocks import DETAILS, LINKS, block_lines, list_lines
-from .faults import this_server
+from .faults import text_of, this_server
 from .model import Server
 from .table import table_lines
 
@@ -45,10 +45,8 @@ def answer(server: Server, args: list[str]) -> tuple[int, str]:
 
 def main() -> None:
     server = this_server()
-    loaded = Path("/sys/module/metax/version")
-    if loaded.exists():
-        server.driver_version = loaded.read_text().strip()
-    if not Path("/dev/mxcd").exists():
+    server.driver_version = text_of("/sys/module/metax/version") or server.driver_version
+    if not posix.access("/dev/mxcd", posix.F_OK):
         server.gpus = []
     if server.smi_behaviour == "hang":
         time.sleep(3600)
