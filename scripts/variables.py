@@ -1,24 +1,65 @@
-"""Prints docs/variables.md."""
+"""Writes what follows from the roles' argument specs: docs/variables.md, and each role's defaults and variables."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-ROLES = Path(__file__).resolve().parents[1] / "roles"
+ROOT = Path(__file__).resolve().parents[1]
+# In a role's README, all from this heading on is written here.
+HEADING = "## Variables"
+NOTICE = "`make docs` writes this table from [the argument spec](meta/argument_specs.yml)."
+# Specs list these only because YAML turns `no` and its like into booleans.
+OTHER_SPELLINGS = ("", "yes", "true", "false")
+LINE_LENGTH = 120
+
+Options = dict[str, dict[str, Any]]
 
 
-def reference() -> str:
-    lines = ["# Variables", "", "`make docs` writes this page from the roles' argument specs."]
-    for path in sorted(ROLES.glob("*/meta/argument_specs.yml")):
-        spec = yaml.safe_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]
-        lines += ["", f"## {path.parents[1].name}", "", f"{spec['short_description']}.", ""]
-        lines += ["| Variable | Default | Meaning |", "|---|---|---|"]
-        for name, option in spec["options"].items():
-            default = f"`{json.dumps(option['default'])}`" if "default" in option else "unset"
-            lines.append(f"| `{name}` | {default} | {option['description']} |")
-    return "\n".join(lines) + "\n"
+def _choices(option: dict[str, Any]) -> str:
+    words = [word for word in option.get("choices", []) if isinstance(word, str) and word == word.lower()]
+    shown = [f"`{word}`" for word in dict.fromkeys(words) if word not in OTHER_SPELLINGS]
+    return f" Choices: {', '.join(shown)}." if shown else ""
+
+
+def table(options: Options) -> Iterator[str]:
+    yield from ("| Variable | Default | Meaning |", "|---|---|---|")
+    for name, option in options.items():
+        default = f"`{json.dumps(option['default'])}`" if "default" in option else "unset"
+        yield f"| `{name}` | {default} | {option['description']}{_choices(option)} |"
+
+
+def _yaml(value: object) -> str:
+    """On one line, with quotes only where they are needed."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
+    plain = yaml.safe_dump([value], default_flow_style=True, width=LINE_LENGTH * 10).strip()[1:-1]
+    return json.dumps(value) if plain.startswith("'") else plain
+
+
+def defaults(options: Options) -> Iterator[str]:
+    yield from ("---", "# `make docs` writes this file from meta/argument_specs.yml.")
+    for name, option in options.items():
+        yield f"{name}: {_yaml(option.get('default'))}"
+
+
+def files() -> dict[Path, str]:
+    """What each file has to hold."""
+    reference = ["# Variables", "", "`make docs` writes this page from the roles' argument specs."]
+    lines = {ROOT / "docs/variables.md": reference}
+    for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml")):
+        role, spec = path.parents[1], yaml.safe_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]
+        introduction = (role / "README.md").read_text(encoding="utf-8").partition(HEADING)[0].rstrip()
+        reference += ["", f"## {role.name}", "", f"{spec['short_description']}.", "", *table(spec["options"])]
+        lines[role / "README.md"] = [introduction, "", HEADING, "", NOTICE, "", *table(spec["options"])]
+        lines[role / "defaults/main.yml"] = list(defaults(spec["options"]))
+    return {path: "\n".join(content) + "\n" for path, content in lines.items()}
 
 
 if __name__ == "__main__":
-    print(reference(), end="")
+    for target, text in files().items():
+        target.write_text(text, encoding="utf-8")

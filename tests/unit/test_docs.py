@@ -5,22 +5,47 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from plugins.plugin_utils._core._settings import ROOT, misspellings
-from scripts.variables import reference
+from scripts.variables import defaults, files, table
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-
-
-def test_the_variable_reference_is_what_the_specs_say():
-    assert (ROOT / "docs/variables.md").read_text() == reference(), "run make docs"
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*/README.md")])
+ROLES = sorted(path.name for path in ROOT.glob("roles/*"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def title(path):
+    return str(path.relative_to(ROOT))
+
+
+def test_the_written_files_are_what_the_specs_say():
+    assert [title(path) for path, text in files().items() if path.read_text() != text] == [], "run make docs"
+
+
+def test_a_table_shows_each_choice_in_one_spelling():
+    choices = ["fast", "Fast", "FAST", "no", "yes", "true", "false", "", None, False, 4.4, "4.4"]
+    assert (
+        "Mode. Choices: `fast`, `no`, `4.4`. |" in list(table({"x": {"description": "Mode.", "choices": choices}}))[-1]
+    )
+
+
+@pytest.mark.parametrize("value", ["4.4", "no", "a: b", "it's", "", ["--", "a,b"], {"on": True}, 0.8, None])
+def test_a_written_default_reads_back_the_same(value):
+    assert yaml.safe_load("\n".join(defaults({"x": {"default": value}}))) == {"x": value}
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_readme_shows_its_role_alone_and_links_to_the_docs(role):
+    text = (ROOT / "roles" / role / "README.md").read_text()
+    (example,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
+    assert (example["roles"], "](../../docs/" in text) == ([f"gpufleet.metax.{role}"], True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=title)
 def test_a_page_names_only_real_variables_and_files(page):
     text = page.read_text()
     others = {"metax_gpu", "metax_builder", "metax_plan", "metax_node_info", "metax_report", "metax_rollout"}
-    others |= {path.name for path in ROOT.glob("roles/*")}
+    others |= {*ROLES, *(f"{role}_result" for role in ROLES)}
     names = set(re.findall(r"\b(?:metax|docker_host|swift)_[a-z_]*[a-z]\b(?![*{])", text)) - others
     assert list(misspellings(names - {"metax_report_timestamp_seconds"})) == []
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []

@@ -1,5 +1,5 @@
 ---
-# Described in meta/argument_specs.yml.
+# `make docs` writes this file from meta/argument_specs.yml.
 metax_expected_gpus: null
 metax_force_hosts: []
 metax_allowed_processes: [mx-smi]
@@ -7,12 +7,12 @@ metax_busy_command: []
 metax_busy_timeout: 30
 metax_smi_timeout: 30
 metax_platform: null
-metax_repository_url: https://repos.metax-tech.com
+metax_repository_url: "https://repos.metax-tech.com"
 metax_rpm_key_url: null
 metax_package_timeout: 1800
 metax_refresh_timeout: 180
 metax_min_free_space: 100G
-metax_min_docker_version: "20.10.10"
+metax_min_docker_version: 20.10.10
 metax_report_json: null
 metax_report_prometheus: null
 metax_report_html: null

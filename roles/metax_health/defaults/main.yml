@@ -1,5 +1,5 @@
 ---
-# Described in meta/argument_specs.yml.
+# `make docs` writes this file from meta/argument_specs.yml.
 metax_health_fail_on: unknown
 metax_health_thresholds: {}
 metax_health_ignore: []

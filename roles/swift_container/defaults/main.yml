@@ -1,5 +1,5 @@
 ---
-# Described in meta/argument_specs.yml.
+# `make docs` writes this file from meta/argument_specs.yml.
 swift_container_name: swift
 swift_container_env: {}
 swift_container_volumes: ["/srv/swift/output:/workspace/ms-swift/output", "/srv/swift/cache:/root/.cache/modelscope"]

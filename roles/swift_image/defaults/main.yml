@@ -1,5 +1,5 @@
 ---
-# Described in meta/argument_specs.yml.
+# `make docs` writes this file from meta/argument_specs.yml.
 swift_image_line: "4.4"
 swift_image_mode: fast
 swift_image_name: swift
@@ -10,9 +10,9 @@ swift_image_build_timeout: 28800
 swift_image_base_registry: null
 swift_image_pypi_url: null
 swift_image_vendor_pypi_url: null
-swift_image_github_url: https://github.com
+swift_image_github_url: "https://github.com"
 swift_image_git_urls: {}
-swift_image_cu_bridge_url: https://gitee.com/metax-maca/cu-bridge/repository/archive
+swift_image_cu_bridge_url: "https://gitee.com/metax-maca/cu-bridge/repository/archive"
 swift_image_python_mirror_url: null
 swift_image_apt_sources: []
 swift_image_yum_sources: []
@@ -34,7 +34,7 @@ swift_image_archive_folder: null
 swift_image_archive_url: null
 swift_image_download_folder: /var/lib/metax-fleet/downloads
 swift_image_serve_registry: false
-swift_image_registry_image: registry:2.8.3
+swift_image_registry_image: "registry:2.8.3"
 swift_image_registry_folder: /srv/swift/registry
 swift_image_parallel_downloads: 8
 swift_image_transfer_timeout: 14400

@@ -1,5 +1,5 @@
 ---
-# Described in meta/argument_specs.yml.
+# `make docs` writes this file from meta/argument_specs.yml.
 swift_train_name: null
 swift_train_action: start
 swift_train_kind: sft
