@@ -1,12 +1,12 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
-QUICK := default failures rollout training
+QUICK := default failures rollout training upgrade
 SCENARIOS ?= $(QUICK)
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
 .NOTPARALLEL:
-.PHONY: help setup demo test test-full lint unit molecule bench lab-tools lab-up lab-down dist sanity docs clean
+.PHONY: help setup demo test test-full lint unit contract molecule bench lab-tools lab-up lab-down dist sanity docs clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -17,10 +17,15 @@ demo: lab-up ## Start the lab and run site.yml on it
 	ansible-playbook -i inventories/lab site.yml </dev/null
 	@cat lab/next-steps.txt
 
-test: lab-tools lint unit ## Lint, types, unit tests and the quicker part of Molecule
+test: export LAB_PLAYBOOKS_RUN := $(CURDIR)/.ansible/playbooks-run
+test: lab-tools lint unit ## Lint, types, unit and contract tests, and the quicker part of Molecule
+	@mkdir -p .ansible; : >$(LAB_PLAYBOOKS_RUN)
+	$(MAKE) contract || { python -m lab down; exit 1; }
 	PYTEST_ADDOPTS="-m 'not full'" $(MAKE) molecule
+	python -m tests.support.playbooks_run
 
 test-full: lab-tools lint unit sanity ## Everything, the slow scenarios too
+	$(MAKE) contract || { python -m lab down; exit 1; }
 	$(MAKE) molecule SCENARIOS="$(QUICK) delivery matrix driver versions stranger swift vm"
 
 lint: .venv/dev.done ## ansible-lint, ruff and mypy
@@ -33,11 +38,15 @@ unit: .venv/dev.done ## The unit tests
 	@scripts/fetch-promtool.sh || echo "promtool could not be fetched; its test will be skipped."
 	pytest tests/unit
 
+contract: lab-tools .venv/dev.done ## The same tests on the in-memory engine and on the lab's, which stays running
+	python -m lab engine
+	pytest tests/contract
+
 molecule: lab-tools .venv/dev.done ## The scenarios named in SCENARIOS; replaces a running lab
 	@trap 'python -m lab down' EXIT; for name in $(SCENARIOS); do $(MOLECULE) -s $$name </dev/null || exit; done
 
 bench: lab-tools .venv/dev.done ## Measure each kind of work beside its baseline; replaces a running lab
-	@trap 'python -m lab down' EXIT; MOLECULE_SCENARIO_DIRECTORY=$(CURDIR)/tests/bench python -m tests.bench </dev/null
+	@trap 'python -m lab down' EXIT; python -m tests.bench </dev/null
 
 lab-tools:
 	@scripts/install-lab-tools.sh
@@ -54,8 +63,8 @@ dist: setup ## Build the collection into dist/
 sanity: dist ## ansible-test sanity, on the built collection
 	scripts/sanity.sh </dev/null
 
-docs: setup ## Write docs/variables.md from the argument specs
-	python -m scripts.variables >docs/variables.md
+docs: setup ## Write docs/variables.md and the roles' READMEs and defaults from the argument specs
+	python -m scripts.variables
 
 clean: lab-down ## Also remove the lab's cache, .venv and dist/
 	python -m lab clear-cache

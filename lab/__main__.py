@@ -5,30 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from . import CACHE, SOURCE, LabError, engine, fleet, images
+from . import CACHE, SOURCE, LabError, fleet, lifecycle
 from .sim.faults import FAULTS
-
-
-def up(inventory: Path) -> None:
-    nodes = fleet.read_nodes(inventory)
-    client = engine.connect() or engine.start()
-    fleet.remove(client)
-    made = {"node": images.node(client), "mirror": images.mirror(client)}
-    made |= {"vm": images.vm(client)} if any(node.family == "vm" for node in nodes) else {}
-    fleet.start(client, nodes, made)
-    print(f"The lab is up: {', '.join(node.name for node in nodes)}")
-
-
-def down(keep_images: bool) -> None:
-    client = engine.connect()
-    if client is None and engine.left_data():
-        # An engine that was killed leaves mounts and a bridge that only it can take down.
-        client = engine.start()
-    if client:
-        fleet.remove(client)
-    if client and not keep_images:
-        images.remove(client)
-        engine.stop()
 
 
 def main() -> None:
@@ -36,6 +14,7 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     start = commands.add_parser("up", help="replace the lab with bare nodes")
     start.add_argument("inventory", nargs="?", type=Path, default=SOURCE.parent / "inventories" / "lab")
+    commands.add_parser("engine", help="start only the engine, with the lab's images")
     stop = commands.add_parser("down", help="remove the lab")
     stop.add_argument("--keep-images", action="store_true", help="remove only the containers and the network")
     fault = commands.add_parser("fault", help="set a node's GPU faults; naming none mends it")
@@ -48,9 +27,13 @@ def main() -> None:
     args = parser.parse_args()
 
     if args.command == "up":
-        up(args.inventory)
+        nodes = fleet.read_nodes(args.inventory)
+        lifecycle.up(nodes)
+        print(f"The lab is up: {', '.join(node.name for node in nodes)}")
+    elif args.command == "engine":
+        lifecycle.start_engine()
     elif args.command == "down":
-        down(args.keep_images)
+        lifecycle.down(args.keep_images)
     elif args.command == "fault":
         fleet.set_faults(args.node, args.faults)
     elif args.command == "ssh":

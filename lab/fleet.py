@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from docker import DockerClient
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 from docker.models.containers import Container
 from docker.types import IPAMConfig, IPAMPool
 
@@ -117,13 +117,13 @@ def _start_node(client: DockerClient, node: Node, images: dict[str, str]) -> Non
         _execute(container, "sh", "/opt/lab/node/preinstall.sh", MIRROR_ADDRESS, *node.packages.split())
 
 
-def start(client: DockerClient, nodes: list[Node], images: dict[str, str]) -> None:
+def start(client: DockerClient, nodes: list[Node], images: dict[str, str], made_from: str) -> None:
     if not SSH_KEY.exists():
         subprocess.run(["ssh-keygen", "-q", "-ted25519", "-N", "", "-C", NAME, "-f", SSH_KEY], timeout=60, check=True)
     client.volumes.create(SHARED.partition(":")[0], labels={LABEL: "1"})
     try:
         ipam = IPAMConfig(pool_configs=[IPAMPool(subnet=SUBNET)])
-        client.networks.create(NAME, internal=True, ipam=ipam, labels={LABEL: "1"})
+        client.networks.create(NAME, internal=True, ipam=ipam, labels={LABEL: made_from})
     except APIError as error:
         raise LabError(f"The lab needs the subnet {SUBNET} to be free: {error.explanation}") from error
     _create(
@@ -138,9 +138,22 @@ def start(client: DockerClient, nodes: list[Node], images: dict[str, str]) -> No
         list(pool.map(lambda node: _start_node(client, node, images), nodes))
 
 
+def identity(client: DockerClient) -> str | None:
+    """What the running lab was made from."""
+    networks = client.networks.list(filters={"label": LABEL})
+    has_mirror = client.containers.list(all=True, filters={"name": f"^{NAME}-mirror$"})
+    return str(networks[0].attrs["Labels"][LABEL]) if networks and has_mirror else None
+
+
+def replace(client: DockerClient, node: Node, images: dict[str, str]) -> None:
+    with suppress(NotFound):
+        client.containers.get(f"{NAME}-{node.name}").remove(force=True, v=True)
+    _start_node(client, node, images)
+
+
 def remove(client: DockerClient) -> None:
     with ThreadPoolExecutor(4) as pool:
-        found = client.containers.list(all=True, filters={"label": LABEL})
+        found = client.containers.list(all=True, filters={"label": LABEL, "name": f"^{NAME}-"}, ignore_removed=True)
         list(pool.map(lambda container: container.remove(force=True, v=True), found))
     for network in client.networks.list(filters={"label": LABEL}):
         network.remove()
@@ -150,9 +163,9 @@ def remove(client: DockerClient) -> None:
 
 def container_of(node: str) -> Container:
     client = engine.connect()
-    for container in client.containers.list(all=True, filters={"label": LABEL}) if client else []:
-        if container.name == f"{NAME}-{node}":
-            return container
+    if client:
+        with suppress(NotFound):
+            return client.containers.get(f"{NAME}-{node}")
     raise LabError(f"The lab has no node '{node}'. 'make lab-up' starts the hosts of inventories/lab.")
 
 

@@ -134,6 +134,9 @@ def mirror(client: DockerClient) -> str:
 
 
 def remove(client: DockerClient) -> None:
+    # A container that a test made from one of these images has inherited its label.
+    for container in client.containers.list(all=True, filters={"label": LABEL}):
+        container.remove(force=True, v=True)
     for image in client.images.list(filters={"label": LABEL}):
         for tag in image.tags:
             client.images.remove(tag)

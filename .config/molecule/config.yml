@@ -21,6 +21,9 @@ ansible:
     create: ../shared/create.yml
     destroy: ../shared/destroy.yml
     converge: ../../site.yml
+# Each test brings the nodes to the state that it needs, so there is no converge step.
+scenario:
+  test_sequence: [create, verify, destroy]
 verifier:
   name: testinfra
   options:

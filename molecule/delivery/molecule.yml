@@ -1,8 +1,4 @@
 ---
 # A builder behind private mirrors, and nodes that get its image in each of the ways.
 scenario:
-  test_sequence:
-    - destroy
-    - create
-    - verify
-    - destroy
+  name: delivery

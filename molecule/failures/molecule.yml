@@ -1,8 +1,4 @@
 ---
-# One run over a fleet in which each node has its own trouble. The tests start it, since it has to fail.
+# One run over a fleet in which each node has its own trouble.
 scenario:
-  test_sequence:
-    - destroy
-    - create
-    - verify
-    - destroy
+  name: failures

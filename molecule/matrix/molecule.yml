@@ -1,8 +1,4 @@
 ---
 # Every recipe on one builder, and each check of a build made to fail.
 scenario:
-  test_sequence:
-    - destroy
-    - create
-    - verify
-    - destroy
+  name: matrix

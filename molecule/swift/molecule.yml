@@ -1,8 +1,4 @@
 ---
 # Real ms-swift from PyPI, on the CPU.
 scenario:
-  test_sequence:
-    - destroy
-    - create
-    - verify
-    - destroy
+  name: swift

@@ -1,8 +1,4 @@
 ---
 # The oldest and the newest ansible-core; the oldest on a hardened node with Python 3.7.
 scenario:
-  test_sequence:
-    - destroy
-    - create
-    - verify
-    - destroy
+  name: versions

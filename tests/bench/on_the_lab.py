@@ -10,9 +10,10 @@ from pathlib import Path
 
 from lab import fleet
 from tests.bench.measure import Row, medians, timed
-from tests.support.fleet import INVENTORY, ROOT, output_of, sh, start
+from tests.support.fleet import ROOT, output_of, sh, start, use
 from tests.support.releases import new_release
 
+INVENTORY = ROOT / "tests/bench/inventory"
 NODES = ["b1", "b2", "b3"]
 REGISTRY = "172.29.77.2:5000"
 # Swift and what it alone brings along, taken as 1 GB of a 30 GB image.
@@ -38,7 +39,7 @@ def against_ping():
     def ping():
         call(Path(sys.executable).with_name("ansible"), "-i", INVENTORY, "metax_gpu", "-m", "ping")
 
-    names = {"site": 6, "health": 2, "status": 2}
+    names = {"site": 3, "health": 1.7, "status": 1.7}
     runs = [lambda name=name: timed(lambda: play(name, "--limit=metax_gpu")) for name in names]
     baseline, *times = medians(5, lambda: timed(ping), *runs)
     for (name, target), seconds in zip(names.items(), times, strict=True):
@@ -123,6 +124,7 @@ def many_nodes():
 
 
 def rows():
+    use(INVENTORY)
     call(sys.executable, "-m", "lab", "up", INVENTORY)
     play("site")
     for part in (against_ping, swift_only_change, switching, staging, many_nodes):

@@ -19,22 +19,32 @@ import testinfra
 
 from lab import MIRROR_ADDRESS, SSH_KEY, fleet
 from lab.waiting import wait_for
-from plugins.module_utils._base import _processes
+from tests.support import playbooks_run
 
 ROOT = Path(__file__).resolve().parents[2]
-INVENTORY = Path(os.environ.get("MOLECULE_SCENARIO_DIRECTORY", ROOT / "molecule/default")) / "inventory"
+PROGRAMS = Path(sys.executable).parent
+_inventory = ROOT / "inventories/lab"
+
+
+def use(inventory):
+    """Chooses the inventory for all that follows."""
+    global _inventory
+    _inventory = inventory
 
 
 @cache
-def _addresses():
-    return {item.name: item.address for item in fleet.read_nodes(INVENTORY)}
+def _nodes_of(inventory):
+    return {item.name: item for item in fleet.read_nodes(inventory)}
 
 
-@cache
+def nodes():
+    return _nodes_of(_inventory)
+
+
 def node(name):
     """A testinfra host that runs commands as root, over SSH."""
     return testinfra.get_host(
-        f"ssh://ops@{_addresses()[name]}",
+        f"ssh://ops@{nodes()[name].address}",
         ssh_identity_file=str(SSH_KEY),
         ssh_extra_args=" ".join(fleet.SSH_OPTIONS),
         sudo=True,
@@ -58,6 +68,18 @@ def from_mirror(path):
 class Row:
     state: str
     text: str
+    next: str
+
+
+def _rows(table):
+    """A table as the operator sees it. A row's `text` is its reason with the next command."""
+    rows = {}
+    for block in re.split(r"\n(?=\S)", table.strip()):
+        first, *more = block.splitlines()
+        names, state, reason, next_step = re.split(r"  +", first, maxsplit=3)
+        text = " ".join([reason, *map(str.strip, more), "->", next_step])
+        rows |= {name: Row(state, text, next_step) for name in names.split(", ")}
+    return rows
 
 
 @dataclass
@@ -67,17 +89,14 @@ class Outcome:
     seconds: float
 
     @property
+    def tables(self):
+        found = re.findall(r"^NODE +STATE.*\n((?:(?!Note |Skew |Wrote |ok: ).+\n)*)", self.output, re.MULTILINE)
+        assert found, self.output
+        return [_rows(table) for table in found]
+
+    @property
     def rows(self):
-        """The final table as the operator sees it: each row's state, and its reason with the next command."""
-        table = re.search(r"^NODE +STATE.*\n((?:(?!Note |Skew |Wrote |ok: ).+\n)*)", self.output, re.MULTILINE)
-        assert table, self.output
-        rows = {}
-        for block in re.split(r"\n(?=\S)", table[1].strip()):
-            first, *more = block.splitlines()
-            names, state, reason, next_step = re.split(r"  +", first, maxsplit=3)
-            text = " ".join([reason, *map(str.strip, more), "->", next_step])
-            rows |= {name: Row(state, text) for name in names.split(", ")}
-        return rows
+        return self.tables[-1]
 
     @property
     def states(self):
@@ -93,42 +112,58 @@ class Outcome:
         return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
 
 
-def start(
-    *args, playbook="site.yml", programs=Path(sys.executable).parent, inventory=INVENTORY, installed=None, **variables
-):
-    """Starts a playbook with the checkout's own settings, not Molecule's. Its output goes to the file `log`.
-
-    `installed` is a folder of collections to use, and to work in, instead of the checkout.
-    """
-    command = [programs / "ansible-playbook", "-i", inventory, playbook, *args]
+def _spawn(command, folder=ROOT, collections=None):
+    """With the folder's own settings, not Molecule's. The output goes to the file `log`."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
+    environment |= {"ANSIBLE_NOCOLOR": "1"} | ({"ANSIBLE_COLLECTIONS_PATH": str(collections)} if collections else {})
     log = tempfile.NamedTemporaryFile("w+")  # noqa: SIM115
     process = subprocess.Popen(
-        [*command, "-e", json.dumps(variables)],
-        cwd=installed or ROOT,
-        env=environment
-        | {"ANSIBLE_NOCOLOR": "1"}
-        | ({"ANSIBLE_COLLECTIONS_PATH": str(installed)} if installed else {}),
-        stdin=subprocess.DEVNULL,
-        stdout=log,
-        stderr=log,
-        start_new_session=True,
+        command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
     )
-    process.log, process.started = log, time.monotonic()
+    process.log, process.started, process.playbook = log, time.monotonic(), None
     return process
+
+
+def start(*args, playbook="site.yml", programs=PROGRAMS, inventory=None, installed=None, tree=None, **variables):
+    """Starts a playbook of this checkout.
+
+    In its place, `installed` is a folder of collections to use and to work in, and `tree` another release's checkout.
+    """
+    command = [programs / "ansible-playbook", "-i", inventory or _inventory, playbook, *args]
+    command += ["-e", json.dumps(variables)]
+    if installed or tree:
+        return _spawn(command, installed or tree, installed or tree.parents[2])
+    process = _spawn(command)
+    process.playbook = None if "--check" in args else playbook
+    return process
+
+
+def paste(line):
+    """Runs a line in a shell, from the folder in which `start` works."""
+    return finish(_spawn(["sh", "-c", line]))
 
 
 def output_of(process):
     return Path(process.log.name).read_text()
 
 
+def _with_descendants(pid):
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
+    family = [pid]
+    for member in family:
+        family += [child for child, parent in parents.items() if parent == member]
+    return family
+
+
 def kill(process):
     """Ansible's workers are in sessions of their own, so ending its process group would leave them."""
     process.send_signal(signal.SIGSTOP)
-    living = list(_processes.living())
-    for member in _processes.with_descendants([item for item in living if item.pid == process.pid], living):
+    for member in _with_descendants(process.pid):
         with suppress(ProcessLookupError):
-            os.kill(member.pid, signal.SIGKILL)
+            os.kill(member, signal.SIGKILL)
     process.wait(30)
 
 
@@ -138,6 +173,8 @@ def finish(process):
     finally:
         process.kill()
         print(output_of(process))
+    if code == 0 and process.playbook:
+        playbooks_run.note(process.playbook)
     return Outcome(code, output_of(process), time.monotonic() - process.started)
 
 

@@ -7,6 +7,8 @@ from itertools import count
 from lab.waiting import wait_for
 from tests.support.fleet import ROOT, inspect, node, sh
 
+# Neither is of any use to a hold, a rollback or the stop of a job.
+BAD_SETTINGS = {"swift_image_line": "9.9", "docker_host_shm_size": "big"}
 _numbers = count(1)
 
 

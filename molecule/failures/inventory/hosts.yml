@@ -30,12 +30,5 @@ metax_gpu:
       ansible_host: 172.29.77.28
       lab_node: {family: rpm}
       swift_image_pins: {megatron: core_v9.9.9}
-    # Two more names for the node without a GPU: were their settings let through, its refusal would show.
-    wrong-line:
-      ansible_host: 172.29.77.22
-      swift_image_line: "4.3"
-    wrong-mode:
-      ansible_host: 172.29.77.22
-      swift_image_mode: quick
     switched-off:
       ansible_host: 172.29.77.99

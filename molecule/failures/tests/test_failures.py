@@ -2,7 +2,8 @@ import pytest
 
 from lab import fleet
 from lab.waiting import wait_for
-from tests.support.fleet import finish, inspect, kill, node, output_of, play, run, sh, start
+from tests.support import stages
+from tests.support.fleet import inspect, kill, node, output_of, play, run, sh, start
 
 CAUSES = {
     "no-gpu": ["no MetaX PCI device", "lspci"],
@@ -12,13 +13,13 @@ CAUSES = {
     "deb-conflict": ["would remove the conflicting runc", "Nothing was removed"],
     "rpm-conflict": ["conflicts with runc", "Nothing was removed"],
     "bad-step": ["Install Megatron-LM", "core_v9.9.9 not found", "build.log"],
-    "wrong-line": ["swift_image_line cannot be '4.3'", "Choose one of"],
-    "wrong-mode": ["swift_image_mode cannot be 'quick'", "fast, full"],
 }
 
 
 @pytest.fixture(scope="module")
 def outcome():
+    """One run over the whole fleet. A test that goes on from there changes only what no other test reads."""
+    stages.bare()
     sh("no-headers", "sed -i 's,os/deb,os/deb-without-headers,' /etc/apt/sources.list")
     sh("good", "echo 'deb http://127.0.0.1:81/dead stable main' >>/etc/apt/sources.list")
     return run()
@@ -68,14 +69,12 @@ def test_preflight_names_the_obstacles_of_every_node(outcome, tmp_path):
     assert [words for name in expected for words in expected[name] if words not in found.rows[name].text] == []
 
 
-def test_the_table_is_there_when_the_only_node_is_unreachable():
-    outcome = run("--limit=switched-off")
-    assert outcome.code != 0
-    assert outcome.states == {"switched-off": "unreachable"}
+def build_logs():
+    return set(sh("bad-step", "find /var/lib/metax-fleet -name 'build*.log'").split())
 
 
 def test_a_mended_build_outlives_its_connection_and_its_controller(outcome):
-    mended = {"swift_image_pins": {"megatron": "core_v0.16.0"}}
+    mended, failed = {"swift_image_pins": {"megatron": "core_v0.16.0"}}, build_logs()
     first = start("--limit=bad-step", **mended)
     wait_for("a step to be shown", lambda: " min] " in output_of(first), 120)
     machine = fleet.container_of("bad-step")
@@ -84,17 +83,10 @@ def test_a_mended_build_outlives_its_connection_and_its_controller(outcome):
     kill(first)
     machine.exec_run(["systemctl", "start", "ssh"])
 
+    (log,) = build_logs() - failed
+    begun, inode = sh("bad-step", f"cat {log}"), node("bad-step").file(log).inode
     second = run("--limit=bad-step", **mended)
     assert second.states == {"bad-step": "ok"}
-    assert "changed: [bad-step]" not in second.output.partition("Start the build")[2].partition("TASK")[0]
-    assert sh("bad-step", "find /var/lib/metax-fleet -name build.previous.log") == ""
-
-
-@pytest.mark.full
-def test_a_node_that_is_lost_on_the_way_reads_unreachable(outcome):
-    process = start("--limit=dead-repository", metax_driver_repository_url="http://172.29.77.2/stalled/metax")
-    wait_for("the installation", lambda: node("dead-repository").run("pgrep apt-get").succeeded, 60)
-    fleet.container_of("dead-repository").kill()
-    lost = finish(process)
-    assert lost.code != 0
-    assert lost.states == {"dead-repository": "unreachable"}
+    assert (build_logs(), node("bad-step").file(log).inode) == (failed | {log}, inode)
+    assert begun
+    assert sh("bad-step", f"cat {log}").startswith(begun), "the build was started again"

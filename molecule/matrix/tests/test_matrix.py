@@ -1,20 +1,19 @@
+import hashlib
 import json
 import re
 import shlex
 import subprocess
 
 import pytest
+import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from lab import SSH_KEY, fleet
-from plugins.plugin_utils._core._settings import settings_from
-from plugins.plugin_utils._image import _recipe
-from tests.support.fleet import inspect, play, sh
+from tests.support import stages
+from tests.support.fleet import ROOT, inspect, play, sh
 
-LAB = {"swift_image_pins": {"python": "3.13"}, "swift_image_verify_commits": False}
-RECIPES = [(line, mode, None) for line in _recipe.DATA["lines"] for mode in ("fast", "full")]
-RECIPES += [("4.4", "fast", "vllm"), ("4.4", "full", "vllm")]
+HOSTS = yaml.safe_load((ROOT / "molecule/matrix/inventory/hosts.yml").read_text())["metax_gpu"]["hosts"]
 ONE = {"swift_image_line": "4.4", "swift_image_mode": "fast", "swift_image_profile": "megatron"}
 SOURCES = {"swift": "ms-swift", "megatron": "megatron-core", "vllm": "vllm", "vllm_metax": "vllm-metax"}
 LIST_PACKAGES = (
@@ -22,17 +21,13 @@ LIST_PACKAGES = (
 )
 
 
+def build(_names):
+    assert play("build", "--limit=builder").code == 0
+
+
 @pytest.fixture(scope="module")
 def built():
-    outcome = play("build", "--limit=builder")
-    assert outcome.code == 0
-    return outcome
-
-
-@pytest.fixture(params=RECIPES, ids=str)
-def recipe(request, built):
-    names = ("swift_image_line", "swift_image_mode", "swift_image_profile")
-    return _recipe.resolve(settings_from(LAB | dict(zip(names, request.param, strict=True))))
+    stages.reach("built", build)
 
 
 def inside(image, command):
@@ -44,9 +39,15 @@ def packages(image):
     return {canonicalize_name(name): version for name, version in found.items()}
 
 
-def test_the_image_holds_what_its_recipe_says(recipe):
-    image, pins = f"swift:{_recipe.tag(recipe)}", recipe["pins"]
-    found = packages(image)
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_image_holds_what_its_recipe_says(built, host, tmp_path):
+    ordered = play("build", f"--limit={host}", swift_image_context_folder=str(tmp_path))
+    image = re.search(r"-t (swift:\S+)", ordered.rows[host].text)[1]
+    manifest = json.loads(inside(image, "cat /etc/swift-image/manifest.json"))
+    recipe, pins, found = manifest["recipe"], manifest["recipe"]["pins"], packages(image)
+    digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:12]
+    assert image == f"swift:{recipe['line']}-{recipe['mode']}-{digest}", "the manifest has another recipe than the tag"
+    assert {name: recipe[name.removeprefix("swift_image_")] for name in HOSTS[host]} == HOSTS[host]
     for source in set(SOURCES) & set(pins):
         assert found[SOURCES[source]].partition("+")[0] == pins[source].rpartition("v")[2]
     installed = [
@@ -67,8 +68,7 @@ def test_the_image_holds_what_its_recipe_says(recipe):
         assert f"maca_sdk-{pins['maca']}." in rpms
         assert ("mxreport" in rpms) == (recipe["line"] != "4.0")
 
-    manifest = json.loads(inside(image, "cat /etc/swift-image/manifest.json"))
-    assert (manifest["recipe"], manifest["packages"]) == (recipe, found)
+    assert manifest["packages"] == found
     assert set(manifest["commits"]) == set(SOURCES) & set(pins)
     assert inspect("builder", image)["Config"]["Labels"]["gpufleet.metax.pin.swift"] == pins["swift"]
     leftovers = "find /tmp /root/.cache /var/cache/dnf -mindepth 1; find /workspace -name .git -o -name build"
@@ -76,7 +76,7 @@ def test_the_image_holds_what_its_recipe_says(recipe):
 
 
 def pinned(**pins):
-    return {"swift_image_pins": LAB["swift_image_pins"] | pins}
+    return {"swift_image_pins": {"python": "3.13"} | pins}
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Runs each `ansible-playbook` line of docs/runbooks.md, in order, and looks for the lines under it in the table."""
+"""Runs the commands of each runbook in docs/runbooks.md, and looks for the lines under each in the table."""
 
 import json
 import re
@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from lab import fleet
-from tests.support.fleet import ROOT, finish, inspect, sh, start
+from tests.support import stages
+from tests.support.fleet import ROOT, finish, inspect, play, sh, start
 
 BIN = Path(sys.executable).parent
 TEXT = (ROOT / "docs/runbooks.md").read_text()
@@ -24,6 +25,15 @@ SETTINGS = {
     "A bad image": NEW_IMAGE,
     "Driver upgrade": {"metax_driver_version": "3.9.0"},
 }
+# The rollouts that a runbook looks back on.
+ROLLOUTS = {"A bad image": [NEW_IMAGE], "A full disk": [{"swift_container_env": {"RELEASE": n}} for n in (1, 2)]}
+# The others start from converged nodes.
+BARE_NODES = {
+    "Day 0 online": ["gpu1", "gpu2"],
+    "Day 0 offline": ["gpu2"],
+    "Replacing a pre-empted cloud node": ["gpu2"],
+}
+CHANGE_THE_HOST = {"Driver upgrade": "gpu1"}
 # What happens outside Ansible before a runbook's command of that number.
 EVENTS = {
     ("A failed GPU or link", 0): lambda: fleet.set_faults("gpu2", ["link-down"]),
@@ -71,6 +81,7 @@ def installed(home, playbook, *args, **variables):
 
 
 def test_from_git(homes):
+    stages.bare("gpu1")
     outcome = installed(homes / "git", "gpufleet.metax.site", "--limit=gpu1", "-vv")
     assert (outcome.code, outcome.states) == (0, {"gpu1": "ok"})
     assert f"task path: {homes}/git/" in outcome.output
@@ -78,8 +89,20 @@ def test_from_git(homes):
     assert "ODD={{ 7 * 7 }} $(id) 'a'\n一" in inspect("gpu1", "swift")["Config"]["Env"]
 
 
+def set_the_scene(title):
+    if title in BARE_NODES:
+        stages.bare(*BARE_NODES[title])
+        return
+    stages.converged()
+    for release in ROLLOUTS.get(title, []):
+        assert play("rollout", **release).code == 0
+    if title in CHANGE_THE_HOST:
+        stages.spoil(CHANGE_THE_HOST[title])
+
+
 @pytest.mark.parametrize("title", [title for title in RUNBOOKS if "$ ansible-playbook" in RUNBOOKS[title]])
 def test_runbook(homes, title):
+    set_the_scene(title)
     steps = re.findall(
         r"^\$ ansible-playbook (.*)\n((?:[^$`].*\n)*)", RUNBOOKS[title].replace("\\\n", ""), re.MULTILINE
     )

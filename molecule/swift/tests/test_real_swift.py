@@ -6,6 +6,7 @@ import pytest
 
 from lab import fleet
 from roles.swift_train.files import smoke_test
+from tests.support import stages
 from tests.support.fleet import finish, play, run, sh, start
 from tests.support.jobs import logged, train, trainers, wait_for_checkpoint
 from tests.support.pythons import call, python
@@ -20,12 +21,10 @@ torch.serialization.register_package(11, lambda _: None, lambda data, place: dat
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def nodes(tmp_path_factory):
+def install(inputs):
     """Both nodes import the same files: the lab's Debian, and a Python with ms-swift."""
     prefix = python("3.11", "pip")
     call(prefix / "bin/python", "-m", "pip", "install", "--quiet", "torch==2.13.0", "ms-swift==4.4.2")
-    inputs = tmp_path_factory.mktemp("tiny")
     smoke_test.write_inputs(inputs)
     (inputs / "cpu_resume.py").write_text(CPU_RESUME)
     mirror = fleet.container_of("mirror")
@@ -39,6 +38,11 @@ def nodes(tmp_path_factory):
         list(pool.map(lambda name: sh(name, command), NODES))
     sh("s1", "rm -r /srv/shared/root")
     assert run().code == 0
+
+
+@pytest.fixture(autouse=True)
+def nodes(tmp_path):
+    stages.converged(prepare=lambda _names: install(tmp_path), together=True)
 
 
 def arguments(**changes):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from lab import CACHE, fleet
+from tests.support import stages
 from tests.support.fleet import play, run
 from tests.support.pythons import call, python
 from tests.support.releases import new_release
@@ -31,8 +32,7 @@ def controller(name):
     return folder / "bin"
 
 
-@pytest.fixture(scope="module")
-def hardened():
+def harden():
     machine = fleet.container_of("oldest")
     machine.put_archive("/opt", call("tar", "-C", CACHE, "-c", python("3.7", "requests").name))
     assert machine.exec_run(["sh", "-ec", HARDEN]).exit_code == 0
@@ -43,8 +43,9 @@ def hardened():
 
 
 @pytest.mark.parametrize("name", CONTROLLERS)
-def test_a_nodes_life(name, hardened, tmp_path):
-    settings = (hardened if name == "oldest" else {}) | {"programs": controller(name)}
+def test_a_nodes_life(name, tmp_path):
+    stages.bare(name)
+    settings = (harden() if name == "oldest" else {}) | {"programs": controller(name)}
     limit = f"--limit={name}"
     assert play("preflight", limit, **settings).states == {name: "ok"}
     assert run(limit, "--check", **settings).states == {name: "planned"}

@@ -1,8 +1,11 @@
-"""One life of a node, in order. DKMS, modprobe, udev, the kernel and its reboots are real."""
+"""DKMS, modprobe, udev, the kernel and its reboots are real."""
 
 from contextlib import suppress
 
+import pytest
+
 from lab.waiting import wait_for
+from tests.support import stages
 from tests.support.fleet import inspect, node, play, run, sh
 
 
@@ -20,14 +23,24 @@ def boot():
     return ""
 
 
-def test_install_and_launch_with_the_untouched_flags():
+def install(_names):
     assert run(metax_driver_version="3.8.0").states == {"vm": "ok"}
+
+
+@pytest.fixture(autouse=True)
+def on_3_8_0():
+    """A new VM takes minutes, so all tests but the last give it back as they found it."""
+    stages.reach("3.8.0", install)
+
+
+def test_install_and_launch_with_the_untouched_flags():
     assert module() == ["3.9.10"] * 2
     assert "installed" in sh("vm", "dkms status metax-linux")
     assert sh("vm", "docker exec swift bash -c 'ulimit -l'") == "unlimited"
     assert inspect("vm", "swift")["HostConfig"]["Privileged"]
 
 
+@stages.at_risk()
 def test_an_upgrade_is_deferred_while_the_device_is_held():
     sh("vm", "systemd-run --unit=holder -p Type=exec -p StandardInput=file:/dev/mxcd sleep 9999")
     assert "in use" in node("vm").run("modprobe -r metax").stderr
@@ -37,27 +50,23 @@ def test_an_upgrade_is_deferred_while_the_device_is_held():
     sh("vm", "systemctl stop holder")
 
 
+@stages.at_risk()
 def test_an_idle_node_is_upgraded_without_a_reboot():
     before = boot()
     assert upgrade("3.9.0").states == {"vm": "ok"}
     assert (module(), boot()) == (["3.10.14"] * 2, before)
+    assert upgrade("3.8.0").states == {"vm": "ok"}
 
 
+@stages.at_risk()
 def test_a_module_that_does_not_compile_is_undone():
     outcome = upgrade("3.9.1")
     assert (outcome.code, outcome.states) == (2, {"vm": "reverted"})
-    assert (module(), node("vm").package("metax-driver").version) == (["3.10.14"] * 2, "3.9.0.14")
+    assert (module(), node("vm").package("metax-driver").version) == (["3.9.10"] * 2, "3.8.0.10")
     assert inspect("vm", "swift")["State"]["Running"]
 
 
-def test_a_downgrade_with_a_parameter_and_a_reboot():
-    before = boot()
-    outcome = upgrade("3.8.0", metax_driver_reboot="always", metax_driver_parameters={"pri_mem_sz": 16})
-    assert (outcome.states, module()) == ({"vm": "ok"}, ["3.9.10"] * 2)
-    assert boot() != before
-    assert sh("vm", "cat /sys/module/metax/parameters/pri_mem_sz") == "16"
-
-
+@stages.at_risk()
 def test_everything_is_back_by_itself_after_a_reboot():
     assert play("hold", metax_hold_reason="across a reboot").code == 0
     before = boot()
@@ -68,3 +77,14 @@ def test_everything_is_back_by_itself_after_a_reboot():
     assert sh("vm", "docker exec swift df -B1G --output=size /dev/shm").split()[-1] == "100"
     assert "metax-driver" in sh("vm", "apt-mark showhold")
     assert "across a reboot" in play("status").rows["vm"].text
+    assert play("unhold").code == 0
+
+
+def test_a_downgrade_with_a_parameter_and_a_reboot():
+    stages.spoil()
+    assert upgrade("3.9.0").states == {"vm": "ok"}
+    before = boot()
+    outcome = upgrade("3.8.0", metax_driver_reboot="always", metax_driver_parameters={"pri_mem_sz": 16})
+    assert (outcome.states, module()) == ({"vm": "ok"}, ["3.9.10"] * 2)
+    assert boot() != before
+    assert sh("vm", "cat /sys/module/metax/parameters/pri_mem_sz") == "16"

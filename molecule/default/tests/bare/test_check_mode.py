@@ -1,18 +1,27 @@
-"""Runs after `site.yml --check` on bare nodes."""
+"""What only looks leaves bare nodes bare."""
 
 import pytest
 
-from tests.support.fleet import node, play, sh
+from tests.support import stages
+from tests.support.fleet import node, play, run, sh
 
 NODES = ["gpu1", "gpu2", "gpu3"]
 
 
-@pytest.mark.parametrize("name", NODES)
-def test_check_mode_left_the_node_bare(name):
+@pytest.fixture(autouse=True)
+def nodes():
+    stages.left_bare()
+
+
+@stages.at_risk()
+def test_check_mode_leaves_the_nodes_bare():
+    outcome = run("--check")
+    assert (outcome.code, outcome.states) == (0, dict.fromkeys(NODES, "planned"))
     made = ["/opt/mxdriver", "/dev/mxcd", "/etc/docker/daemon.json", "/var/lib/metax-fleet", "/srv/swift"]
-    assert [path for path in made if node(name).file(path).exists] == []
-    assert sh(name, "find /etc -name 'gpufleet-*'") == ""
-    assert "/dev/shm" not in sh(name, "cat /etc/fstab")
+    for name in NODES:
+        assert [path for path in made if node(name).file(path).exists] == []
+        assert sh(name, "find /etc -name 'gpufleet-*'") == ""
+        assert "/dev/shm" not in sh(name, "cat /etc/fstab")
 
 
 def test_only_one_node_lacks_docker():
@@ -24,6 +33,7 @@ def test_nodes_have_no_route_out(name):
     assert sh(name, "ip route show default") == ""
 
 
+@stages.at_risk()
 def test_preflight_and_status_work_on_bare_nodes_and_change_nothing():
     snapshot = "find /etc /opt /usr/local /var/cache /var/lib/apt /var/lib/dnf -type f -printf '%p %T@\\n' 2>&1 | cksum"
     before = [sh(name, snapshot) for name in NODES]

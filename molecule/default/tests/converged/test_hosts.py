@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.fleet import node, sh
 
-pytestmark = pytest.mark.parametrize("name", ["gpu1", "gpu2", "gpu3"])
+pytestmark = [pytest.mark.usefixtures("converged_once"), pytest.mark.parametrize("name", ["gpu1", "gpu2", "gpu3"])]
 
 
 def packages(name):

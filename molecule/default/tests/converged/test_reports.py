@@ -6,9 +6,11 @@ import tarfile
 
 import pytest
 
+from tests.support import stages
 from tests.support.fleet import faults, job, play, run, sh
 
 NODES = ["gpu1", "gpu2", "gpu3"]
+pytestmark = pytest.mark.usefixtures("converged")
 
 
 @pytest.fixture
@@ -45,6 +47,7 @@ def test_seven_gpus_a_hang_and_empty_output_each_fail_their_node(reported):
 
 
 @pytest.mark.full
+@stages.at_risk("gpu3")
 def test_what_only_the_host_can_tell(reported):
     module = "/lib/modules/$(uname -r)/extra/metax.ko"
     sh("gpu3", f"echo 3.10.14 >{module}")
@@ -73,14 +76,38 @@ def test_the_active_level_finds_what_mx_smi_cannot_and_spares_a_job(reported):
     assert "python" not in sh("gpu1", "docker top swift")
 
 
+def test_one_sick_node_is_a_few_lines_and_the_table():
+    with faults("gpu2", "link-down"):
+        outcome = play("health")
+    assert (outcome.code, outcome.states) == (2, {"gpu1": "ok", "gpu2": "failed", "gpu3": "ok"})
+    assert len(outcome.output.splitlines()) < 60
+
+
+def test_the_active_level_tests_a_held_node_without_force(reported):
+    assert play("hold", "--limit=gpu2", metax_hold_reason="new riser").code == 0
+    outcome, nodes = reported("health", "--limit=gpu2", metax_health_level="active")
+    assert (outcome.code, outcome.states) == (0, {"gpu2": "ok"})
+    assert len(nodes["gpu2"]["health"]["tflops"]) == 8
+    assert "new riser" in sh("gpu2", "cat /var/lib/metax-fleet/hold.json")
+
+
+def test_a_playbook_that_reads_no_health_leaves_the_health_series(tmp_path):
+    def series():
+        return sorted(re.findall(r"^metax_(?:node_health|node_gpus|gpu_).*", textfile.read_text(), re.MULTILINE))
+
+    textfile = tmp_path / "fleet.prom"
+    assert play("health", metax_report_prometheus=str(textfile)).code == 0
+    before = series()
+    assert 'metax_node_health{node="gpu2",status="healthy"} 1' in before
+    assert play("hold", "--limit=gpu2", metax_hold_reason="new riser", metax_report_prometheus=str(textfile)).code == 0
+    assert series() == before
+
+
 def test_status_shows_jobs_holds_pending_work_and_skew(reported, tmp_path):
     play("hold", "--limit=gpu2", metax_operator="ops", metax_hold_reason="{{ '{' }}{ 6 * 7 }}")
     files = {f"metax_report_{kind}": str(tmp_path / kind) for kind in ("html", "prometheus")}
-    try:
-        with job("gpu1", "swift", device=None), faults("gpu3", "odd-process"):
-            outcome, nodes = reported("status", metax_driver_version="3.9.0", **files)
-    finally:
-        sh("gpu2", "rm /var/lib/metax-fleet/hold.json")
+    with job("gpu1", "swift", device=None), faults("gpu3", "odd-process"):
+        outcome, nodes = reported("status", metax_driver_version="3.9.0", **files)
     assert (outcome.code, set(outcome.states.values())) == (0, {"pending"})
     assert "busy: container swift runs python" in outcome.rows["gpu1"].text
     assert "Z: {{ 6 * 7 }}" in outcome.rows["gpu2"].text
@@ -96,7 +123,6 @@ def test_a_bundle_has_the_evidence_and_no_secret(tmp_path):
     sh("gpu1", "for log in /var/lib/metax-fleet/builds/*/build.log; do echo s3cret https://me:hunter2@x >>$log; done")
     with faults("gpu1", "link-down", "kernel-errors"), faults("gpu2", "smi-hang"):
         outcome = play("support_bundle", metax_bundle_folder=str(tmp_path), metax_smi_timeout=8)
-    sh("gpu1", "docker rm -f keeper")
     assert (outcome.code, len(list(tmp_path.iterdir()))) == (0, 3)
     with tarfile.open(next(tmp_path.glob("gpu1-*"))) as archive:
         files = {item.name.partition("/")[2]: archive.extractfile(item).read().decode() for item in archive}

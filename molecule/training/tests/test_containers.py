@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from tests.support.fleet import inspect, job, run, sh
+from tests.support.fleet import Job, inspect, job, play, run, sh
 from tests.support.releases import identity, new_release, runs
 
+pytestmark = pytest.mark.usefixtures("converged")
 LEFT = {"swift_container_gpus": "0-3", "swift_container_smoke_test": True}
 RIGHT = {
     "swift_container_name": "serve",
@@ -13,10 +14,39 @@ RIGHT = {
     "swift_container_ready_url": "http://127.0.0.1:8100",
     "swift_container_verify_command": [],
 }
+# Like a notebook, it starts work as its own child when it is asked to.
+NOTEBOOK = """
+import http.server, subprocess
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_POST(self):
+        subprocess.Popen(["sleep", "2999"])
+        self.do_GET()
+http.server.HTTPServer(("127.0.0.1", 8888), Handler).serve_forever()
+"""
 
 
 def apply(settings):
     return run("--limit=t1", "--tags=container", **settings)
+
+
+@pytest.fixture
+def server():
+    assert (apply(LEFT | {"swift_container_smoke_test": False}).code, apply(RIGHT).code) == (0, 0)
+
+
+def test_a_job_that_a_server_starts_later_defers_a_rollout():
+    notebook = {
+        "swift_container_name": "notebook",
+        "swift_container_command": ["python", "-c", NOTEBOOK],
+        "swift_container_ready_url": "http://127.0.0.1:8888",
+    }
+    assert apply(notebook).states == {"t1": "ok"}
+    sh("t1", "curl -fsS --max-time 10 -X POST http://127.0.0.1:8888")
+    child = Job("t1", int(sh("t1", "pgrep -xf 'sleep 2999'")))
+    before = child.identity(), identity("t1", "notebook")
+    outcome = play("rollout", "--limit=t1", **notebook | new_release())
+    assert (outcome.code, outcome.states) == (0, {"t1": "deferred"})
+    assert (child.identity(), identity("t1", "notebook")) == before
 
 
 def test_two_containers_see_their_own_gpus_and_one_is_switched_while_the_other_is_busy():
@@ -36,21 +66,24 @@ def test_two_containers_see_their_own_gpus_and_one_is_switched_while_the_other_i
 
 
 @pytest.mark.full
-def test_a_server_that_never_gets_ready_is_reverted():
+def test_a_server_that_never_gets_ready_is_reverted(server):
     before = identity("t1", "serve")
     outcome = apply(RIGHT | {"swift_container_command": "swift deploy --port 8101", "swift_container_ready_timeout": 2})
     assert (outcome.states, identity("t1", "serve")[:2]) == ({"t1": "reverted"}, before[:2])
 
 
 @pytest.mark.full
-def test_compose_extends_the_generated_file():
+def test_compose_extends_the_generated_file(server):
     assert apply(RIGHT | {"swift_container_env": {"PRICE": "$5 ${HOME}"}}).code == 0
     project = {
         "model": {"extends": {"file": "/var/lib/metax-fleet/compose/serve.yml", "service": "serve"}},
         "database": {"image": "172.29.77.2:5000/lab/swift:1", "network_mode": "host", "init": True},
     }
     project["database"]["command"] = ["python", "-m", "http.server", "8200"]
-    sh("t1", f"docker stop serve; mkdir /root/app; echo '{json.dumps({'services': project})}' >/root/app/compose.yml")
+    sh(
+        "t1",
+        f"docker stop serve; mkdir -p /root/app; echo '{json.dumps({'services': project})}' >/root/app/compose.yml",
+    )
     sh("t1", "cd /root/app && docker compose up -d")
     for port in (8100, 8200):
         sh("t1", f"curl -fsS --retry 10 --retry-connrefused --retry-delay 1 http://127.0.0.1:{port}")

@@ -3,6 +3,7 @@ import platform
 import re
 
 from lab import MIRROR_ADDRESS
+from tests.support import stages
 from tests.support.fleet import from_mirror, node, play, run, sh
 
 
@@ -24,6 +25,7 @@ def loaded(name):
 
 
 def test_a_run_file_installs_on_a_noexec_tmp_but_not_with_a_wrong_checksum(tmp_path):
+    stages.bare("runfile")
     sh("runfile", "mount -o remount,noexec /tmp")
     for source in (run_file("3.8.0.10", tmp_path), run_file("3.8.0.10")):
         refused = run("--limit=runfile", "--tags=driver", metax_driver_files=[source | {"sha256": "0" * 64}])
@@ -35,6 +37,8 @@ def test_a_run_file_installs_on_a_noexec_tmp_but_not_with_a_wrong_checksum(tmp_p
 
 
 def test_without_the_old_installer_a_change_needs_consent(tmp_path):
+    stages.bare("runfile")
+    assert run("--limit=runfile", "--tags=driver", metax_driver_files=[run_file("3.8.0.10")]).code == 0
     newer = {"metax_driver_files": [run_file("3.9.0.14", tmp_path)]}
     sh("runfile", "rm -r /var/lib/metax-fleet/drivers /var/lib/metax-fleet/driver.json")
     refused = play("upgrade_driver", "--limit=runfile", **newer)
@@ -46,6 +50,7 @@ def test_without_the_old_installer_a_change_needs_consent(tmp_path):
 
 
 def test_local_packages_install_without_the_vendors_repository(tmp_path):
+    stages.bare("local")
     pool = "metax/r/metax-driver-ubuntu/pool/"
     names = re.findall(r'href="(\S+_(?:3\.8\.0|3\.8\.0\.10|3\.9\.10)_\S+)"', from_mirror(pool).decode())
     files = [entry(pool + name, tmp_path) for name in names]

@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.fleet import inspect, run, sh
 
+pytestmark = pytest.mark.usefixtures("converged")
+
 
 def test_the_untouched_defaults_as_docker_reports_them():
     """A lab node cannot start a container with unlimited memlock, but it can create one."""
@@ -10,7 +12,7 @@ def test_the_untouched_defaults_as_docker_reports_them():
         run("--limit", "gpu2", "--tags", "container", swift_container_name="defaults", swift_container_memlock="")
         created = inspect("gpu2", "$(docker ps -aq --filter name=^defaults)")
     finally:
-        sh("gpu2", "rm -r /dev/infiniband; docker rm -f $(docker ps -aq --filter name=^defaults)")
+        sh("gpu2", "rm -r /dev/infiniband")
     host = created["HostConfig"]
     assert (host["NetworkMode"], host["IpcMode"], host["UTSMode"]) == ("host", "host", "host")
     assert host["Privileged"]

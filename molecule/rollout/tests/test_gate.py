@@ -8,6 +8,7 @@ import pytest
 from tests.support.fleet import faults, finish, inspect, job, play, run, sh, start
 from tests.support.releases import identity, new_release, runs, sprung, trap
 
+pytestmark = pytest.mark.usefixtures("converged")
 OTHER_IMAGE = {"swift_image_ref": "{{ lab_images }}/sglang:0.5.10-maca.ai3.7.1.12-torch2.8-py312-ubuntu22.04-amd64"}
 
 
@@ -94,16 +95,12 @@ def test_damaged_or_newer_state_blocks_the_work_and_is_never_overwritten():
     }
     before = [identity(name) for name in files]
     for name, (path, text) in files.items():
-        sh(name, f"cd /var/lib/metax-fleet; cp -a . ../saved; printf %s '{text}' >{path}")
-    try:
-        for playbook in ("rollout", "rollback", "prune"):
-            outcome = play(playbook, metax_force_hosts="n1,n2,n3", **new_release())
-            assert (outcome.code, set(outcome.states.values())) == (2, {"failed"})
-            assert [path in outcome.rows[name].text for name, (path, _) in files.items()] == [True] * 3
-        assert [sh(name, f"cat /var/lib/metax-fleet/{path}") for name, (path, _) in files.items()] == [
-            text for _, text in files.values()
-        ]
-    finally:
-        for name in files:
-            sh(name, "cd /var/lib; rm -r metax-fleet; mv saved metax-fleet")
+        sh(name, f"printf %s '{text}' >/var/lib/metax-fleet/{path}")
+    for playbook in ("rollout", "rollback", "prune"):
+        outcome = play(playbook, metax_force_hosts="n1,n2,n3", **new_release())
+        assert (outcome.code, set(outcome.states.values())) == (2, {"failed"})
+        assert [path in outcome.rows[name].text for name, (path, _) in files.items()] == [True] * 3
+    assert [sh(name, f"cat /var/lib/metax-fleet/{path}") for name, (path, _) in files.items()] == [
+        text for _, text in files.values()
+    ]
     assert [identity(name) for name in files] == before

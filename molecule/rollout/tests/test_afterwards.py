@@ -6,8 +6,9 @@ import pytest
 
 from lab import fleet
 from tests.support.fleet import faults, inspect, job, node, play, run, sh
-from tests.support.releases import identity, new_release, runs
+from tests.support.releases import BAD_SETTINGS, identity, new_release, runs
 
+pytestmark = pytest.mark.usefixtures("converged")
 NODES = ["n1", "n2", "n3"]
 
 
@@ -43,6 +44,41 @@ def test_rollback_needs_no_registry_does_not_toggle_and_is_not_undone():
     assert all(runs(name, bad) for name in NODES)
 
 
+def test_a_restored_container_is_verified_by_its_own_settings():
+    old, remount = inspect("n1", "swift")["Id"], "mount -o remount,size={} /dev/shm"
+    bad = {
+        "swift_container_shm_size": "200G",
+        "swift_container_verify_command": ["printenv", "RELEASE"],
+    } | new_release()
+    sh("n1", remount.format("200G"))
+    try:
+        assert play("rollout", "--limit=n1", **bad).states == {"n1": "ok"}
+    finally:
+        sh("n1", remount.format("100G"))
+    since = sh("n1", "date +%s.%N")
+    outcome = play("rollback", "--limit=n1", **bad)
+    assert (outcome.code, outcome.states, identity("n1")[:2]) == (0, {"n1": "ok"}, (old, True))
+    events = sh("n1", f"docker events --since {since} --until $(date +%s.%N) --filter container={old}")
+    assert ("torch.cuda.device_count()" in events, "printenv" in events) == (True, False)
+
+
+def test_the_way_out_works_beside_bad_settings_that_it_does_not_use():
+    old, hold = inspect("n1", "swift")["Id"], node("n1").file("/var/lib/metax-fleet/hold.json")
+    assert run("--limit=n1", "--tags=container", **new_release()).code == 0
+    assert (play("hold", "--limit=n1", metax_hold_reason="typo", **BAD_SETTINGS).code, hold.exists) == (0, True)
+    assert (play("unhold", "--limit=n1", **BAD_SETTINGS).code, hold.exists) == (0, False)
+    assert (play("rollback", "--limit=n1", **BAD_SETTINGS).code, identity("n1")[:2]) == (0, (old, True))
+
+
+def test_prune_removes_a_container_that_is_two_releases_old():
+    oldest = inspect("n1", "swift")["Id"]
+    for _ in range(2):
+        assert run("--limit=n1", "--tags=container", **new_release()).code == 0
+    before = containers("n1")
+    assert play("prune", "--limit=n1").states == {"n1": "ok"}
+    assert (len(before), containers("n1")) == (3, before - {oldest})
+
+
 @pytest.mark.full
 def test_prune_keeps_what_is_current_previous_staged_foreign_or_written_in():
     ids = {}
@@ -74,7 +110,6 @@ def test_prune_keeps_what_is_current_previous_staged_foreign_or_written_in():
     assert node("n1").file("/srv/swift/output/kept").exists
 
 
-@pytest.mark.full
 def test_decommission_takes_named_idle_hosts_and_spares_their_data(tmp_path):
     def decommission(**variables):
         return play("decommission", metax_bundle_folder=str(tmp_path), **variables)

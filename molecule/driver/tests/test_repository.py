@@ -3,10 +3,12 @@ import re
 
 import pytest
 
+from tests.support import stages
 from tests.support.fleet import faults, job, node, play, run, sh
 from tests.support.releases import identity, trap
 
 BOTH = "--limit=deb,rpm"
+OWN_SOURCES = {"deb": "/etc/apt/sources.list", "rpm": "/etc/yum.repos.d/os.repo"}
 RELEASES = {
     "3.7.0": ["3.7.0.23", "3.8.23", "3.7.0", "3.8.23"],
     "3.8.0": ["3.8.0.10", "3.9.10", "3.8.0", "3.9.10"],
@@ -25,17 +27,22 @@ def upgrade(*args, **variables):
     return play("upgrade_driver", *args, **variables)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def day_0():
+def day_0(names):
     """The nodes' own repositories accept a connection and then all but stop."""
-    sh("deb", "sed -i 's,/os/deb,/stalled/os/deb,' /etc/apt/sources.list")
-    sh("rpm", "sed -i 's,/os/rpm,/stalled/os/rpm,' /etc/yum.repos.d/os.repo")
-    outcome = run(BOTH, metax_driver_version="3.8.0")
-    sh("deb", "sed -i 's,/stalled,,' /etc/apt/sources.list")
-    sh("rpm", "sed -i 's,/stalled,,' /etc/yum.repos.d/os.repo")
+    for name in names:
+        sh(name, f"sed -i 's,/os/{name},/stalled/os/{name},' {OWN_SOURCES[name]}")
+    outcome = run(f"--limit={','.join(names)}", metax_driver_version="3.8.0")
+    for name in names:
+        sh(name, f"sed -i 's,/stalled,,' {OWN_SOURCES[name]}")
     assert (outcome.code, outcome.seconds < 170) == (0, True)
 
 
+@pytest.fixture(autouse=True)
+def on_3_8_0():
+    stages.converged("deb", "rpm", prepare=day_0)
+
+
+@stages.at_risk("deb", "rpm")
 def test_the_pinned_release_is_held_against_a_general_upgrade():
     sh("deb", "apt-get -q update && apt-get -qy dist-upgrade")
     sh("rpm", "dnf -qy upgrade")
@@ -43,6 +50,7 @@ def test_the_pinned_release_is_held_against_a_general_upgrade():
 
 
 def test_site_only_reports_and_a_job_defers_the_upgrade():
+    stages.spoil("deb", "rpm")
     before = identity("deb")
     assert set(run(BOTH, metax_driver_version="3.9.0").states.values()) == {"pending"}
     with job("deb", "swift"):
@@ -53,6 +61,7 @@ def test_site_only_reports_and_a_job_defers_the_upgrade():
 
 @pytest.mark.parametrize("release", ["3.9.0", "3.7.0"])
 def test_up_and_down(release):
+    stages.spoil("deb", "rpm")
     outcome = upgrade(BOTH, metax_driver_version=release)
     assert (outcome.code, [versions(name) for name in ("deb", "rpm")]) == (0, [RELEASES[release]] * 2)
     assert identity("deb")[1]
@@ -63,41 +72,47 @@ def test_up_and_down(release):
     )
 
 
+@stages.at_risk("deb", "rpm")
 def test_a_release_without_a_module_is_undone_and_stops_the_rest():
     assert upgrade(BOTH, metax_driver_version="3.9.1").states == {"deb": "reverted", "rpm": "halted"}
     outcome = upgrade("--limit=rpm", metax_driver_version="3.9.1")
     assert (outcome.code, "built no module" in outcome.rows["rpm"].text) == (2, True)
     for name in ("deb", "rpm"):
-        assert (versions(name), identity(name)[1]) == (RELEASES["3.7.0"], True)
-        assert sh(name, "modinfo -F version metax") == "3.8.23"
+        assert (versions(name), identity(name)[1]) == (RELEASES["3.8.0"], True)
+        assert sh(name, "modinfo -F version metax") == "3.9.10"
 
 
 @pytest.mark.parametrize(("consent", "cause"), [("no", "set metax_driver_reboot"), ("yes", "runs the controller")])
+@stages.at_risk("deb")
 def test_a_stuck_module_means_no_reboot_without_consent_or_of_the_controller(consent, cause):
     """The lab's nodes share the controller's kernel, and so its boot."""
     sh("deb", "touch /run/lab/module-in-use")
-    outcome = upgrade("--limit=deb", metax_driver_version="3.8.0", metax_driver_reboot=consent)
+    outcome = upgrade("--limit=deb", metax_driver_version="3.9.0", metax_driver_reboot=consent)
     sh("deb", "rm /run/lab/module-in-use")
     assert (outcome.states, cause in outcome.rows["deb"].text) == ({"deb": "reverted"}, True)
-    assert (versions("deb"), identity("deb")[1]) == (RELEASES["3.7.0"], True)
-
-
-def test_an_unhealthy_node_gets_its_turn_but_not_as_the_canary():
-    with faults("deb", "link-down"):
-        outcome = upgrade(BOTH, metax_driver_version="3.8.0")
-    assert outcome.states == {"deb": "reverted", "rpm": "ok"}
-    assert versions("deb") == RELEASES["3.7.0"]
-
-
-def test_a_change_that_is_killed_is_finished_by_a_rerun():
-    with trap("deb", 1, "after", "kill"):
-        assert upgrade("--limit=deb", metax_driver_version="3.8.0").states == {"deb": "failed"}
-    assert "unfinished" in run("--limit=deb").rows["deb"].text
-    assert upgrade("--limit=deb", metax_driver_version="3.8.0").states == {"deb": "ok"}
     assert (versions("deb"), identity("deb")[1]) == (RELEASES["3.8.0"], True)
 
 
+def test_an_unhealthy_node_gets_its_turn_but_not_as_the_canary():
+    stages.spoil("deb", "rpm")
+    with faults("deb", "link-down"):
+        outcome = upgrade(BOTH, metax_driver_version="3.9.0")
+    assert outcome.states == {"deb": "reverted", "rpm": "ok"}
+    assert versions("deb") == RELEASES["3.8.0"]
+
+
+def test_a_change_that_is_killed_is_finished_by_a_rerun():
+    stages.spoil("deb")
+    with trap("deb", 1, "after", "kill"):
+        assert upgrade("--limit=deb", metax_driver_version="3.9.0").states == {"deb": "failed"}
+    assert "unfinished" in run("--limit=deb").rows["deb"].text
+    assert upgrade("--limit=deb", metax_driver_version="3.9.0").states == {"deb": "ok"}
+    assert (versions("deb"), identity("deb")[1]) == (RELEASES["3.9.0"], True)
+
+
 def test_parameters_and_a_restart_of_docker_wait_for_an_idle_node():
+    stages.spoil("deb")
+    assert upgrade("--limit=deb", metax_driver_version="3.9.0").states == {"deb": "ok"}
     wanted = {
         "metax_driver_parameters": {"pri_mem_sz": 16},
         "docker_host_daemon_options": {"log-level": "warn"},
@@ -121,6 +136,7 @@ def test_parameters_and_a_restart_of_docker_wait_for_an_idle_node():
     assert json.loads(sh("deb", "cat /var/lib/metax-fleet/driver.json"))["data"].keys() == {"release", "module"}
 
 
+@stages.at_risk("rpm")
 def test_site_rebuilds_the_module_after_a_change_of_kernel():
     sh(
         "rpm",

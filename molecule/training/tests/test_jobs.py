@@ -5,8 +5,9 @@ import pytest
 
 from tests.support.fleet import faults, job, kill, output_of, play, sh, start
 from tests.support.jobs import logged, train, trainers, wait_for_checkpoint
-from tests.support.releases import new_release
+from tests.support.releases import BAD_SETTINGS, new_release
 
+pytestmark = pytest.mark.usefixtures("converged")
 NODES = ["t1", "t2"]
 
 
@@ -35,6 +36,13 @@ def test_a_job_outlives_its_controller_defers_a_rollout_and_is_stopped_and_resum
     assert "Resuming from checkpoint-88" not in resumed.output
     assert "loss +---" in resumed.output
     assert [step["global_step/max_steps"] for step in logged("t1", "long")].count("1/90") == 1
+
+
+def test_a_job_is_stopped_beside_bad_settings_that_a_stop_does_not_use():
+    assert train("long", "--limit=t1", args={"max_steps": 900, "lab_step_seconds": 1}, wait=False).code == 0
+    assert trainers("t1")
+    outcome = play("train", "--limit=t1", swift_train_name="long", swift_train_action="stop", **BAD_SETTINGS)
+    assert (outcome.code, trainers("t1")) == (0, [])
 
 
 def test_a_diverged_run_that_exits_0_is_a_failure():

@@ -9,6 +9,7 @@ from lab.waiting import wait_for
 from tests.support.fleet import finish, inspect, kill, node, play, run, sh, start
 from tests.support.releases import identity, new_release, running, runs, sprung, trap
 
+pytestmark = pytest.mark.usefixtures("converged")
 NODES = ["n1", "n2", "n3"]
 HOOKS = {
     "metax_rollout_before_command": ["sh", "-c", "echo drain $METAX_NODE >>/run/hooks"],
@@ -37,12 +38,9 @@ def test_a_release_that_fails_verification_is_reverted_and_stops_the_rest():
 @pytest.mark.full
 def test_health_after_a_switch_counts_against_the_budget(budget, last):
     breaks_n2 = ["sh", "-c", "[ $(hostname) != n2 ] || echo ecc-uncorrectable >/dev/shm/lab-faults"]
-    try:
-        outcome = play(
-            "rollout", swift_container_verify_command=breaks_n2, metax_rollout_max_failures=budget, **new_release()
-        )
-    finally:
-        fleet.set_faults("n2", [])
+    outcome = play(
+        "rollout", swift_container_verify_command=breaks_n2, metax_rollout_max_failures=budget, **new_release()
+    )
     assert (outcome.code, outcome.states) == (2, {"n1": "ok", "n2": "reverted", "n3": last})
     assert [running(name) for name in NODES] == [["swift"]] * 3
 
@@ -65,10 +63,18 @@ def test_a_canary_that_goes_unreachable_stops_the_rest_and_finishes_by_itself():
 
 
 # In order: rename the old one, stop it, start the new one, two looks inside, rename the new one.
+EARLY, LATE = [(1, "before"), (2, "before"), (3, "before")], [(5, "before"), (6, "before"), (6, "after")]
+
+
 @pytest.mark.parametrize(
-    "steps", [[(1, "before"), (2, "before"), (3, "before")], [(5, "before"), (6, "before"), (6, "after")]], ids=str
+    ("steps", "victim"),
+    [
+        pytest.param(EARLY, "node", id="early-node"),
+        pytest.param(LATE, "node", id="late-node", marks=pytest.mark.full),
+        pytest.param(EARLY, "controller", id="early-controller", marks=pytest.mark.full),
+        pytest.param(LATE, "controller", id="late-controller", marks=pytest.mark.full),
+    ],
 )
-@pytest.mark.parametrize("victim", [pytest.param("controller", marks=pytest.mark.full), "node"])
 def test_a_kill_at_each_step_loses_nothing_and_a_rerun_converges(steps, victim):
     release, old = new_release() | HOOKS, {name: inspect(name, "swift")["Id"] for name in NODES}
     with ExitStack() as stack:

@@ -5,6 +5,7 @@ import pytest
 from tests.support.fleet import inspect, sh
 
 FAST, FULL = "gpu1", "gpu3"
+pytestmark = pytest.mark.usefixtures("converged_once")
 both_modes = pytest.mark.parametrize("name", [FAST, FULL])
 
 

@@ -6,18 +6,18 @@ import pytest
 
 from lab import fleet
 from lab.waiting import wait_for
+from tests.support import stages
 from tests.support.fleet import faults, inspect, job, node, play, run, sh
+from tests.support.releases import running
+
+FULL = pytest.mark.full
+pytestmark = pytest.mark.usefixtures("converged")
 
 
 @pytest.fixture
 def second():
     """A first launch beside the running container, under another name."""
-    yield lambda **more: run("--limit", "gpu1", "--tags", "container", swift_container_name="second", **more)
-    sh("gpu1", "docker ps -aq --filter name=^second | xargs -r docker rm -f")
-
-
-def running(name):
-    return sh(name, "docker ps --format '{{.Names}}' | sort").split()
+    return lambda **more: run("--limit", "gpu1", "--tags", "container", swift_container_name="second", **more)
 
 
 def test_check_mode_on_converged_nodes_plans_nothing():
@@ -25,13 +25,16 @@ def test_check_mode_on_converged_nodes_plans_nothing():
     assert (outcome.code, outcome.changes, set(outcome.states.values())) == (0, 0, {"ok"})
 
 
-def test_a_converged_run_takes_at_most_eight_calls_per_node():
-    assert 0 < run("-vvv", "--limit=gpu1").calls <= 8
+def test_a_converged_run_changes_nothing_and_asks_each_node_once():
+    outcome = run("-vvv")
+    assert (outcome.code, outcome.changes, outcome.states) == (0, 0, dict.fromkeys(["gpu1", "gpu2", "gpu3"], "ok"))
+    assert outcome.calls == 3
 
 
+@stages.at_risk("gpu1")
 def test_changes_of_every_kind_leave_a_job_alone():
     before = inspect("gpu1", "swift")
-    engine = sh("gpu1", "pidof dockerd")
+    engine = sh("gpu1", "cp /etc/docker/daemon.json /run/daemon.json; pidof dockerd")
     sh("gpu1", """sed -i '1s/{/{"max-concurrent-uploads": 7,/' /etc/docker/daemon.json""")
     with job("gpu1", "swift"):
         outcome = run(
@@ -52,7 +55,7 @@ def test_changes_of_every_kind_leave_a_job_alone():
     config = json.loads(sh("gpu1", "cat /etc/docker/daemon.json"))
     assert (config["max-concurrent-uploads"], len(config["insecure-registries"])) == (7, 2)
 
-    sh("gpu1", "systemctl restart docker")
+    sh("gpu1", "cp /run/daemon.json /etc/docker/daemon.json; systemctl restart docker")
     assert run("--limit=gpu1").states == {"gpu1": "ok"}
 
 
@@ -82,8 +85,8 @@ def test_a_first_launch_beside_a_job_is_verified_only_later(second):
     ("fault", "variables", "cause"),
     [
         ("compute-wrong", {}, "GPU 6 computed"),
-        ("compute-hang", {"swift_container_verify_timeout": 3}, "did not end within 3 s"),
-        ("unbound-gpu", {}, "sees 7 of 8 GPUs"),
+        pytest.param("compute-hang", {"swift_container_verify_timeout": 3}, "did not end within 3 s", marks=FULL),
+        pytest.param("unbound-gpu", {}, "sees 7 of 8 GPUs", marks=FULL),
         ("warm", {"swift_container_shm_size": "200G"}, "/dev/shm in the container has 102400 MiB"),
     ],
 )
@@ -104,6 +107,7 @@ def test_sick_nodes_fail_while_the_others_finish():
     assert "did not answer within 3 s" in outcome.rows["gpu2"].text
 
 
+@stages.at_risk("gpu2", "gpu3")
 def test_drift_in_each_thing_that_the_roles_own_is_mended():
     common = """docker exec swift touch /root/notes; docker stop swift
         docker rmi -f $(docker images swift --format 'swift:{{.Tag}}')
@@ -125,6 +129,7 @@ def test_drift_in_each_thing_that_the_roles_own_is_mended():
     assert sh("gpu3", "docker exec swift ls /root/notes") == "/root/notes"
 
 
+@stages.at_risk("gpu2")
 def test_shm_a_hold_and_the_container_come_back_after_a_restart_of_the_node():
     play("hold", "--limit=gpu2", metax_hold_reason="restart")
     fleet.container_of("gpu2").restart(timeout=60)
