@@ -6,9 +6,19 @@
   ignore_unreachable: true
   vars_files: [vars/groups.yml]
   tasks:
-    - name: Build and report
+    - name: Do the work, and keep a failure for the table
+      block:
+        - name: Build the images
+          ansible.builtin.import_role:
+            name: gpufleet.metax.swift_image
+            tasks_from: build_only
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: record_failure
+
+    - name: Report
       ansible.builtin.import_role:
         name: gpufleet.metax.metax
-        tasks_from: report_on
-      vars:
-        _metax_step: {role: swift_image, tasks_from: build_only}
+        tasks_from: report

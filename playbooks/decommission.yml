@@ -6,10 +6,22 @@
   ignore_unreachable: true
   vars_files: [vars/groups.yml]
   tasks:
-    - name: Act and report
+    - name: Do the work, and keep a failure for the table
+      block:
+        - name: Remove what is ours
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: decommission
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: record_failure
+
+    - name: Report
       ansible.builtin.import_role:
         name: gpufleet.metax.metax
-        tasks_from: report_on
+        tasks_from: report
       vars:
-        _metax_step: {role: metax, tasks_from: decommission}
         _metax_grouped: true
+        _metax_together: true

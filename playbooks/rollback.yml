@@ -6,9 +6,21 @@
   ignore_unreachable: true
   vars_files: [vars/groups.yml]
   tasks:
-    - name: Act and report
+    - name: Do the work, and keep a failure for the table
+      block:
+        - name: Roll back
+          ansible.builtin.import_role:
+            name: gpufleet.metax.swift_container
+            tasks_from: rollback
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: record_failure
+
+    - name: Report
       ansible.builtin.import_role:
         name: gpufleet.metax.metax
-        tasks_from: report_on
+        tasks_from: report
       vars:
-        _metax_step: {role: swift_container, tasks_from: rollback}
+        _metax_together: true

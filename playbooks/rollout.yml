@@ -8,11 +8,10 @@
   tasks:
     - name: Stage and switch
       block:
-        - name: Check the settings
-          ansible.builtin.import_role:
-            name: gpufleet.metax.metax
-            rolespec_validate: false
-          tags: [always]
+        - name: Ask the node once, for all the roles
+          gpufleet.metax.metax_plan:
+            role: survey
+            order: {roles: [swift_image, swift_container]}
 
         - name: Bring the image to the node
           ansible.builtin.import_role:

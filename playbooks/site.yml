@@ -15,6 +15,11 @@
             name: gpufleet.metax.metax
             rolespec_validate: false
           tags: [always]
+        - name: Ask the node once, for all the roles
+          gpufleet.metax.metax_plan:
+            role: survey
+            order: {roles: [metax_driver, docker_host, swift_image, swift_container, metax_health]}
+          when: _metax_has_gpus
         - name: Install or adopt the driver
           ansible.builtin.import_role:
             name: gpufleet.metax.metax_driver

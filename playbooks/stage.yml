@@ -6,9 +6,19 @@
   ignore_unreachable: true
   vars_files: [vars/groups.yml]
   tasks:
-    - name: Stage and report
+    - name: Do the work, and keep a failure for the table
+      block:
+        - name: Bring the image
+          ansible.builtin.import_role:
+            name: gpufleet.metax.swift_image
+            rolespec_validate: false
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: record_failure
+
+    - name: Report
       ansible.builtin.import_role:
         name: gpufleet.metax.metax
-        tasks_from: report_on
-      vars:
-        _metax_step: {role: swift_image}
+        tasks_from: report

@@ -6,10 +6,19 @@
   ignore_unreachable: true
   vars_files: [vars/groups.yml]
   tasks:
-    - name: Act and report
+    - name: Do the work, and keep a failure for the table
+      block:
+        - name: Clear the hold
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: unhold
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: record_failure
+
+    - name: Report
       ansible.builtin.import_role:
         name: gpufleet.metax.metax
-        tasks_from: report_on
-      vars:
-        _metax_step: {role: metax, tasks_from: hold}
-        _metax_hold_state: absent
+        tasks_from: report

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,14 @@ ROOT = Path(__file__).resolve().parents[1]
 # In a role's README, all from this heading on is written here.
 HEADING = "## Variables"
 NOTICE = "`make docs` writes this table from [the argument spec](meta/argument_specs.yml)."
-# Specs list these only because YAML turns `no` and its like into booleans.
-OTHER_SPELLINGS = ("", "yes", "true", "false")
 LINE_LENGTH = 120
 
 Options = dict[str, dict[str, Any]]
 
 
 def _choices(option: dict[str, Any]) -> str:
-    words = [word for word in option.get("choices", []) if isinstance(word, str) and word == word.lower()]
-    shown = [f"`{word}`" for word in dict.fromkeys(words) if word not in OTHER_SPELLINGS]
+    """After an empty text, a spec lists only other spellings."""
+    shown = [f"`{word}`" for word in takewhile(bool, option.get("choices", []))]
     return f" Choices: {', '.join(shown)}." if shown else ""
 
 

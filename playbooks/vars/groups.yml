@@ -9,3 +9,5 @@ swift_image_builder: "{{ groups.metax_builder | default([]) | first | default(no
 _metax_builds: "{{ inventory_hostname == swift_image_builder }}"
 _metax_has_gpus: "{{ 'metax_gpu' in group_names }}"
 _swift_image_orders: "{{ groups.metax_gpu | map('extract', hostvars) | gpufleet.metax.image_orders }}"
+# Each of these playbooks has a ledger of its own, and its roles leave the telling to its table.
+_metax_ends_with_table: true

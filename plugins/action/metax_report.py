@@ -1,43 +1,69 @@
-"""Prints the fleet table and writes its exports, or fails the node whose row is bad."""
+"""Reads the ledger: prints the fleet's table and writes its files, or says how one node did."""
 
 from __future__ import annotations
 
+import sys
 import time
-from contextlib import suppress
-from dataclasses import asdict
-from typing import Any
 
-from ansible.plugins.action import ActionBase
+from ansible import context
 from ansible.utils.display import Display
 
-from ..module_utils._base._errors import Refusal
 from ..module_utils._base._files import write_atomically
-from ..plugin_utils._report import _exports, _report, _table
+from ..plugin_utils._core._action import FleetAction
+from ..plugin_utils._core._answers import Result
+from ..plugin_utils._core._asking import SURVEY
+from ..plugin_utils._core._outcome import State, rescued, summary
+from ..plugin_utils._report import _table
+from ..plugin_utils._report._command import Command
+from ..plugin_utils._report._destinations import Destinations
+from ..plugin_utils._report._document import document, plain_row
 
 
-class ActionModule(ActionBase):
+class ActionModule(FleetAction):
     _requires_connection = False
 
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        _checked, args = self.validate_argument_spec(
-            {"hosts": {"type": "list", "elements": "str"}, "grouped": {"type": "bool", "default": False}}
+    def act(self) -> Result:
+        args = self.options(
+            hosts={"type": "list", "elements": "str"},
+            subject={"type": "str"},
+            **{name: {"type": "bool", "default": False} for name in ("grouped", "together", "rescue")},
         )
-        # Raw, so that nothing that a node said is taken for a template.
-        hosts = {
-            host: task_vars["hostvars"].raw_get(host) for host in args["hosts"] or [task_vars["inventory_hostname"]]
-        }
-        rows = [_report.row(host, variables, self._task.check_mode) for host, variables in hosts.items()]
+        if args["rescue"]:
+            return self._record_failure()
         if args["hosts"] is None:
-            failed = rows[0].state in _report.BAD_STATES
-            return {"changed": False, "failed": failed, "msg": f"The node is listed as {rows[0].state} below."}
+            return self._own_row(args["subject"])
+        rows = {host: summary(self.ledger.read(host)) for host in args["hosts"] or [self.host]}
+        for host in rows:
+            self.ledger.close(host)
+            self.play_board.take(host, SURVEY)
+        command = Command(sys.argv, context.CLIARGS["args"], args["together"])
+        Display().display(f"\n{_table.render(rows, command, args['grouped'])}\n")
+        if not self._task.check_mode:
+            self._export(rows, command)
+        return {"rows": [plain_row(host, row, command) for host, row in rows.items()]}
 
-        facts = {host: _report.facts(variables) for host, variables in hosts.items()}
-        Display().display(f"\n{_table.render(rows, facts, args['grouped'])}\n")
-        paths = {name: self._templar.template(task_vars.get(name)) for name in _exports.FORMATS}
-        # A path that cannot be written has already failed every node, with its message.
-        with suppress(Refusal):
-            for path, render in [] if self._task.check_mode else _exports.destinations(paths).items():
-                write_atomically(path, render(_exports.document(rows, facts, time.time())).encode(errors="replace"))
+    def _record_failure(self) -> Result:
+        """Plans and operations have told their own failure."""
+        result = self.task_vars["ansible_failed_result"]
+        if result.get("lost") or not summary(self.ledger.read(self.host)).state.is_bad:
+            entry = rescued(self.task_vars["ansible_failed_task"]["name"], result)
+            self.ledger.write(self.host, "failure", "rescue", [entry])
+        return {}
+
+    def _own_row(self, subject: str | None) -> Result:
+        row = summary(self.ledger.read(self.host, subject, closed_too=True))
+        if subject and not self.ends_with_table and row.state.rank > State.PLANNED.rank and not row.state.is_bad:
+            Display().warning(_table.printable(f"{self.host} is {row.state.value}: {row.reason}"))
+        result: Result = {"state": row.state.value, "reason": row.reason, "deferred": row.state is State.DEFERRED}
+        return result | (
+            {"failed": True, "msg": f"The node is listed as {row.state.value}."} if row.state.is_bad else {}
+        )
+
+    def _export(self, rows: _table.Rows, command: Command) -> None:
+        wanted = self.variables().read(Destinations)
+        if any(vars(wanted).values()):
+            from ..plugin_utils._report._exports import files  # Most runs write none, and need not compile this.
+
+            for path, text in files(document(rows, command, time.time(), self.task_vars["groups"]["all"]), wanted):
+                write_atomically(path, text.encode(errors="replace"))
                 Display().display(f"Wrote {path}")
-        return {"changed": False, "rows": [asdict(row) for row in rows]}

@@ -6,13 +6,12 @@ import io
 import re
 import tarfile
 import time
-from typing import Any
 
-from ..module_utils._base._errors import Refusal
 from ..module_utils._base._files import write_atomically
-from ..plugin_utils._core._action import NodeAction
-from ..plugin_utils._core._plan import notice
-from ..plugin_utils._report._exports import writable
+from ..plugin_utils._core._action import FleetAction
+from ..plugin_utils._core._answers import Result
+from ..plugin_utils._core._outcome import Entry, NextStep, State, notices
+from ..plugin_utils._report._destinations import writable
 
 
 def _archive(root: str, files: dict[str, str]) -> bytes:
@@ -26,18 +25,18 @@ def _archive(root: str, files: dict[str, str]) -> bytes:
     return buffer.getvalue()
 
 
-class ActionModule(NodeAction):
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        name = re.sub(r"[^\w.-]", "_", task_vars["inventory_hostname"]) + time.strftime("-%Y%m%d-%H%M%S")
-        try:
-            path = writable("metax_bundle_folder", f"{self._task.args.get('folder', 'support-bundles')}/{name}.tar.gz")
-        except Refusal as refusal:
-            return {"failed": True, "msg": str(refusal)}
-        if self._task.check_mode:
-            return {"changed": False, "path": str(path), "notices": [notice("planned", f"would save {path}")]}
-        collected = self.call("metax_support_bundle", None, task_vars)
-        if collected.get("failed"):
-            return collected
-        write_atomically(path, _archive(name, collected["files"] | self._task.args.get("more", {})), 0o600)
-        return {"changed": False, "path": str(path), "notices": [notice("ok", f"saved {path}")]}
+class ActionModule(FleetAction):
+    def act(self) -> Result:
+        name = re.sub(r"[^\w.-]", "_", self.host) + time.strftime("-%Y%m%d-%H%M%S")
+        path = writable("metax_bundle_folder", f"{self._task.args.get('folder', 'support-bundles')}/{name}.tar.gz")
+        more = self._task.args.get("more", {})
+        entry = Entry(State.PLANNED, f"would save {path}", NextStep())
+        if not self._task.check_mode:
+            collected = self.call("metax_support_bundle")
+            if collected.get("failed"):
+                return collected
+            write_atomically(path, _archive(name, collected["files"] | more), 0o600)
+            # With more evidence it is part of a failure, and that leads the row.
+            entry = Entry(details=(f"saved {path}",)) if more else Entry(State.OK, f"saved {path}")
+        self.ledger.write(self.host, "bundle", "save", [entry])
+        return {"path": str(path), "notices": notices([entry])}

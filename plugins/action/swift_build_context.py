@@ -2,39 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
+import shlex
 
-from ansible.plugins.action import ActionBase
-
-from ..module_utils._base._errors import Refusal
 from ..module_utils._base._files import write_atomically
-from ..plugin_utils._core._plan import notice
-from ..plugin_utils._core._settings import settings_from
-from ..plugin_utils._image import _build_context, _recipe
-from ..plugin_utils._report._exports import writable
+from ..plugin_utils._core._action import FleetAction
+from ..plugin_utils._core._answers import Result
+from ..plugin_utils._core._outcome import Entry, NextStep, State, notices
+from ..plugin_utils._image._build_context import TOOLS, Addresses, dockerfile
+from ..plugin_utils._image._recipe import WantedImage, tag
+from ..plugin_utils._report._destinations import writable
 
 
-class ActionModule(ActionBase):
+class ActionModule(FleetAction):
     _requires_connection = False
 
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        _checked, args = self.validate_argument_spec({"folder": {"type": "str", "required": True}})
-        try:
-            settings = settings_from(task_vars, self._templar.template)
-            recipe = _recipe.resolve(settings)
-            folder = writable("swift_image_context_folder", f"{args['folder']}/{_recipe.tag(recipe)}/Dockerfile").parent
-            files = {folder / "Dockerfile": _build_context.dockerfile(settings, recipe).encode()}
-        except Refusal as refusal:
-            return {"failed": True, "msg": str(refusal)}
-        files |= {folder / "tools" / tool.name: tool.read_bytes() for tool in _build_context.TOOLS.glob("*.*")}
+    def act(self) -> Result:
+        args, given = self.options(folder={"type": "str", "required": True}), self.variables()
+        image = given.read(WantedImage)
+        folder = writable("swift_image_context_folder", f"{args['folder']}/{tag(image.recipe)}/Dockerfile").parent
+        files = {folder / "Dockerfile": dockerfile(given.read(Addresses), image.recipe).encode()}
+        files |= {folder / "tools" / tool.name: tool.read_bytes() for tool in TOOLS.glob("*.*")}
         stale = [path for path in files if not path.exists() or path.read_bytes() != files[path]]
         for path in [] if self._task.check_mode else stale:
             write_atomically(path, files[path])
-        command = f"docker build --network host -t {_recipe.reference(settings, recipe)} {folder}"
-        state = "planned" if self._task.check_mode and stale else "ok"
-        return {
-            "changed": bool(stale),
-            "path": str(folder),
-            "notices": [notice(state, f"context in {folder}", command)],
-        }
+        build = NextStep(command=shlex.join(["docker", "build", "--network", "host", "-t", image.built, str(folder)]))
+        planned = self._task.check_mode and stale
+        entry = Entry(State.PLANNED if planned else State.OK, f"context in {folder}", NextStep() if planned else build)
+        self.ledger.write(self.host, "context", "write", [entry])
+        return {"changed": bool(stale), "path": str(folder), "notices": notices([entry])}

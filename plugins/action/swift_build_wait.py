@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import time
-from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
-from ansible.utils.display import Display
 
 from ..module_utils._base._errors import Refusal
-from ..plugin_utils._core._action import NodeAction
+from ..plugin_utils._core._action import FleetAction
+from ..plugin_utils._core._answers import Result
 from ..plugin_utils._report._table import printable
 
 RECONNECT_SECONDS = 600
 
 
-def _failure(status: dict[str, Any]) -> Refusal:
+def _failure(status: Result) -> Refusal:
     if status["error"]:
         return Refusal(f"The build did not start or was ended: {status['error']}", "Mend that, then run this again.")
     last_words = status["tail"].splitlines()[-1:] or ["no output"]
@@ -26,21 +25,20 @@ def _failure(status: dict[str, Any]) -> Refusal:
     )
 
 
-class ActionModule(NodeAction):
-    def _look(self, task_vars: dict[str, Any]) -> dict[str, Any] | None:
+class ActionModule(FleetAction):
+    def _look(self) -> Result | None:
         try:
-            status = self.call("swift_build_wait", None, task_vars)
+            status = self.call("swift_build_wait")
         except AnsibleConnectionFailure:
             return None
         # A connection that breaks in the middle of a look gives a failure without a result.
         return status if "running" in status else None
 
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
+    def act(self) -> Result:
         started = seen = time.monotonic()
         timeout, shown = int(self._task.args.get("timeout", 28800)), None
         while time.monotonic() - started < timeout + 60:
-            status = self._look(task_vars)
+            status = self._look()
             if status is None and time.monotonic() - seen > RECONNECT_SECONDS:
                 raise AnsibleConnectionFailure("Contact was lost during the build, which goes on; a rerun follows it.")
             if status and not status["running"]:
@@ -49,7 +47,7 @@ class ActionModule(NodeAction):
             step = status["step"] if status else "no contact with the node; the build goes on"
             seen, elapsed = time.monotonic() if status else seen, time.monotonic() - started
             if step and step != shown:
-                Display().display(f"{task_vars['inventory_hostname']}: [{elapsed / 60:.0f} min] {printable(step)}")
+                self.say(f"[{elapsed / 60:.0f} min] {printable(step)}")
                 shown = step
             time.sleep(min(3 + elapsed / 60, 20))
         return {"failed": True, "msg": f"The build did not end within {timeout} s. Raise swift_image_build_timeout."}

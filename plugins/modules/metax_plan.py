@@ -10,6 +10,7 @@ short_description: Decide what a role has to do on a node
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Reads and checks the role's variables, probes the node in one call, and decides on the controller.
+  - After the planner V(survey), the plans of the same play use its answers until one of them has work for the node.
   - The result also holds the arguments of the role's tasks.
   - In check mode it reports the work as a change, with a diff.
 extends_documentation_fragment: [gpufleet.metax._common]
@@ -33,5 +34,6 @@ EXAMPLES = r"""
 
 RETURN = r"""
 work: {description: What is to be done., type: list, elements: str, returned: success}
+subject: {description: What the plan is about., type: str, returned: success}
 notices: {description: What the final table should say., type: list, elements: dict, returned: success}
 """

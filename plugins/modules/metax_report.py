@@ -9,8 +9,9 @@ module: metax_report
 short_description: Say how the run went on each node
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
-  - Works on the controller from what the roles registered, so it covers unreachable nodes too.
-  - With O(hosts) it also writes the files that the C(metax_report_*) variables name.
+  - Works on the controller from the run's ledger, so it covers unreachable nodes too.
+  - With O(hosts) it also writes the files that the C(metax_report_*) variables name, and closes the ledger, so that
+    a later table shows only what came after.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   hosts:
@@ -18,6 +19,9 @@ options:
     type: list
     elements: str
   grouped: {description: Give equal nodes one row., type: bool, default: false}
+  together: {description: The hosts act as one. A next command is then for all of them., type: bool, default: false}
+  subject: {description: Without O(hosts) only what the run has said of this subject counts., type: str}
+  rescue: {description: Only record the failure that is being rescued., type: bool, default: false}
 """
 
 EXAMPLES = r"""
@@ -28,5 +32,8 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-rows: {description: The table's rows., type: list, elements: dict, returned: success}
+rows: {description: The table's rows., type: list, elements: dict, returned: with O(hosts)}
+state: {description: The state of the task's own host., type: str, returned: without O(hosts)}
+reason: {description: Why it has that state., type: str, returned: without O(hosts)}
+deferred: {description: Whether the state is V(deferred)., type: bool, returned: without O(hosts)}
 """

@@ -9,7 +9,7 @@ module: metax_rollout
 short_description: Choose the next batch of a rollout
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
-  - Works on the controller, once for all hosts, from what each has registered. Its result is its state.
+  - Works on the controller, once for all hosts, from the place that each has asked for. Its result is its state.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   subject: {description: What is rolled out. Only hosts with a place for it take part., type: str, required: true}

@@ -7,20 +7,20 @@ import tracemalloc
 from plugins.plugin_utils._report import _exports, _table
 from plugins.plugin_utils._rollout import _rollout
 from tests.bench.measure import Row, medians, timed
-from tests.support.reports import busy, converged, status_of
+from tests.support.reports import COMMAND, busy, converged, document_of, status_of
 
 
 def plan_and_report(count):
     kinds = [converged(), converged(gate=busy(1)), converged("warm"), converged("link-down")]
-    rows, facts = status_of({f"gpu{number:04}": copy.deepcopy(kinds[number % 4]) for number in range(count)})
-    members = [_rollout.Member(row.node, kind="image") for row in rows]
+    rows = status_of({f"gpu{number:04}": copy.deepcopy(kinds[number % 4]) for number in range(count)})
+    members = [_rollout.Member(name, kind="image") for name in rows]
     history, outcomes, policy = [], {}, _rollout.Policy([2, 4, 8, 16], 0)
     while hosts := (batch := _rollout.next_batch(members, policy, history, outcomes, {})[0])["hosts"]:
         history.append(batch)
         outcomes |= dict.fromkeys(hosts, "passed")
-    _table.render(rows, facts, grouped=True)
-    for render in _exports.FORMATS.values():
-        render(_exports.document(rows, facts, 0))
+    _table.render(rows, COMMAND, grouped=True)
+    report = document_of(rows)
+    _exports.as_json(report), _exports.as_prometheus(report, ""), _exports.as_html(report)
 
 
 def peak(count):

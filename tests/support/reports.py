@@ -1,15 +1,16 @@
 """Synthetic fleets, put through the real planners."""
 
 from lab.sim.faults import server_with
-from plugins.plugin_utils._core._plan import Run
-from plugins.plugin_utils._core._settings import settings_from
-from plugins.plugin_utils._report import _exports, _report
-from plugins.plugin_utils._survey import _plan_status
+from plugins.plugin_utils._core._outcome import rescued, summary
+from plugins.plugin_utils._report._command import Command
+from plugins.plugin_utils._report._document import document
+from tests.support import plans
 from tests.support.modules import health_of
 
+COMMAND = Command(["ansible-playbook", "-i", "fleet", "playbooks/status.yml"], ["playbooks/status.yml"])
 GIB = 2**30
 UBUNTU = {"ID": "ubuntu", "VERSION_ID": "22.04", "VERSION_CODENAME": "jammy"}
-NO_RECORD = {"rejected": [], "last": None, "previous": None, "cut_off": False, "lock": None}
+NO_RECORD = {"rejected": [], "last": None, "previous": None, "cut_off": False, "unproven": None, "lock": None}
 
 
 def host(os_release=UBUNTU, **changes):
@@ -22,7 +23,10 @@ def host(os_release=UBUNTU, **changes):
         | {"release": changes.get("packages", {}).get("metax-driver"), "held": ["metax-driver"], "has_sources": False}
         | {"options": "", "parameters": {}, "unfinished": False},
         "docker": dict.fromkeys(("installed", "cli", "buildx", "requests"), True)
-        | {"engine": {"holds_data": True, "root": "/var/lib/docker", "version": "26.1.5", "rootless": False}}
+        | {
+            "engine": {"holds_data": True, "root": "/var/lib/docker", "version": "26.1.5", "rootless": False}
+            | {"swarm": False, "storage_driver": "overlay2"}
+        }
         | {"differing_keys": [], "flag_keys": [], "awaiting_restart": []},
         "shm": {"bytes": 512 * GIB, "memory_bytes": 1024 * GIB, "fstab_line": None},
         "gate": {"state": "idle", "reason": "", "hold": None},
@@ -41,36 +45,24 @@ def host(os_release=UBUNTU, **changes):
 
 
 def converged(*faults, **changes):
-    settings = settings_from({})
-    reference, alias = _plan_status.role_probes(settings, Run())["images"]["references"]
+    reference, alias = plans.probes("swift_image")["images"]["references"]
     node = host(**{"packages": {"metax-driver": "3.8.0.10"}} | changes) | {
         "container": None,
         "driver_release": "3.8.0.10",
     }
     image = {"id": "1", "recipe": reference[-12:], "ours": True, "fingerprint": "f", "maca": "3.8.0"}
     node["images"] = dict.fromkeys((reference, alias), image)
-    created = _plan_status.ROLES["swift_container"].plan(settings, node, Run()).arguments["create"]
+    created = plans.plan("swift_container", node).arguments["create"].arguments
     release = created["labels"]["gpufleet.metax.release"]
     node["container"] = {"ours": True, "release": release, "image": reference, "running": True, "verified": True}
-    node["container"]["has_compose"] = True
+    node["container"] |= {"has_compose": True, "gpus": [], "devices": created["devices"]}
     return node | {"health": health_of(server_with(*faults))}
 
 
-def failed(**result):
-    """A host's variables after the playbook's rescue."""
-    return {"_metax_failed_task": "Fetch it", "ansible_failed_result": result}
-
-
-def status_of(fleet):
-    """The rows and facts of status.yml. A node that is None is unreachable."""
-    variables = {}
-    for name, node in fleet.items():
-        plan = node and _plan_status.plan(settings_from({}), node, Run())
-        lost = failed(lost=True, msg="No route to host")
-        variables[name] = {"_metax_survey": {**plan.arguments, "notices": plan.notices}} if plan else lost
-    return [_report.row(*item) for item in variables.items()], {
-        name: _report.facts(item) for name, item in variables.items()
-    }
+def status_of(fleet, planner="status"):
+    """The rows of status.yml. A node that is None is unreachable."""
+    lost = [rescued("Look", {"lost": True, "msg": "No route to host"})]
+    return {name: summary(plans.plan(planner, node).entries if node else lost) for name, node in fleet.items()}
 
 
 def busy(pid):
@@ -88,5 +80,5 @@ def rack():
     }
 
 
-def document_of(fleet):
-    return _exports.document(*status_of(fleet), 1798192800)
+def document_of(rows, now=1798192800, inventory=()):
+    return document(rows, COMMAND, now, inventory)

@@ -5,13 +5,14 @@ import pytest
 from plugins.module_utils._base._errors import Refusal
 from plugins.module_utils._docker import _images
 from plugins.module_utils._image import _archives
-from plugins.plugin_utils._core._plan import Run
-from plugins.plugin_utils._core._settings import settings_from
-from plugins.plugin_utils._image import _delivery, _plan_image
+from plugins.plugin_utils._core._run import Run
+from plugins.plugin_utils._core._settings import Variables
+from plugins.plugin_utils._image import _delivery
+from tests.support import plans
 
 
 def settings(**variables):
-    return settings_from({f"swift_image_{name}": value for name, value in variables.items()})
+    return {f"swift_image_{name}": value for name, value in variables.items()}
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,7 @@ def settings(**variables):
     ],
 )
 def test_the_source(variables, source):
-    assert _delivery.source(settings(**variables), Run()) == source
+    assert _delivery.source(Variables.of(settings(**variables))) == source
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def test_the_source(variables, source):
 )
 def test_a_way_that_cannot_work_is_refused_early(variables, cause):
     with pytest.raises(Refusal, match=cause) as refusal:
-        _plan_image.probes(settings(**variables), Run())
+        plans.settings("swift_image", **settings(**variables))
     assert "s3cret" not in str(refusal.value)
 
 
@@ -49,12 +50,19 @@ def test_a_builder_gets_one_order_for_each_image():
     assert [order["swift_image_mode"] for order in _delivery.orders(nodes)] == [None, "full"]
 
 
+@pytest.mark.parametrize(("own", "taken"), [(None, "theirs:1"), ("own:1", "own:1")])
+def test_a_builder_takes_the_recipe_from_its_order_and_a_registry_only_if_it_has_none(own, taken):
+    (order,) = _delivery.orders([settings(mode="full", registry="theirs:1")])
+    chosen = plans.settings("swift_image", Run(order=order), **settings(mode="fast", ref="mine", registry=own))
+    assert (chosen.image.reference, chosen.delivery.registry) == (order["reference"], taken)
+
+
 @pytest.mark.parametrize(("fingerprint", "step"), [("built", "adopt"), ("other", "fetch")])
 def test_a_pulled_image_is_taken_only_with_the_builders_layers(fingerprint, step):
     chosen = settings(registry="r:1")
-    wanted, alias, remote = _plan_image.probes(chosen, Run())["images"]["references"]
+    wanted, alias, remote = plans.probes("swift_image", **chosen)["images"]["references"]
     images = {wanted: None, alias: None, remote: {"recipe": wanted[-12:], "fingerprint": fingerprint}}
-    plan = _plan_image.plan(chosen, {"images": images}, Run(built={wanted: "built"}))
+    plan = plans.plan("swift_image", {"images": images}, Run(built={wanted: "built"}.get), **chosen)
     assert {"adopt", "fetch"} & set(plan.arguments) == {step}
 
 

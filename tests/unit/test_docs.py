@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.plugin_utils._core._settings import ROOT, misspellings
+from plugins.plugin_utils._core._settings import ROOT
+from plugins.plugin_utils._core._spelling import misspellings
 from scripts.variables import defaults, files, table
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*/README.md")])
@@ -23,7 +24,7 @@ def test_the_written_files_are_what_the_specs_say():
 
 
 def test_a_table_shows_each_choice_in_one_spelling():
-    choices = ["fast", "Fast", "FAST", "no", "yes", "true", "false", "", None, False, 4.4, "4.4"]
+    choices = ["fast", "no", "4.4", "", None, "Fast", "FAST", "yes", "false", 4.4]
     assert (
         "Mode. Choices: `fast`, `no`, `4.4`. |" in list(table({"x": {"description": "Mode.", "choices": choices}}))[-1]
     )

@@ -1,9 +1,8 @@
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
-from plugins.plugin_utils._core._plan import Run
-from plugins.plugin_utils._core._settings import settings_from
-from plugins.plugin_utils._host import _plan_docker, _plan_driver
+from plugins.plugin_utils._core._outcome import State, summary
+from tests.support import plans
 from tests.support.reports import GIB, UBUNTU, host
 
 ROCKY = {"ID": "rocky", "ID_LIKE": "rhel centos", "VERSION_ID": "9.4"}
@@ -11,20 +10,20 @@ NO_DRIVER = {"installed": False, "loaded": False, "headers": False, "smi_path": 
 
 
 def driver(node, **variables):
-    return _plan_driver.plan(settings_from(variables), node, Run())
+    return plans.plan("metax_driver", node, **variables)
 
 
 def docker(node, **variables):
-    return _plan_docker.plan(settings_from(variables), node, Run())
+    return plans.plan("docker_host", node, **variables)
 
 
 def names(plan):
-    return [item["name"] for item in plan.arguments["install"]["packages"]]
+    return [item["name"] for item in plan.arguments["install"].arguments["packages"]]
 
 
 def test_an_installed_driver_and_engine_are_adopted_even_on_an_unknown_platform():
     node = host({"ID": "other"})
-    assert (driver(node).work, driver(node).notices, docker(node).work) == ([], [], [])
+    assert (driver(node).work, plans.states(driver(node)), docker(node).work) == ([], [], [])
 
 
 @pytest.mark.parametrize(
@@ -37,8 +36,8 @@ def test_an_installed_driver_and_engine_are_adopted_even_on_an_unknown_platform(
 def test_a_bare_node_gets_the_images_release(os_release, headers, url):
     plan = driver(host(os_release, driver=NO_DRIVER))
     assert names(plan) == [headers, "dkms", "gcc", "make", "metax-driver"]
-    assert plan.arguments["install"]["packages"][-1]["version"] == "3.8.0"
-    assert plan.arguments["install"]["repository"]["url"] == url
+    assert plan.arguments["install"].arguments["packages"][-1]["version"] == "3.8.0"
+    assert plan.arguments["install"].arguments["repository"]["url"] == url
 
 
 @pytest.mark.parametrize(
@@ -64,7 +63,7 @@ def test_a_missing_module_is_rebuilt_and_the_driver_not_touched():
 @pytest.mark.parametrize(("loaded", "steps", "notices"), [("16", ["options"], 0), ("4", None, 1)])
 def test_untried_parameters_are_not_written_under_a_loaded_module(loaded, steps, notices):
     plan = driver(host(driver={"parameters": {"pri_mem_sz": loaded}}), metax_driver_parameters={"pri_mem_sz": 16})
-    assert (plan.arguments.get("steps"), len(plan.notices)) == (steps, notices)
+    assert (plan.arguments.get("steps"), len(plans.states(plan))) == (steps, notices)
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
@@ -85,27 +84,38 @@ def test_untried_parameters_are_not_written_under_a_loaded_module(loaded, steps,
 )
 def test_platforms(os_release, repository, machine):
     plan = docker(host(os_release, system={"machine": machine}, docker={"installed": False}))
-    content = plan.arguments["install"]["repository"]["content"]
+    content = plan.arguments["install"].arguments["repository"]["content"]
     assert repository.format(machine) in content
     assert ("arm64" in content or "aarch64" in content) == (machine == "aarch64")
+
+
+def test_a_role_that_has_nothing_to_do_still_says_what_it_found():
+    node = host(packages={"metax-driver": "3.8.0.10"})
+    rows = [summary(plan.entries) for plan in (driver(node), docker(node))]
+    assert [(row.state, row.reason) for row in rows] == [
+        (State.OK, "driver 3.8.0.10 runs as module 3.9.10"),
+        (State.OK, "Docker 26.1.5 runs"),
+    ]
 
 
 def test_another_driver_version_is_only_reported():
     node = host(driver={"installed_version": "3.10.14"}, packages={"metax-driver": "3.9.0.14-1"})
     plan = driver(node, metax_driver_version="3.8.0")
-    assert (plan.work, [item["state"] for item in plan.notices]) == ([], ["pending", "pending"])
+    assert (plan.work, plans.states(plan)) == ([], ["pending", "pending"])
 
 
 @pytest.mark.parametrize(("packages", "buildx"), [({"docker.io": "26"}, "docker-buildx"), ({}, "docker-buildx-plugin")])
 def test_an_adopted_engine_gets_its_own_familys_buildx_and_no_repository(packages, buildx):
     plan = docker(host(docker={"buildx": False}, packages=packages))
-    assert (names(plan), plan.arguments["install"]["repository"]) == ([buildx], None)
+    assert (names(plan), plan.arguments["install"].arguments["repository"]) == ([buildx], None)
 
 
-@pytest.mark.parametrize("state", [{"flag_keys": ["live-restore"]}, {"engine": {"swarm": True, "holds_data": True}}])
+@pytest.mark.parametrize(
+    "state", [{"flag_keys": ["live-restore"]}, {"engine": host()["docker"]["engine"] | {"swarm": True}}]
+)
 def test_a_key_that_would_keep_dockerd_from_starting_is_left_out(state):
     plan = docker(host(docker={"differing_keys": ["live-restore"], **state}))
-    assert (plan.work, plan.notices[0]["state"]) == ([], "note")
+    assert (plan.work, "live-restore was left out" in plans.notes(plan)[0]) == ([], True)
 
 
 def test_data_root_is_not_moved_under_containers():

@@ -47,11 +47,12 @@ def playbook(*args):
 def test_ini_yaml_and_extra_variables_give_one_release(tmp_path):
     for name, text in {"a.ini": INI, "b.yml": YAML, "dump.yml": DUMP}.items():
         (tmp_path / name).write_bytes(text.encode())
-    hashes = set()
+    hashes = []
     for args in (["-i", tmp_path / "a.ini"], ["-i", tmp_path / "b.yml"], ["-i", "gpu1,", "-e", EXTRA]):
         dumped = re.search(r"msg: (\S+)", playbook(*args, tmp_path / "dump.yml")[1])[1]
-        hashes.add(release(**json.loads(base64.b64decode(dumped))))
-    assert len(hashes - {release()}) == 1
+        hashes.append(release(**json.loads(base64.b64decode(dumped))))
+    clean = {"swift_image_mode": "full", "swift_image_patch_swift": False, "swift_container_gpus": "0-3"}
+    assert hashes == [release(**clean, swift_container_volumes=["/数据/my runs:/out"])] * 3
 
 
 @pytest.mark.parametrize("text", ["[gpus]\ngpu1\n", "[metax_gpu]\n"])
@@ -66,3 +67,21 @@ def test_a_misspelt_variable_gets_the_nearest_name(tmp_path):
     (tmp_path / "hosts.ini").write_text("[metax_gpu]\ngpu1 swift_image_mod=full\n")
     code, output = playbook("-i", tmp_path / "hosts.ini", "site.yml", "--tags=always")
     assert (code, output.count("is not a variable"), "Did you mean swift_image_mode?" in output) == (0, 1, True)
+
+
+@pytest.fixture
+def switched_off(tmp_path):
+    """Two hosts whose SSH fails at once."""
+    (tmp_path / "ssh").write_text("#!/bin/sh\necho no route >&2; exit 255\n")
+    (tmp_path / "ssh").chmod(0o755)
+    (tmp_path / "hosts.ini").write_text(f"[metax_gpu]\ngpu[1:2] ansible_ssh_executable={tmp_path}/ssh\n")
+    return tmp_path / "hosts.ini"
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("playbooks/*.yml")))
+def test_every_playbook_ends_with_the_table_and_offers_itself_again_for_a_lost_node(switched_off, name):
+    given = ["-e", "swift_train_name=a", "-e", "metax_decommission_hosts=gpu2"]
+    code, output = playbook("-i", switched_off, f"playbooks/{name}", "--limit", "gpu2", *given)
+    again = f"ansible-playbook -i {switched_off} playbooks/{name} --limit gpu2 {' '.join(given)}"
+    assert code != 0
+    assert re.search(rf"REASON NEXT gpu2 unreachable .* check SSH, then: \S*{re.escape(again)}", output), output

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
-from plugins.plugin_utils._core._settings import ROOT, settings_from
+from plugins.plugin_utils._core._settings import ROOT, Variables
 from plugins.plugin_utils._image import _build_context, _recipe
 
 UPSTREAM = ROOT.parent / "shared" / "facts" / "pins.json"
@@ -12,12 +12,17 @@ every_recipe = pytest.mark.parametrize(
 )
 
 
+def wanted(**variables):
+    return Variables.of({f"swift_image_{name}": value for name, value in variables.items()}).read(_recipe.WantedImage)
+
+
 def resolve(**variables):
-    return _recipe.resolve(settings_from({f"swift_image_{name}": value for name, value in variables.items()}))
+    return wanted(**variables).recipe
 
 
 def dockerfile(**variables):
-    return _build_context.dockerfile(settings_from({}), resolve(**variables))
+    given = Variables.of({f"swift_image_{name}": value for name, value in variables.items()})
+    return _build_context.dockerfile(given.read(_build_context.Addresses), resolve(**variables))
 
 
 @pytest.mark.skipif(not UPSTREAM.exists(), reason="upstream's pins are not part of the project; none are in ../shared")
@@ -34,7 +39,7 @@ def test_the_recipe_has_upstreams_values(line, mode):
         theirs["base_image"],
         theirs["commits"]["ms-swift"],
     )
-    assert _recipe.upstream_reference(settings_from({}), ours) == theirs["tag"]
+    assert wanted(line=line, mode=mode).upstream == theirs["tag"]
     for key in ("extra_requirements", "removed", "removed_rpms", "vendor_rpms", "os_packages", "swift_extras"):
         assert set(ours.get(key, [])) == set(theirs[key]), key
 
@@ -70,3 +75,16 @@ def test_a_users_requirement_replaces_the_recipes():
     recipe = resolve(mode="full", packages="transformers==4.57.6,datasets>=3,<4,Diffusers")
     assert {"transformers==4.57.6", "datasets<4,>=3"} < set(recipe["overrides"])
     assert [text for text in recipe["extra_requirements"] if "iffusers" in text] == ["Diffusers"]
+
+
+@pytest.mark.parametrize("mode", ["fast", "full"])
+def test_users_text_stays_text_in_the_dockerfile(mode):
+    sources = ["it's $(reboot)\nRUN reboot"]
+    text = dockerfile(mode=mode, apt_sources=sources, yum_sources=sources)
+    assert """'it'"'"'s $(reboot)' 'RUN reboot' >""" in text
+    assert "\nRUN reboot" not in text
+
+
+def test_a_new_version_drops_the_old_commit_and_cu_bridge_follows_maca():
+    pins = resolve(mode="full", pins={"swift": "v4.4.2", "maca": "3.8.1"})["pins"]
+    assert ("swift_commit" in pins, "megatron_commit" in pins, pins["cu_bridge"]) == (False, True, "3.8.1")

@@ -1,42 +1,74 @@
+import json
+
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
-from plugins.plugin_utils._container import _plan_container
-from plugins.plugin_utils._core._plan import Run
-from plugins.plugin_utils._core._settings import settings_from
-from plugins.plugin_utils._image import _build_context, _plan_image, _recipe
+from plugins.module_utils._container import _compose, _options
+from plugins.plugin_utils._core._outcome import summary
+from plugins.plugin_utils._core._run import Run
+from plugins.plugin_utils._core._settings import OPTIONS, ROOT
+from tests.support import plans
 from tests.support.reports import NO_RECORD
 
+RELEASED = json.loads((ROOT / "tests/releases/0.1.0/hashes.json").read_text())
+RDMA = "/dev/infiniband"
 
-def recipe(**variables):
-    return _recipe.resolve(settings_from(variables))
 
-
-def container_plan(container=None, image=True, run=None, driver="3.8.0.10-1", record=None, **variables):
-    settings = settings_from(variables)
-    references = _plan_container.probes(settings, Run())["images"]["references"]
-    node = {
-        "gpus": {
-            "pci": [{"bus_id": str(number), "nodes": [f"/dev/dri/card{number}"]} for number in range(8)],
-            "groups": [44],
-            "devices": ["/dev/dri", "/dev/mxcd"],
-        },
-        "images": dict.fromkeys(references, {"id": "sha256:1", "maca": "3.8.0", "fingerprint": "f"} if image else None),
+def node_with(container=None, image=True, driver="3.8.0.10-1", record=None, rdma=False, **variables):
+    references, gpus = plans.probes("swift_container", **variables)["images"]["references"], RELEASED["node"]["gpus"]
+    return RELEASED["node"] | {
+        "gpus": gpus | {"devices": gpus["devices"] + [RDMA] * rdma},
+        "images": dict.fromkeys(references, RELEASED["image_on_node"] if image else None),
         "driver_release": driver,
         "container": container,
-        "neighbours": {},
         "releases": NO_RECORD | (record or {}),
     }
-    return _plan_container.plan(settings, node, run or Run())
 
 
-def release(**variables):
-    return container_plan(**variables).arguments["create"]["labels"]["gpufleet.metax.release"]
+def container_plan(container=None, run=None, **given):
+    variables = {name: value for name, value in given.items() if name in OPTIONS}
+    return plans.plan("swift_container", node_with(container, **given), run, **variables)
 
 
-def test_the_default_hashes_do_not_move_by_accident():
+def created(**given):
+    return container_plan(**given).arguments["create"].arguments
+
+
+def release(**given):
+    return created(**given)["labels"]["gpufleet.metax.release"]
+
+
+def running(**given):
+    """The container that these settings made."""
+    facts = {"release": release(**given), "devices": created(**given)["devices"], "gpus": [], "image": "swift:old"}
+    return facts | dict.fromkeys(("ours", "running", "verified", "has_compose"), True)
+
+
+@pytest.mark.parametrize("case", RELEASED["cases"], ids=lambda case: f"{case['variables']} {case['infiniband']}")
+def test_images_hashes_and_containers_are_those_of_0_1_0(case):
     """A change here marks every node of every fleet as out of date."""
-    assert (_recipe.tag(recipe()), release()) == ("4.4-fast-6e0f44677a59", "bb1d72e7ebcd")
+    arguments = created(rdma=case["infiniband"], **case["variables"])
+    own = ("name", "state", "pull", "comparisons", "command_handling")
+    assert {key: value for key, value in arguments.items() if key not in own} == case["create"]
+    assert (arguments["image"], arguments["comparisons"]) == (case["image"], {"*": "ignore"})
+
+
+def test_no_plan_carries_the_environment():
+    plan = container_plan(running(), swift_container_env={"TOKEN": "s3cret"})
+    assert "s3cret" not in repr(plan)
+    assert plan.arguments["create"].secrets == {"env": "swift_container_env"}
+
+
+def test_a_new_option_needs_a_row_and_a_variable_and_enters_the_hash_only_when_it_is_set(monkeypatch):
+    before = release()
+    row = _options.Option("capabilities", "capabilities", lambda _, words: words, "cap_add", "HostConfig.CapAdd")
+    monkeypatch.setattr(_options, "OPTIONS", [*_options.OPTIONS, row])
+    monkeypatch.setitem(OPTIONS, "swift_container_capabilities", {"type": "list", "default": []})
+    assert (release(), "capabilities" in created()) == (before, False)
+    assert release(swift_container_capabilities="IPC_LOCK") != before
+    assert created(swift_container_capabilities="IPC_LOCK")["capabilities"] == ["IPC_LOCK"]
+    inspected = {"Config": {"Image": "swift"}, "HostConfig": {"CapAdd": ["IPC_LOCK"]}}
+    assert _compose.service_of(inspected, []) == {"image": "swift", "cap_add": ["IPC_LOCK"]}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +101,7 @@ def test_real_changes_do(variables):
     assert release(**variables) != release()
 
 
-OTHER = {"ours": True, "release": "other", "image": "swift:old", "running": True, "verified": True, "has_compose": True}
+OTHER = running(swift_container_shm_size="1G")
 
 
 @pytest.mark.parametrize(
@@ -79,51 +111,73 @@ OTHER = {"ours": True, "release": "other", "image": "swift:old", "running": True
         ({"cut_off": True}, {"recover"}),
         ({"cut_off": True, "lock": "locked by ops"}, set()),
         ({"rejected": [release()]}, set()),
+        ({"unproven": "it failed its checks"}, {"create", "turn"}),
     ],
 )
 def test_a_differing_container_is_replaced_only_in_its_turn(record, steps):
-    assert set(container_plan(OTHER, record=record).arguments) - {"switch"} == steps
+    assert set(container_plan(OTHER, record=record).arguments) == steps
 
 
 def test_a_missing_image_is_an_error_unless_its_build_was_deferred():
-    assert container_plan(image=False, run=Run(deferred=True)).work == []
+    waiting = container_plan(image=False, run=Run(deferred=True))
+    assert (waiting.work, plans.states(waiting)) == ([], ["deferred"])
     with pytest.raises(Refusal, match="is not on this node"):
         container_plan(image=False)
 
 
 def test_a_driver_of_another_release_is_a_warning_or_on_request_a_refusal():
-    assert container_plan(swift_container_strict_driver=True).notices == []
-    assert "MACA 3.8.0 and the driver is 3.7.0.23" in container_plan(driver="3.7.0.23").notices[0]["reason"]
+    assert plans.notes(container_plan(swift_container_strict_driver=True)) == []
+    assert "MACA 3.8.0 and the driver is 3.7.0.23" in plans.notes(container_plan(driver="3.7.0.23"))[0]
     for driver in ("3.7.0.23", None):
         with pytest.raises(Refusal, match="swift_container_strict_driver"):
             container_plan(driver=driver, swift_container_strict_driver=True)
 
 
 def test_the_gpu_test_expects_only_the_visible_gpus():
-    verify = container_plan(swift_container_env={"CUDA_VISIBLE_DEVICES": "0,1"}).arguments["switch"]["verify"]
+    launch = container_plan(swift_container_env={"CUDA_VISIBLE_DEVICES": "0,1"}).arguments["launch"]
+    verify = launch.arguments["arguments"]["verify"]
     assert (verify["gpus"], verify["visible_gpus"]) == (8, 2)
 
 
-def test_a_new_version_drops_the_old_commit_and_cu_bridge_follows_maca():
-    pins = recipe(swift_image_mode="full", swift_image_pins={"swift": "v4.4.2", "maca": "3.8.1"})["pins"]
-    assert ("swift_commit" in pins, "megatron_commit" in pins, pins["cu_bridge"]) == (False, True, "3.8.1")
-
-
 def test_upstreams_tag_is_not_taken_from_a_stranger():
-    settings = settings_from({})
-    ours, alias = _plan_image.probes(settings, Run())["images"]["references"]
+    ours, alias = plans.probes("swift_image")["images"]["references"]
     images = {ours: {"id": "1", "recipe": ours[-12:], "fingerprint": "f"}, alias: {"id": "2", "ours": False}}
-    assert _plan_image.plan(settings, {"images": images}, Run()).work == []
+    assert plans.plan("swift_image", {"images": images}).work == []
     images[alias]["ours"] = True
-    assert _plan_image.plan(settings, {"images": images}, Run()).arguments["alias"] == alias
+    assert plans.plan("swift_image", {"images": images}).arguments["alias"] == alias
 
 
-@pytest.mark.parametrize("mode", ["fast", "full"])
-def test_users_text_stays_text_in_the_dockerfile(mode):
-    sources = ["it's $(reboot)\nRUN reboot"]
-    settings = settings_from(
-        {"swift_image_mode": mode, "swift_image_apt_sources": sources, "swift_image_yum_sources": sources}
-    )
-    text = _build_context.dockerfile(settings, _recipe.resolve(settings))
-    assert """'it'"'"'s $(reboot)' 'RUN reboot' >""" in text
-    assert "\nRUN reboot" not in text
+def test_lost_infiniband_is_reported_and_switches_nothing():
+    plan = container_plan(running(rdma=True), rdma=False)
+    assert (plan.work, plans.states(plan)) == ([], ["degraded"])
+    assert f"{RDMA} has gone" in summary(plan.entries).reason
+
+
+def test_new_infiniband_switches_nothing_until_it_is_asked_for():
+    plan = container_plan(running(rdma=False), rdma=True)
+    assert (plan.work, "swift_container_devices" in plans.notes(plan)[0]) == ([], True)
+    assert "turn" in container_plan(running(rdma=False), rdma=True, swift_container_devices=[RDMA]).arguments
+
+
+def test_a_chosen_gpu_that_has_lost_its_nodes_is_no_reason_for_a_switch():
+    chosen = {"swift_container_gpus": "0"}
+    node = node_with(running(**chosen) | {"gpus": ["0000:05:00.0"]}, **chosen)
+    node["gpus"] |= {"pci": [gpu | {"nodes": []} for gpu in node["gpus"]["pci"]]}
+    with pytest.raises(Refusal, match="has lost its device nodes"):
+        plans.plan("swift_container", node, **chosen)
+
+
+@pytest.mark.parametrize("rdma", [False, True])
+def test_rejecting_and_accepting_cover_the_release_with_and_without_infiniband(rdma):
+    record = {"rejected": [release(rdma=not rdma)]}
+    kept_off = container_plan(OTHER, record=record, rdma=rdma)
+    assert (kept_off.work, plans.states(kept_off)) == ([], ["rejected"])
+    consent = dict(summary(kept_off.entries).next.variables)
+    accepted = container_plan(OTHER, record=record, rdma=rdma, **consent).arguments
+    assert (accepted["mark"].arguments["arguments"]["accept"], "turn" in accepted) == (record["rejected"], True)
+
+
+@pytest.mark.parametrize("planner", ["swift_container", "rollback"])
+def test_a_node_that_was_left_unproven_is_not_passed_over(planner):
+    node = node_with(running(), record={"unproven": "it failed its checks"})
+    assert plans.plan(planner, node).arguments["launch"].arguments["operation"] == "recover"

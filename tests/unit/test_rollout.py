@@ -2,10 +2,11 @@ import random
 
 import pytest
 
-from plugins.plugin_utils._core._plan import Run
-from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._core._run import Run
 from plugins.plugin_utils._rollout import _plan_turn, _rollout
 from plugins.plugin_utils._rollout._rollout import Member, Policy
+from plugins.plugin_utils._rollout._turn import Pace
+from tests.support import plans
 from tests.support.reports import converged
 
 
@@ -54,16 +55,25 @@ def test_for_any_fleet_and_any_failures(seed):
 @pytest.mark.parametrize(("count", "sizes"), [(1, [1]), (20, [1, 2, 5, 5, 5, 2])])
 def test_a_sound_fleet_is_finished_in_growing_batches(count, sizes):
     members = [Member(f"n{number}", kind="a") for number in range(count)]
-    policy = _rollout.policy_of([{"batches": ["2", "25%"], "budget": "0"}] * count)
+    policy = _rollout.policy_of([Pace(["2", "25%"], "0")] * count)
     assert [len(batch["hosts"]) for batch, _, _ in roll(members, policy, lambda _: "passed")] == sizes
 
 
 @pytest.mark.parametrize(("state", "advice"), [("idle", "when healthy"), ("busy", "when idle")])
 def test_a_sick_node_is_told_what_it_waits_for(state, advice):
     node = converged("lost-gpu") | {"gate": {"state": state, "reason": "a job"}}
-    place = _plan_turn.plan(settings_from({}), node, Run(turn={"kind": "a", "needs_health": True})).arguments
-    batch, left = _rollout.next_batch([_rollout.member_of("n1", place)], Policy([1], 0), [], {}, {})
-    assert (batch["hosts"], left["n1"]["next"]) == ([], f"{advice}: the same command")
+    run = Run(turn={"kind": "a", "needs_health": True})
+    member = _plan_turn.member(plans.settings("turn", run), node, run)
+    batch, left = _rollout.next_batch([member], Policy([1], 0), [], {}, {})
+    assert (batch["hosts"], left["node"].next.when) == ([], advice)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "sizes"),
+    [("2 16", "4 4", [2, 4]), ("8", "1 2 16", [1, 2, 8]), ("1 100%", "2 1 2", [1, 1, 2])],
+)
+def test_where_hosts_disagree_each_batch_has_the_smallest_size(first, second, sizes):
+    assert _rollout.policy_of([Pace(first.split(), "3"), Pace(second.split(), "1")]) == Policy(sizes, 1)
 
 
 def test_every_peer_of_a_pool_is_asked_and_silence_is_busy():

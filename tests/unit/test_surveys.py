@@ -5,24 +5,23 @@ import pytest
 from plugins.module_utils._base._errors import Refusal
 from plugins.module_utils._base._redact import redact
 from plugins.module_utils._survey._readiness import removes_ipc
-from plugins.plugin_utils._core._plan import Run
-from plugins.plugin_utils._core._settings import settings_from
-from plugins.plugin_utils._health import _plan_health
+from plugins.plugin_utils._core import _asking
+from plugins.plugin_utils._core._run import Run
 from plugins.plugin_utils._host._node_python import python_obstacle
-from plugins.plugin_utils._survey import _plan_preflight, _plan_status
+from tests.support import plans
 from tests.support.reports import GIB, converged, status_of
+
+SITE = ["metax_driver", "docker_host", "swift_image", "swift_container", "metax_health"]
 
 
 def health(*rules, **variables):
-    settings = settings_from({"metax_health_rules": list(rules), **variables})
-    _plan_health.probes(settings, Run())
-    return _plan_health.plan(settings, converged("link-correctable"), Run())
+    return plans.plan("metax_health", converged("link-correctable"), **{"metax_health_rules": list(rules)} | variables)
 
 
 def test_a_rule_fires_on_the_gpus_that_it_matches_and_can_be_ignored():
     rule = {"code": "noisy", "when": "links[?correctable > `4`]", "severity": "fault"}
     plan = health(rule)
-    assert (plan.arguments["status"], plan.failure.count("0000:5b:00.0: links[?")) == ("unhealthy", 1)
+    assert (plan.arguments["status"], plan.arguments["failure"].count("0000:5b:00.0: links[?")) == ("unhealthy", 1)
     assert health(rule, metax_health_ignore=["noisy", "link_correctable"]).arguments["status"] == "healthy"
 
 
@@ -48,16 +47,43 @@ def test_bad_health_settings_are_refused_by_name(variables):
         health(**variables)
 
 
-def test_status_asks_mx_smi_once_and_still_tells_that_the_driver_role_would_refuse():
-    assert _plan_status.probes(settings_from({}), Run())["driver"]["timeout"] == 0
-    unasked = {"smi_answers": False, "smi_problems": []}
-    rows, _ = status_of({"a": converged(driver=unasked), "b": converged("smi-empty", driver=unasked)})
-    assert [row.state for row in rows] == ["ok", "failed"]
-    assert any("module is loaded, but the output of mx-smi" in line for line in rows[1].details)
+def test_status_tells_that_the_driver_role_would_refuse():
+    rows = status_of(
+        {"a": converged(), "b": converged("smi-empty", driver={"smi_answers": False, "smi_problems": ["it hung"]})}
+    )
+    assert [row.state.value for row in rows.values()] == ["ok", "failed"]
+    assert any("module is loaded, but it hung" in line for line in rows["b"].details)
+
+
+def calls_after_the_survey(roles, age=0, **variables):
+    survey = _asking.survey_of(plans.probes("survey", Run(order={"roles": SITE}), **variables), converged())
+    survey["taken"] -= age
+    asked = []
+    for role in roles:
+        _asking.answers(plans.probes(role, **variables), survey, asked.append)
+    return len(asked)
+
+
+@pytest.mark.parametrize("variables", [{}, {"swift_image_registry": "r:1", "swift_container_smoke_test": True}])
+def test_the_survey_answers_every_role_of_site(variables):
+    assert calls_after_the_survey(SITE, **variables) == 0
+
+
+def test_the_node_is_asked_again_after_a_long_wait_for_the_gate_and_for_the_active_test():
+    assert calls_after_the_survey(SITE, age=_asking.FRESH_SECONDS) == len(SITE)
+    assert calls_after_the_survey(["turn"]) == 1
+    assert calls_after_the_survey(["metax_health"], metax_health_level="active") == 1
+
+
+def test_a_role_gets_only_the_refusals_of_its_own_probes():
+    node = converged() | {"refusals": {"docker": "daemon.json is broken"}}
+    survey = _asking.survey_of(plans.probes("survey", Run(order={"roles": SITE})), node)
+    refusals = [_asking.answers(plans.probes(role), survey, None)["refusals"] for role in SITE[:2]]
+    assert refusals == [{}, node["refusals"]]
 
 
 def obstacles(node):
-    return _plan_preflight.plan(settings_from({}), node, Run()).arguments["report"]["obstacles"]
+    return list(status_of({"a": node}, "preflight")["a"].facts["obstacles"])
 
 
 def test_preflight_lists_every_obstacle_in_one_pass():
@@ -68,7 +94,7 @@ def test_preflight_lists_every_obstacle_in_one_pass():
         "headers_on_offer": False,
         "free_bytes": {"/data": GIB},
     }
-    engine = {"engine": {"version": "18.09.0", "rootless": True, "holds_data": True}}
+    engine = {"engine": converged()["docker"]["engine"] | {"version": "18.09.0", "rootless": True}}
     node = converged(readiness=ready, docker=engine, driver={"loaded": False}, gpus={"pci": []})
     found = obstacles(node | {"refusals": {"container": "state is damaged"}})
     causes = ["no MetaX PCI", "damaged", "unprivileged", "No headers", "Secure Boot", "18.09.0", "rootless", "/data"]

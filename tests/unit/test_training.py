@@ -4,14 +4,14 @@ import pytest
 
 from plugins.module_utils._base._errors import Refusal
 from plugins.plugin_utils._container import _gpu_choice
-from plugins.plugin_utils._core._settings import settings_from
+from plugins.plugin_utils._core._settings import Variables
 from plugins.plugin_utils._job import _job_launch, _job_verdict, _training
 from roles.swift_train.files import job_tool
 
 
 def request(**variables):
     return _training.request(
-        settings_from({f"swift_train_{key}": value for key, value in {"name": "a", **variables}.items()})
+        Variables.of({f"swift_train_{key}": value for key, value in {"name": "a", **variables}.items()})
     )
 
 
@@ -24,7 +24,7 @@ def offer(**changes):
 
 def rank(**changes):
     base = {"rank": 0, "running": False, "code": 0, "stopped": None, "kind": "sft", "hosts": ["x", "y"]}
-    return base | {"steps": [], "quiet": 0, "seen": 0, "tail": "", "log": "log"} | changes
+    return base | {"steps": [], "quiet": 0, "seen": 0, "tail": "", "log": "log", "resumable": True} | changes
 
 
 def steps(*records):
@@ -56,6 +56,8 @@ def test_ranks_differ_only_in_their_number():
     ("second", "cause"),
     [
         (offer(image="other"), "different images"),
+        (offer(name="b"), "different values of swift_train_name"),
+        (offer(action="stop"), "different values of swift_train_name"),
         (offer(processes=4), "different numbers"),
         (offer(files={"has_checkpoints": True}), "already holds checkpoints"),
         (offer(last=rank(running=True, hosts=["y", "z"])), "--limit y,z"),
@@ -69,7 +71,7 @@ def test_one_node_keeps_all_from_starting(second, cause):
 
 @pytest.mark.parametrize("action", ["start", "resume"])
 def test_a_running_job_is_never_started_again(action):
-    offers = {"x": offer(action=action), "y": offer(last=rank(running=True, code=None))}
+    offers = {"x": offer(action=action), "y": offer(action=action, last=rank(running=True, code=None))}
     assert _job_launch.decide(["x", "y"], offers) == {"launches": {}}
 
 
@@ -102,10 +104,10 @@ def test_a_failure_shows_the_workers_error_and_not_torchruns_summary(before, sho
     assert shown in _job_verdict.judge({"x": rank(code=1, tail=job_tool.before_summary(log))}, 60, 0).reason
 
 
-def conclusion(starts, ranks, resumed=False):
+def conclusion(starts, ranks):
     started = {host: {"done": done, "said": "locked"} for host, done in starts.items()}
     seen = {host: {"rank": item} for host, item in ranks.items()}
-    return _job_verdict.conclude({"name": "a", "stall_timeout": 60}, started, seen, resumed, 0)
+    return _job_verdict.conclude({"name": "a", "stall_timeout": 60}, started, seen, 0)
 
 
 RUNNING = rank(running=True, code=None)
@@ -113,16 +115,35 @@ RUNNING = rank(running=True, code=None)
 
 def test_a_refused_start_ends_only_the_ranks_that_this_run_started():
     end = conclusion({"x": True, "y": False}, {"x": RUNNING, "y": RUNNING})
-    assert (end.stop, end.row["reason"]) == (["x"], "job a: y did not start: locked; the others were stopped")
-    end = conclusion({"x": False, "y": False}, {"x": RUNNING, "y": RUNNING}, resumed=True)
-    assert (end.stop, end.row["reason"]) == ([], "job a: x did not start: locked")
-    assert end.row["next"].endswith("=resume")
+    assert (end.stop, end.row.reason) == (["x"], "job a: y did not start: locked; the others were stopped")
+    end = conclusion({"x": False, "y": False}, {"x": RUNNING, "y": RUNNING})
+    assert (end.stop, end.row.reason) == ([], "job a: x did not start: locked")
+    assert (end.row.next.playbook, end.row.next.variables) == ("", ()), "the same start, or the same resume"
 
 
 @pytest.mark.parametrize("other", [None, rank(code=1, steps=steps((2, 1, "3/9")))])
 def test_a_rank_that_may_have_trained_is_left_running_when_its_peer_is_gone(other):
     end = conclusion({"x": True, "y": True}, {"x": RUNNING, "y": other})
-    assert (end.stop, end.row["state"], end.row["next"][-5:]) == ([], "failed", "=stop")
+    assert (end.stop, end.row.state.value, str(end.row.next)[-5:]) == ([], "failed", "=stop")
+
+
+TRAINED = steps((2, 1, "3/9"))
+
+
+@pytest.mark.parametrize(
+    ("ended", "action"),
+    [
+        (rank(code=1, steps=TRAINED), "resume"),
+        (rank(code=143, steps=TRAINED, stopped="ops"), "resume"),
+        (rank(code=1, steps=TRAINED, resumable=False), "start"),
+        (rank(code=143, stopped="ops", resumable=False), "start"),
+        (rank(code=1, steps=TRAINED, kind="script"), "start"),
+        (rank(steps=steps((0.0, float("nan"), "9/9"))), "start"),
+    ],
+)
+def test_resume_is_offered_only_where_it_can_help(ended, action):
+    variables = dict(conclusion({}, {"x": ended}).row.next.variables)
+    assert (variables["swift_train_action"], "swift_train_name" in variables) == (action, action == "start")
 
 
 PCI = [{"bus_id": f"0000:0{number}:00.0"} for number in range(4)]
@@ -130,7 +151,7 @@ PCI = [{"bus_id": f"0000:0{number}:00.0"} for number in range(4)]
 
 @pytest.mark.parametrize("value", ["0,1", "0-1", [1, 0], "[0, 1]", "0000:00:00.0, 01:00.0"])
 def test_spellings_of_a_choice_of_gpus(value):
-    assert _gpu_choice.resolve(settings_from({"swift_container_gpus": value}), PCI) == PCI[:2]
+    assert _gpu_choice.resolve(_gpu_choice.parse(value), None, PCI) == PCI[:2]
 
 
 @pytest.mark.parametrize(
@@ -145,4 +166,4 @@ def test_spellings_of_a_choice_of_gpus(value):
 )
 def test_a_choice_that_cannot_be_met(value, expected, cause):
     with pytest.raises(Refusal, match=cause):
-        _gpu_choice.resolve(settings_from({"swift_container_gpus": value, "metax_expected_gpus": expected}), PCI)
+        _gpu_choice.resolve(_gpu_choice.parse(value), expected, PCI)

@@ -9,37 +9,29 @@ from typing import Any
 from .._base import _state
 from .._base._files import read_text, write_atomically
 from .._docker import _engine
+from . import _options
 
 
 def path_of(name: str) -> Path:
     return _state.STATE_DIR / "compose" / f"{name}.yml"
 
 
-def text_of(name: str, container: dict[str, Any]) -> str:
+def service_of(container: dict[str, Any], inherited_env: list[str]) -> dict[str, object]:
     """Without our labels, so that what Compose makes of it is never taken for ours."""
-    config, host = container["Config"], container["HostConfig"]
+    env = [item for item in container["Config"].get("Env") or [] if item not in inherited_env]
+    parts = {"Config": {**container["Config"], "Env": env}, "HostConfig": container["HostConfig"]}
+    service = {"image": container["Config"]["Image"]}
+    for option in _options.OPTIONS:
+        part, _dot, key = option.inspected.partition(".")
+        value = parts[part].get(key) if option.compose else None
+        if value:
+            service[option.compose] = option.to_compose(value)
+    return {key: value for key, value in service.items() if value}
+
+
+def text_of(name: str, container: dict[str, Any]) -> str:
     inherited = ((_engine.image(container["Image"]) or {}).get("Config") or {}).get("Env") or []
-    service = {
-        "image": config["Image"],
-        "entrypoint": config.get("Entrypoint"),
-        "command": config.get("Cmd"),
-        "working_dir": config["WorkingDir"],
-        "environment": [item for item in config["Env"] or [] if item not in inherited],
-        "init": host.get("Init"),
-        "network_mode": host["NetworkMode"],
-        "ipc": host["IpcMode"],
-        "uts": host["UTSMode"],
-        "privileged": host["Privileged"],
-        "group_add": host["GroupAdd"],
-        "shm_size": host["ShmSize"],
-        "ulimits": {item["Name"]: {"soft": item["Soft"], "hard": item["Hard"]} for item in host["Ulimits"] or []},
-        "security_opt": host["SecurityOpt"],
-        "devices": [f"{item['PathOnHost']}:{item['PathInContainer']}" for item in host["Devices"] or []],
-        "volumes": host["Binds"],
-        "restart": host["RestartPolicy"]["Name"],
-        "logging": {"driver": host["LogConfig"]["Type"], "options": host["LogConfig"]["Config"]},
-    }
-    document = {"services": {name: {key: value for key, value in service.items() if value}}}
+    document = {"services": {name: service_of(container, inherited)}}
     # JSON is YAML. Compose would take a single $ for a variable.
     return json.dumps(document, indent=2, ensure_ascii=False).replace("$", "$$") + "\n"
 

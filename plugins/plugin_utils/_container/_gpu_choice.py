@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._base._errors import Refusal
-from .._core._settings import Settings
+from .._core._answers import Gpu
 
 NAME = "swift_container_gpus"
 REMEDY = 'Write all, numbers like "0,1" or "0-3", or PCI addresses like "0000:05:00.0", in quotes.'
@@ -33,10 +32,9 @@ def parse(value: object) -> list[int | str]:
     return chosen
 
 
-def resolve(settings: Settings, pci: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def resolve(chosen: list[int | str], expected: int | None, pci: list[Gpu]) -> list[Gpu]:
     """Indices count in the order of the PCI addresses."""
-    chosen, expected = parse(settings[NAME]), settings["metax_expected_gpus"] or len(pci)
-    if len(pci) < expected and any(isinstance(item, int) for item in chosen):
+    if len(pci) < (expected or 0) and any(isinstance(item, int) for item in chosen):
         cause = f"Only {len(pci)} of {expected} GPUs are on the bus, so the numbers in {NAME} may mean other cards"
         raise Refusal(cause, "Mend the node, or give PCI addresses.")
     known = {key: gpu for index, gpu in enumerate(pci) for key in (index, gpu["bus_id"])} if chosen else {}

@@ -2,170 +2,201 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass
 
-from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import numbers
-from ...module_utils._container._containers import foreign
 from ...module_utils._docker import _labels
-from .._core._plan import Node, Plan, Run, container_name
-from .._core._settings import ROOT, Settings
-from .._image import _recipe
-from .._rollout import _plan_turn
-from . import _gpu_choice, _release, _smoke
-
-GPU_TEST = ROOT / "roles" / "swift_container" / "files" / "gpu_test.py"
-
-
-def _tests(settings: Settings) -> dict[str, list[str]]:
-    own = _values.command("swift_container_verify_command", settings["swift_container_verify_command"])
-    # A GPU takes one process, so beside a server its readiness stands in for the test.
-    usual = [] if settings["swift_container_ready_url"] else ["python", "-u", "-c", GPU_TEST.read_text("utf-8")]
-    flags = _smoke.flags("swift_container_smoke_args", settings["swift_container_smoke_args"])
-    smoke = [*_smoke.smoke_program(), *flags] if settings["swift_container_smoke_test"] else []
-    if bool(settings["swift_container_command"]) != bool(settings["swift_container_ready_url"]):
-        remedy = "Set both, the second like http://127.0.0.1:8000/health, or neither."
-        raise Refusal("swift_container_command and swift_container_ready_url go together", remedy)
-    return {"command": own or usual, "smoke": smoke}
+from .._core._answers import Container, Gpu, Image, Node, Probes
+from .._core._outcome import NextStep, State
+from .._core._plan import Arguments, Plan, Step, operation
+from .._core._run import Run
+from .._core._settings import Variables
+from .._health._judging import Judging
+from .._image._recipe import maca_in_name
+from .._rollout._turn import Frame, Pace, Turn
+from . import _gpu_choice
+from ._releases import hashes, mark, prove, settle_first
+from ._spec import OUTPUT_FOLDER, RDMA, ContainerSpec
 
 
-def hashes(settings: Settings, name: str) -> list[str]:
-    return [
-        _values.matching(name, item, "[0-9a-f]{12}", "the release in status.yml, in quotes") for item in settings[name]
-    ]
+@dataclass(frozen=True)
+class Settings:
+    container: ContainerSpec
+    frame: Frame
+    pace: Pace
+    strict_driver: bool
+    accepted: list[str]
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        given.read(Judging)  # A turn needs it, and by then a candidate has been created.
+        accepted = given.parsed("swift_container_accept_releases", hashes)
+        strict = given["swift_container_strict_driver"]
+        return cls(given.read(ContainerSpec), given.read(Frame), given.read(Pace), strict, accepted)
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    _release.spec(settings, [])
-    _gpu_choice.parse(settings["swift_container_gpus"])
-    _release.container_env(settings["swift_container_env"])
-    hashes(settings, "swift_container_accept_releases")
+@dataclass(frozen=True)
+class Wanted:
+    """The container as it would be on one node."""
+
+    spec: ContainerSpec
+    image: Image | None
+    identity: str
+    gpus: list[Gpu]
+    rdma: bool
+    release: str
+    # The same settings make one release with InfiniBand and one without. Neither replaces the other.
+    equals: Collection[str]
+    # What each operation on it is given.
+    arguments: Arguments
+
+
+def probes(settings: Settings, run: Run) -> Probes:
+    spec = settings.container
     return {
         "gpus": {},
-        "releases": {"name": container_name(settings)},
-        "neighbours": {"name": container_name(settings)},
-        "images": {"references": [_recipe.wanted_image(settings)]},
+        "releases": {"name": spec.name},
+        "neighbours": {"name": spec.name},
+        "images": {"references": [spec.image.reference]},
         "driver_release": {},
-        "container": {
-            "name": container_name(settings),
-            "check": _tests(settings),
-            "gpus": settings["metax_expected_gpus"],
-        },
+        "container": spec.verification.question(spec.name),
     }
 
 
-def _verification(settings: Settings, node: Node) -> dict[str, Any]:
-    gpus = settings["metax_expected_gpus"] or len(node["gpus"]["pci"])
-    env = _release.container_env(settings["swift_container_env"])
-    chosen = env.get("CUDA_VISIBLE_DEVICES") or env.get("MACA_VISIBLE_DEVICES")
-    return {
-        **_tests(settings),
-        "ready_url": settings["swift_container_ready_url"],
-        "ready_timeout": settings["swift_container_ready_timeout"],
-        "timeout": settings["swift_container_verify_timeout"],
-        "gpus": gpus,
-        "visible_gpus": len(chosen.split(",")) if chosen else gpus,
-        "shm_bytes": _values.size("swift_container_shm_size", settings["swift_container_shm_size"]),
-    }
+def _wanted(settings: Settings, node: Node) -> Wanted:
+    spec, rdma = settings.container, RDMA in node["gpus"]["devices"]
+    image = node["images"][spec.image.reference]
+    # A tag of the user's may move, so there the content counts.
+    identity = (image["fingerprint"] if image else spec.image.reference) if spec.image.own else spec.image.digest
+    gpus = _gpu_choice.resolve(spec.gpus, spec.verification.expected_gpus, node["gpus"]["pci"])
+    releases = {option: spec.release(identity, gpus, option) for option in (False, True)}
+    frame = settings.frame.arguments([gpu["bus_id"] for gpu in gpus])
+    arguments = {"name": spec.name, "verify": spec.verification.argument(node), **frame}
+    return Wanted(spec, image, identity, gpus, rdma, releases[rdma], set(releases.values()), arguments)
 
 
-def switch_arguments(settings: Settings, node: Node, run: Run, gpus: Sequence[str] = ()) -> dict[str, Any]:
-    arguments = _plan_turn.arguments(settings, run)
-    arguments["gate"]["gpus"] = list(gpus)
-    return {"name": container_name(settings), "verify": _verification(settings, node), **arguments}
-
-
-def settle_first(name: str, record: dict[str, Any], result: Plan) -> bool:
-    """Whether a switch is under way or was cut off; nothing else can be decided until it is over."""
-    if record["lock"]:
-        result.tell("deferred", record["lock"], "later: the same command")
-    elif record["cut_off"]:
-        result.add("recover", True, f"settle a switch of {name} that was cut off")
-    return bool(record["lock"] or record["cut_off"])
-
-
-def _compare_with_driver(settings: Settings, node: Node, image: dict[str, Any] | None, result: Plan) -> None:
+def _compare_with_driver(settings: Settings, image: Image, driver: str | None, result: Plan) -> None:
     """By the driver's release: the kernel module's own number follows another scheme."""
-    if image is None:
-        return
-    maca = image.get("maca") or _recipe.maca_in_name(_recipe.wanted_image(settings))
-    driver = node["driver_release"]
+    maca = image["maca"] or maca_in_name(settings.container.image.reference)
     if maca and driver and numbers(maca)[:3] == numbers(driver)[:3]:
         return
     difference = (
         f"The image has MACA {maca or 'of an unknown release'} and the driver is {driver or 'of an unknown one'}"
     )
-    if settings["swift_container_strict_driver"]:
+    if settings.strict_driver:
         raise Refusal(difference, "Bring them into step, or set swift_container_strict_driver to false.")
-    result.tell("note", f"{difference}. Mixed releases often work; the test on the GPUs decides.")
+    result.note(f"{difference}. Mixed releases often work; the test on the GPUs decides.")
 
 
-def _keep_running(name: str, container: dict[str, Any], result: Plan) -> None:
-    if container["running"] and container["verified"] and container["has_compose"]:
-        result.tell("ok", f"{name} runs {container['image']}, verified")
+def _compare_devices(wanted: Wanted, container: Container, result: Plan) -> None:
+    """A device that has gone is the node's fault, and no reason to replace the container with one that lacks it."""
+    name, given = wanted.spec.name, RDMA in container["devices"]
+    for gpu in wanted.gpus:
+        if not gpu["nodes"] and gpu["bus_id"] in container["gpus"]:
+            raise Refusal(f"GPU {gpu['bus_id']} of {name} has lost its device nodes", "Run playbooks/health.yml.")
+    if given and not wanted.rdma:
+        result.tell(State.DEGRADED, f"{RDMA} has gone from the node; {name} has it, and cannot start again without it")
+    elif wanted.rdma and not given and container["release"] in wanted.equals:
+        result.note(f"{name} was made without {RDMA}. To switch to one that has it, add it to swift_container_devices.")
+
+
+def _launch(wanted: Wanted) -> Step:
+    return operation("launch", candidate=f"{wanted.spec.name}-{wanted.release}", **wanted.arguments)
+
+
+def _keep_running(wanted: Wanted, container: Container, node: Node, result: Plan) -> None:
+    name = wanted.spec.name
+    if node["releases"]["unproven"]:
+        prove(wanted.arguments, result)
+    elif container["running"] and container["verified"] and container["has_compose"]:
+        result.tell(State.OK, f"{name} runs {container['image']}, verified")
     else:
-        result.add("launch", True, f"verify {name}" if container["running"] else f"start and verify {name}")
+        result.add("launch", _launch(wanted), f"verify {name}" if container["running"] else f"start and verify {name}")
 
 
-def _stay_off(name: str, release: str, container: dict[str, Any] | None, result: Plan) -> None:
-    if container and container["release"] == release:
-        result.tell(
-            "rejected", f"{name} still runs the rejected release {release}", "when idle: playbooks/rollback.yml"
-        )
+def _stay_off(wanted: Wanted, container: Container | None, node: Node, result: Plan) -> None:
+    if container and container["release"] in wanted.equals:
+        rollback = NextStep("when idle", "rollback", (("swift_container_rollback_releases", container["release"]),))
+        reason = f"{wanted.spec.name} still runs the rejected release {container['release']}"
+        result.tell(State.REJECTED, reason, rollback)
         return
-    remedy = f"change the inventory, or: site.yml -e swift_container_accept_releases={release}"
-    result.tell("rejected", f"release {release} was rolled back, and stays off this node", remedy)
+    accept = NextStep("change the inventory, or", "site", (("swift_container_accept_releases", wanted.release),))
+    result.tell(State.REJECTED, f"release {wanted.release} was rolled back, and stays off this node", accept)
     if container:
-        _keep_running(name, container, result)
+        _keep_running(wanted, container, node, result)
+
+
+def _create(wanted: Wanted, node: Node) -> Step:
+    spec, options = wanted.spec, wanted.spec.on_node(wanted.gpus, wanted.rdma)
+    labels = {
+        _labels.CONTAINER: spec.name,
+        _labels.RELEASE: wanted.release,
+        _labels.IMAGE_ID: wanted.image["id"] if wanted.image else "",
+        _labels.GPUS: ",".join(gpu["bus_id"] for gpu in wanted.gpus),
+        _labels.SERVES: "yes" * spec.serves,
+    }
+    arguments = {
+        **options,
+        # The image may number the group `video` differently from the host.
+        "groups": options["groups"] + [str(gid) for gid in node["gpus"]["groups"]],
+        "name": f"{spec.name}-{wanted.release}",
+        "image": spec.image.reference,
+        "labels": labels,
+        "state": "present",
+        "pull": "never",
+        "command_handling": "correct",
+        # On any difference this module deletes before it creates, so it must never find one.
+        "comparisons": {"*": "ignore"},
+    }
+    return Step(
+        "community.docker.docker_container", arguments, secrets={"env": "swift_container_env"} if spec.env else {}
+    )
+
+
+def _replace(settings: Settings, wanted: Wanted, node: Node, result: Plan) -> None:
+    name, gpus = wanted.spec.name, [gpu["bus_id"] for gpu in wanted.gpus]
+    _gpu_choice.refuse_overlap(gpus, node["neighbours"])
+    if wanted.image:
+        _compare_with_driver(settings, wanted.image, node["driver_release"], result)
+    result.arguments["create"] = _create(wanted, node)
+    if not node["container"]:
+        result.add("launch", _launch(wanted), f"create {name}")
+        return
+    candidate, timeout = f"{name}-{wanted.release}", settings.frame.lease.seconds + 60
+    step = operation("switch", candidate=candidate, release=wanted.release, stamp=None, **wanted.arguments)
+    turn = Turn("switch", result.subject, step, timeout, settings.pace, gpus, wanted.identity, needs_health=True)
+    result.add("turn", turn, f"switch {name} to release {wanted.release} ({wanted.spec.image.reference})")
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    name, reference, result = container_name(settings), _recipe.wanted_image(settings), Plan()
-    container, image, record = node["container"], node["images"][reference], node["releases"]
-    gpus = _gpu_choice.resolve(settings, node["gpus"]["pci"])
-    spec, own_gpus = _release.spec(settings, node["gpus"]["devices"], gpus), [gpu["bus_id"] for gpu in gpus]
-    # A tag of the user's may move, so there the content counts.
-    own = settings["swift_image_ref"]
-    identity = (image or {}).get("fingerprint", reference) if own else _values.digest(_recipe.resolve(settings))
-    release = _release.release_hash(identity, spec, _release.container_env(settings["swift_container_env"]))
-    result.arguments["switch"] = switch_arguments(settings, node, run, own_gpus) | {
-        "candidate": f"{name}-{release}",
-        "release": release,
-    }
-    if not _release.keeps_output(spec):
-        result.tell("note", f"No volume covers {_release.OUTPUT_FOLDER}: what is written there stays in the container.")
+    spec, container, wanted = settings.container, node["container"], _wanted(settings, node)
+    result, rejected = Plan(f"container {spec.name}"), set(node["releases"]["rejected"])
+    if not spec.keeps_output:
+        result.note(f"No volume covers {OUTPUT_FOLDER}: what is written there stays in the container.")
     if container and not container["ours"]:
-        raise foreign(name)
-    if settle_first(name, record, result):
+        raise Refusal(
+            f"A container named {spec.name} exists that this collection did not make",
+            "It was left alone. Rename it with 'docker rename', or set swift_container_name.",
+        )
+    if settle_first(node["releases"], wanted.arguments, result):
         return result
-    accepted = sorted(set(hashes(settings, "swift_container_accept_releases")) & set(record["rejected"]))
+    if container:
+        _compare_devices(wanted, container, result)
+    named = set(settings.accepted)
+    accepted = sorted(rejected & (named.union(wanted.equals) if named.intersection(wanted.equals) else named))
     if accepted:
-        result.add("marks", {"accept": accepted}, f"accept release {', '.join(accepted)} again")
-    if release in record["rejected"] and release not in accepted:
-        _stay_off(name, release, container, result)
-    elif container and container["release"] == release:
-        _keep_running(name, container, result)
-    elif image or run.check_mode:
-        _gpu_choice.refuse_overlap(own_gpus, node["neighbours"])
-        _compare_with_driver(settings, node, image, result)
-        labels = {_labels.CONTAINER: name, _labels.RELEASE: release, _labels.IMAGE_ID: image["id"] if image else ""}
-        labels |= {_labels.GPUS: ",".join(own_gpus), _labels.SERVES: "yes" * bool(settings["swift_container_command"])}
-        # The image may number the group `video` differently from the host.
-        groups = spec["groups"] + [str(gid) for gid in node["gpus"]["groups"]]
-        result.arguments["create"] = {**spec, "image": reference, "labels": labels, "groups": groups}
-        if container:
-            turn = {
-                "subject": f"switch {name}",
-                "action": "switch",
-                "kind": identity,
-                "needs_health": True,
-                "gpus": own_gpus,
-            }
-            result.add("turn", turn, f"switch {name} to release {release} ({reference})")
-        else:
-            result.add("launch", True, f"create {name}")
-    elif not run.deferred:
-        raise Refusal(f"The image {reference} is not on this node", "Run the swift_image role first, as site.yml does.")
+        result.add("mark", mark(wanted.arguments, accept=accepted), f"accept release {', '.join(accepted)} again")
+    if rejected.difference(accepted).intersection(wanted.equals):
+        _stay_off(wanted, container, node, result)
+    elif container and container["release"] in wanted.equals:
+        _keep_running(wanted, container, node, result)
+    elif wanted.image or run.check_mode:
+        _replace(settings, wanted, node, result)
+    elif run.deferred:
+        result.tell(State.DEFERRED, f"{spec.name} waits for its image", NextStep("when idle"), minor=True)
+    else:
+        remedy = "Run the swift_image role first, as site.yml does."
+        raise Refusal(f"The image {spec.image.reference} is not on this node", remedy)
     return result

@@ -1,21 +1,96 @@
-"""The base of the action plugins that call a module on the node, once or many times."""
+"""The base of the action plugins: a host's variables, the run's ledger, and calls of modules on the node."""
 
 from __future__ import annotations
 
 import gc
+import getpass
+import socket
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ...module_utils._base._errors import Refusal
+from ...module_utils._base._values import digest
+from ._answers import Result
+from ._ledger import Board, Ledger
+from ._reboots import follow
+from ._run import Run
+from ._settings import Variables
 
 
-class NodeAction(ActionBase):
-    def call(self, module: str, arguments: dict[str, Any] | None, task_vars: dict[str, Any]) -> dict[str, Any]:
-        """Without arguments the task's own are passed."""
+def _operator() -> str:
+    with suppress(KeyError, OSError):
+        return f"{getpass.getuser()}@{socket.gethostname()}"
+    return socket.gethostname()
+
+
+class FleetAction(ActionBase):
+    def act(self) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> Result:
+        super().run(tmp, task_vars)
+        self.task_vars: dict[str, Any] = task_vars
+        self.host: str = task_vars["inventory_hostname"]
+        self.hosts: list[str] = list(task_vars["ansible_play_hosts_all"])
+        # Each of our playbooks has a ledger of its own. A user's plays share one, until they print a table.
+        self.ends_with_table = "_metax_ends_with_table" in task_vars
+        folder = Path(constants.DEFAULT_LOCAL_TMP) / "metax"
+        self.ledger = Ledger(folder / digest(self.ends_with_table and task_vars["ansible_play_name"]))
+        self.board, self.play_board = Board(folder / "board"), Board(self.ledger.folder / "board")
+        try:
+            return {"changed": False, **self.act()}
+        except Refusal as refusal:
+            return {"failed": True, "msg": str(refusal)}
+        except AnsibleConnectionFailure as error:
+            if not self._task.ignore_unreachable:
+                raise
+            # An ignored host would run on without a result; a failed one goes to the playbook's rescue.
+            return {"failed": True, "lost": True, "msg": str(error)}
+
+    def options(self, **spec: Mapping[str, object]) -> Result:
+        return dict(self.validate_argument_spec(spec)[1])
+
+    def variables(self, peer: str | None = None, **known: Any) -> Variables:
+        """The variables of the task's host, or of the peer that the task is delegated to."""
+        values, templar = self.task_vars, self._templar
+        if peer:
+            values = {**values["ansible_delegated_vars"][peer], "inventory_hostname": peer}
+            templar = templar.copy_with_new_env(available_variables=values)
+
+        def look_up(name: str) -> object:
+            try:
+                return templar.template(values[name]) if name in values else None
+            except AnsibleError as error:
+                raise Refusal(f"{name} cannot be evaluated ({error})", "Correct its template.") from None
+
+        builder = str(look_up("swift_image_builder"))
+        run = Run(
+            host=peer or self.host,
+            check_mode=self._task.check_mode,
+            deferred=self.ledger.has_deferred(self.host),
+            play_hosts=tuple(self.hosts),
+            built=lambda reference: self.board.look(builder, reference),
+            builder_deferred=self.ledger.has_deferred(builder),
+            address=str(look_up("ansible_host") or self.host),
+            operator=_operator(),
+            **known,
+        )
+        return Variables(look_up, run)
+
+    def call(self, module: str, arguments: Mapping[str, object] | None = None) -> Result:
+        """Runs a module on the node. Without arguments the task's own are passed."""
+        name = module if "." in module else f"gpufleet.metax.{module}"
         # Packing a module parses some 100 files, and garbage collection would take two fifths of that time.
         gc.disable()
         try:
-            result = self._execute_module(f"gpufleet.metax.{module}", arguments, task_vars=task_vars)
+            result = self._execute_module(name, arguments and dict(arguments), task_vars=self.task_vars)
             self._remove_tmp_path(self._connection._shell.tmpdir)
         except AnsibleConnectionFailure:
             # Or Ansible would try to remove the folder on a node that is gone, and the next call would reuse it.
@@ -24,3 +99,13 @@ class NodeAction(ActionBase):
         finally:
             gc.enable()
         return dict(result)
+
+    def call_through_reboots(self, module: str, arguments: Mapping[str, object], seconds: float) -> Result:
+        def call_afresh() -> Result:
+            self._connection.reset()
+            return self.call(module, arguments)
+
+        return follow(self.call(module, arguments), call_afresh, seconds, self.say)
+
+    def say(self, text: str) -> None:
+        Display().display(f"{self.host}: {text}")

@@ -1,85 +1,92 @@
-"""What the planners share: the shape of a plan, and the arguments that several roles pass on."""
+"""The shape of a plan, and of a planner."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, is_dataclass
+from functools import reduce
+from typing import Any, Protocol
 
-from ...module_utils._base import _values
 from ...module_utils._base._merge import merged
-from ._settings import Settings
+from ._answers import Node, Probes
+from ._outcome import Entry, NextStep, State
+from ._run import Run
+from ._settings import Subject
 
-Node = dict[str, Any]
+Arguments = dict[str, object]
 
 
 @dataclass(frozen=True)
-class Run:
-    """What a planner may know besides the settings and the node."""
+class Step:
+    """One call of a module, which a role hands to the action metax_step whole."""
 
-    host: str = "node"
-    check_mode: bool = False
-    # An earlier role left work undone on this node because it was busy.
-    deferred: bool = False
-    play_size: int = 1
-    # The fingerprints of the images that the builder has in this run, by reference.
-    built: Mapping[str, str] = field(default_factory=dict)
-    builder_deferred: bool = False
-    address: str = ""
-    operator: str = "operator"
-    # What the node is to take a turn at.
-    turn: Mapping[str, Any] = field(default_factory=dict)
+    module: str
+    arguments: Mapping[str, object]
+    # No plan carries a secret. These options get the value of the named variable when the step is taken.
+    secrets: Mapping[str, str] = field(default_factory=dict)
+    # What the exports may say about the node once the step has passed.
+    facts: Mapping[str, object] = field(default_factory=dict)
 
 
-def notice(state: str, reason: str, next_step: str = "") -> dict[str, str]:
-    """A part of the node's row in the final table. A `detail` is a line under the row, a `note` one under the table."""
-    return {"state": state, "reason": reason, "next": next_step}
+def operation(kind: str, /, **arguments: object) -> Step:
+    """A step from the node's table of operations."""
+    return Step("gpufleet.metax.metax_operation", {"operation": kind, "arguments": arguments})
 
 
 @dataclass
 class Plan:
+    # What the entries are about. A later plan on the same subject replaces all that the run has said of it.
+    subject: str
     work: list[str] = field(default_factory=list)
-    notices: list[dict[str, str]] = field(default_factory=list)
-    # The arguments of the role's tasks.
+    entries: list[Entry] = field(default_factory=list)
+    # What the role's tasks need. It may hold steps and other dataclasses.
     arguments: dict[str, Any] = field(default_factory=dict)
-    # Set where the node must fail and the plan is still wanted for the report.
-    failure: str | None = None
+    # Values for the run's board.
+    shared: dict[str, object] = field(default_factory=dict)
+    # Whether the later plans of the play may use the node's answers, until one of them has work.
+    keeps_answers: bool = False
 
-    def add(self, key: str, value: Any, description: str) -> None:
+    def add(self, key: str, value: object, description: str) -> None:
         self.arguments[key] = value
         self.work.append(description)
 
-    def tell(self, state: str, reason: str, next_step: str = "") -> None:
-        self.notices.append(notice(state, reason, next_step))
+    def tell(self, state: State, reason: str, next_step: NextStep | None = None, minor: bool = False) -> None:
+        self.entries.append(Entry(state, reason, next_step, minor=minor))
+
+    def detail(self, *lines: str) -> None:
+        self.entries.append(Entry(details=lines))
+
+    def note(self, *lines: str) -> None:
+        self.entries.append(Entry(notes=lines))
+
+    def export(self, **facts: object) -> None:
+        self.entries.append(Entry(facts=facts))
 
 
-def merge_probes(*requests: dict[str, Any]) -> dict[str, Any]:
+class Planner(Protocol):
+    """A Python module with these three. Its settings name the subjects that it needs, and no others are read.
+
+    A planner that sets TOLERANT gets the node even where a probe refused. One that sets READS_HEALTH exports it.
+    """
+
+    @property
+    def Settings(self) -> Subject[Any]: ...
+
+    def probes(self, settings: Any, run: Run) -> Probes: ...
+
+    def plan(self, settings: Any, node: Node, run: Run) -> Plan: ...
+
+
+def plain(value: object, subject: str = "") -> Any:
+    """As JSON would have it, for Ansible. Each step is told the subject under which its outcome is recorded."""
+    if is_dataclass(value):
+        value = {**vars(value), "subject": subject} if isinstance(value, Step) else vars(value)
+    if isinstance(value, Mapping):
+        return {key: plain(item, subject) for key, item in value.items()}
+    return [plain(item, subject) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def merge_probes(*requests: Probes) -> Probes:
     """Several planners' questions as one call. Where two ask the same probe, their lists are joined."""
-    joined: dict[str, Any] = {}
-    for request in requests:
-        joined = merged(joined, request)
+    joined: Probes = reduce(merged, requests, {})
     return joined
-
-
-def container_name(settings: Settings) -> str:
-    return _values.matching("swift_container_name", settings["swift_container_name"], r"[a-zA-Z0-9][\w.-]+", "swift")
-
-
-def gate_policy(settings: Settings, run: Run) -> dict[str, Any]:
-    return {
-        "container": container_name(settings),
-        "allowed_processes": settings["metax_allowed_processes"],
-        "command": _values.command("metax_busy_command", settings["metax_busy_command"]),
-        "timeout": settings["metax_busy_timeout"],
-        "gpus": [],
-        "forced": run.host in settings["metax_force_hosts"],
-    }
-
-
-def gate_obstacle(gate: Mapping[str, Any]) -> str | None:
-    """From the probe `gate`."""
-    return None if gate["state"] == "idle" else f"{gate['state']}: {gate['reason']}"
-
-
-def lease(settings: Settings, run: Run) -> dict[str, Any]:
-    return {"owner": settings["metax_operator"] or run.operator, "seconds": settings["metax_lock_timeout"]}

@@ -1,13 +1,13 @@
-"""The roles' variables, with the defaults and types of their argument specs applied."""
+"""A host's variables, typed as their argument specs say, and read subject by subject."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from difflib import get_close_matches
-from functools import cache
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import yaml
 from ansible.module_utils.common.validation import (
@@ -20,20 +20,28 @@ from ansible.module_utils.common.validation import (
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
+from ._run import Run
 
-Settings = Mapping[str, Any]
 ROOT = Path(__file__).resolve().parents[3]
-PREFIXES = ("metax_", "docker_host_", "swift_image_", "swift_container_", "swift_train_")
+T = TypeVar("T")
+Parsed = TypeVar("Parsed", covariant=True)
 
 
 def load_yaml(path: Path) -> Any:
     return yaml.load(path.read_text(encoding="utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
-@cache
-def options() -> dict[str, dict[str, Any]]:
-    specs = (load_yaml(path)["argument_specs"] for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml")))
-    return {name: option for spec in specs for name, option in spec["main"]["options"].items()}
+# Read at import, which happens once; each task's process would otherwise read them again.
+OPTIONS: dict[str, dict[str, Any]] = {
+    name: option
+    for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml"))
+    for name, option in load_yaml(path)["argument_specs"]["main"]["options"].items()
+}
+
+
+def choices(name: str) -> list[str]:
+    """A spec lists the choices, then an empty text, and then the other spellings that Ansible must let through."""
+    return list(takewhile(bool, OPTIONS[name].get("choices", [])))
 
 
 def _text(value: object) -> str:
@@ -48,7 +56,7 @@ def _list(value: object) -> list[str]:
     return [_text(item).strip() for item in items if item != ""]
 
 
-_TYPES: dict[str, tuple[Callable[[Any], Any], str]] = {
+_TYPES: dict[str, tuple[Callable[[object], Any], str]] = {
     "bool": (check_type_bool, "true or false"),
     "int": (check_type_int, "a whole number"),
     "float": (check_type_float, "a number"),
@@ -60,9 +68,14 @@ _TYPES: dict[str, tuple[Callable[[Any], Any], str]] = {
 }
 
 
-def convert(name: str, value: Any) -> Any:
-    """An argument spec validates but does not convert: `-e x=false` would stay text."""
-    option = options()[name]
+def _chosen(name: str, value: object) -> str:
+    word = str(value).strip().lower()
+    return word if word and word in OPTIONS[name]["choices"] else _values.choice(name, value, choices(name))
+
+
+def convert(name: str, value: object) -> Any:
+    """Applies a variable's default and type. An argument spec only validates: `-e x=false` would stay text."""
+    option = OPTIONS[name]
     if value is None or value == "":
         value = option.get("default")
     if value is None:
@@ -71,20 +84,53 @@ def convert(name: str, value: Any) -> Any:
         return [value]
     check, expected = _TYPES["list of dict" if option.get("elements") == "dict" else option["type"]]
     try:
-        value = check(value)
+        typed = check(value)
     except (TypeError, ValueError):
         raise Refusal(f"{name} has the wrong type", f"Make it {expected}.") from None
+    if "choices" in option:
+        return _chosen(name, typed)
     if name.endswith("_url"):
-        return _values.url(name, value)
-    return _values.positive(name, value) if name.endswith(("_timeout", "_expected_gpus")) else value
+        return _values.url(name, typed)
+    return _values.positive(name, typed) if name.endswith(("_timeout", "_expected_gpus")) else typed
 
 
-def settings_from(variables: Mapping[str, Any], resolve: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
-    return {name: convert(name, resolve(variables[name]) if name in variables else None) for name in options()}
+class Subject(Protocol[Parsed]):
+    """A frozen dataclass of the settings that belong together."""
+
+    def read(self, given: Variables, /) -> Parsed: ...
 
 
-def misspellings(names: Iterable[str]) -> Iterator[str]:
-    for name in sorted(names):
-        if name.startswith(PREFIXES) and name not in options() and name != "metax_health_result":
-            nearest = get_close_matches(name, options(), 1, 0)[0]
-            yield f"{name} is not a variable of gpufleet.metax, and has no effect. Did you mean {nearest}?"
+class Variables:
+    """A variable is looked at only when a subject reads it, so a bad one troubles only the commands that use it."""
+
+    def __init__(self, look_up: Callable[[str], object], run: Run) -> None:
+        self.look_up = look_up
+        self.run = run
+        self._subjects: dict[object, Any] = {}
+
+    @classmethod
+    def of(cls, values: Mapping[str, object], run: Run | None = None) -> Variables:
+        return cls(values.get, run or Run())
+
+    def __getitem__(self, name: str) -> Any:
+        """The run's order replaces the host's own value. Its fallbacks count only where the host has none."""
+        order, fallbacks = self.run.order, self.run.order.get("fallbacks", {})
+        value = convert(name, order[name] if name in order else self.look_up(name))
+        return convert(name, fallbacks[name]) if name in fallbacks and not value else value
+
+    def parsed(self, name: str, parse: Callable[[str, Any], T]) -> T:
+        return parse(name, self[name])
+
+    def matching(self, name: str, pattern: str, example: str) -> str:
+        return _values.matching(name, self[name], pattern, example)
+
+    def read(self, subject: Subject[T]) -> T:
+        if subject not in self._subjects:
+            self._subjects[subject] = subject.read(self)
+        found: T = self._subjects[subject]
+        return found
+
+    def fill(self, subject: type[T], prefix: str, /, **parsed: object) -> T:
+        """Makes a subject. Each field that is not in `parsed` is the variable of that name after `prefix`."""
+        plain = [field.name for field in fields(subject) if field.name not in parsed]  # type: ignore[arg-type]
+        return subject(**{name: self[prefix + name] for name in plain}, **parsed)

@@ -2,89 +2,80 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import asdict, dataclass
 
-from ...module_utils._base import _values
 from ...module_utils._gpu import _findings
-from ...module_utils._gpu._gpu_checks import THRESHOLDS
-from .._core._plan import Node, Plan, Run, gate_policy
-from .._core._settings import ROOT, Settings
-from . import _health_rules
+from .._core._answers import Health, Node, Probes
+from .._core._outcome import WHEN_IDLE, NextStep, State
+from .._core._plan import Plan
+from .._core._run import Run
+from .._core._safety import Gate, Lease
+from .._core._settings import ROOT, Variables
+from ._judging import Judging
 
+READS_HEALTH = True
 ACTIVE_TEST = ROOT / "roles" / "metax_health" / "files" / "active_test.py"
 
 
-def _fail_on(settings: Settings) -> str:
-    return _values.choice("metax_health_fail_on", settings["metax_health_fail_on"], _findings.FAIL_ON)
+@dataclass(frozen=True)
+class ActiveTest:
+    gate: Gate
+    lease: Lease
+    timeout: int
+    least_share: float
+
+    @classmethod
+    def read(cls, given: Variables) -> ActiveTest:
+        return given.fill(cls, "metax_health_active_", gate=given.read(Gate), lease=given.read(Lease))
 
 
-def _thresholds(settings: Settings) -> dict[str, float]:
-    limits = dict(THRESHOLDS)
-    for name, value in settings["metax_health_thresholds"].items():
-        name = _values.choice("A key of metax_health_thresholds", name, THRESHOLDS)
-        limits[name] = float(_values.matching(f"metax_health_thresholds.{name}", value, r"\d+(\.\d+)?", "100"))
-    return limits
+@dataclass(frozen=True)
+class Settings:
+    judging: Judging
+    fail_on: str
+    active: ActiveTest | None
+
+    @classmethod
+    def passive(cls, given: Variables) -> Settings:
+        return cls(given.read(Judging), given["metax_health_fail_on"], None)
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        active = given.read(ActiveTest) if given["metax_health_level"] == "active" else None
+        return cls(given.read(Judging), given["metax_health_fail_on"], active)
 
 
-def passive(settings: Settings) -> dict[str, Any]:
-    """The options of the probe `health`."""
-    _fail_on(settings)
-    rules = _health_rules.compile_rules(settings["metax_health_rules"])
-    _findings.check_codes("metax_health_ignore", settings["metax_health_ignore"], [rule.code for rule in rules])
-    return {
-        "timeout": settings["metax_smi_timeout"],
-        "expected_gpus": settings["metax_expected_gpus"],
-        "thresholds": _thresholds(settings),
-    }
-
-
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    wanted = {"health": passive(settings)}
-    level = _values.choice("metax_health_level", settings["metax_health_level"], ["passive", "active"])
-    if level == "active" and not run.check_mode:
-        wanted["active"] = {
-            "gate": gate_policy(settings, run),
-            "program": ACTIVE_TEST.read_text(encoding="utf-8"),
-            "timeout": settings["metax_health_active_timeout"],
-            "least_share": settings["metax_health_active_least_share"],
-        }
+def probes(settings: Settings, run: Run) -> Probes:
+    wanted = settings.judging.probes()
+    if settings.active and not run.check_mode:
+        wanted["active"] = {**asdict(settings.active), "program": ACTIVE_TEST.read_text(encoding="utf-8")}
     return wanted
 
 
-def _tell(health: dict[str, Any], fails: bool, result: Plan) -> None:
+def _tell(health: Health, fails: bool, result: Plan) -> None:
     findings = health["findings"]
     if not findings:
-        result.tell("ok", f"{len(health['gpus'])} GPUs healthy")
+        result.tell(State.OK, f"{len(health['gpus'])} GPUs healthy")
     elif fails:
-        result.failure = _findings.summary(health)
-        result.tell("failed", f"health is {health['status']}", "playbooks/support_bundle.yml")
+        result.arguments["failure"] = _findings.summary(health)
+        result.tell(State.FAILED, f"health is {health['status']}", NextStep(playbook="support_bundle"))
     else:
-        result.tell("degraded", f"health is {health['status']}")
-    for item in findings:
-        result.tell("detail", _findings.describe(item))
-    for code, action in {item["code"]: item["action"] for item in findings}.items():
-        result.tell("note", f"{code}: {action}")
+        result.tell(State.DEGRADED, f"health is {health['status']}")
+    result.detail(*map(_findings.describe, findings))
+    result.note(*(f"{item['code']}: {item['action']}" for item in findings))
     if health["skipped_checks"] and health["gpus"]:
-        result.tell("note", f"Skipped for want of a reading: {', '.join(health['skipped_checks'])}.")
+        result.note(f"Skipped for want of a reading: {', '.join(health['skipped_checks'])}.")
     if health["counts"]["expected"] is None:
-        result.tell("note", "metax_expected_gpus is unset, so the PCI count was used and a lost card would go unseen.")
-
-
-def judged(settings: Settings, node: Node) -> dict[str, Any]:
-    health, active = node["health"], node.get("active", {})
-    own = _health_rules.apply(_health_rules.compile_rules(settings["metax_health_rules"]), health["gpus"])
-    findings = [*health["findings"], *active.get("findings", []), *own]
-    return {**health, **_findings.verdict(findings, settings["metax_health_ignore"]), "tflops": active.get("tflops")}
+        result.note("metax_expected_gpus is unset, so the PCI count was used and a lost card would go unseen.")
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    health, active, result = judged(settings, node), node.get("active", {}), Plan()
-    _tell(health, _findings.fails(health["status"], _fail_on(settings)), result)
-    if active.get("deferred"):
-        result.tell(
-            "deferred", f"the active test was left out; {active['deferred']}", "when idle: playbooks/health.yml"
-        )
-    if active.get("tflops"):
-        result.tell("detail", f"matrix product: {min(active['tflops']):.0f} to {max(active['tflops']):.0f} TFLOPS")
-    result.arguments = {"status": health["status"], "findings": health["findings"], "report": {"health": health}}
+    health, active, result = settings.judging.judge(node), node.get("active"), Plan("health")
+    _tell(health, _findings.fails(health["status"], settings.fail_on), result)
+    if active and active["deferred"]:
+        result.tell(State.DEFERRED, f"the active test was left out; {active['deferred']}", WHEN_IDLE)
+    if active and active["tflops"]:
+        result.detail(f"matrix product: {min(active['tflops']):.0f} to {max(active['tflops']):.0f} TFLOPS")
+    result.export(health=health)
+    result.arguments |= {"status": health["status"], "findings": health["findings"], "report": {"health": health}}
     return result

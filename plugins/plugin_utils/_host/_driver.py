@@ -3,19 +3,34 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from .._core._plan import Node
-from .._core._settings import Settings
+from .._core._answers import Node
+from .._core._plan import Arguments, Step
+from .._core._settings import Variables
 from . import _platforms
+from ._platforms import Package, Packaging, Platform, Repository
 
+PACKAGE = "metax-driver"
 REPOSITORY = "gpufleet-metax-driver"
+# The SR-IOV driver: a host that has it may not find its GPUs.
+FORBIDDEN = ["mxgvm"]
 
 
-def _file(entry: dict[str, Any]) -> dict[str, Any]:
+class Installer(TypedDict):
+    src: str
+    name: str
+    sha256: str
+    # Whether the node fetches it itself.
+    remote: bool
+
+
+def _file(entry: Mapping[str, str]) -> Installer:
     if set(entry) != {"src", "sha256"}:
         raise Refusal("An entry of metax_driver_files has the wrong keys", "Give src and sha256.")
     remote = "://" in str(entry["src"])
@@ -26,24 +41,16 @@ def _file(entry: dict[str, Any]) -> dict[str, Any]:
     return {"src": src, "name": name, "sha256": checksum, "remote": remote}
 
 
-def files(settings: Settings) -> list[dict[str, Any]]:
-    found = [_file(entry) for entry in settings["metax_driver_files"]]
+def _files(_name: str, entries: list[Mapping[str, str]]) -> list[Installer]:
+    found = [_file(entry) for entry in entries]
     if len(found) > 1 and any(item["name"].endswith(".run") for item in found):
         raise Refusal("metax_driver_files has a .run file beside others", "Give one .run file, or packages alone.")
     return found
 
 
-def files_to_send(settings: Settings) -> list[dict[str, Any]]:
-    for item in files(settings):
-        if not item["remote"] and not Path(item["src"]).is_file():
-            raise Refusal(f"metax_driver_files names {item['src']}, which is not on the controller", "Correct it.")
-    return files(settings)
-
-
-def pinned_version(settings: Settings) -> str | None:
-    names = " ".join(item["name"] for item in files(settings))
+def _pinned_version(version: str | None, files: list[Installer]) -> str | None:
+    names = " ".join(item["name"] for item in files)
     in_name = re.search(r"metax-driver[-_](?:mxc500-)?(\d+(?:\.\d+){3})", names)
-    version = settings["metax_driver_version"]
     if version is not None:
         version = _values.version("metax_driver_version", version).removeprefix("v")
         _values.matching("metax_driver_version", version, r"\d+(\.\d+){1,3}", '"3.8.0" or "3.8.0.10"')
@@ -54,51 +61,90 @@ def pinned_version(settings: Settings) -> str | None:
     return in_name[1] if in_name else version
 
 
-def parameters(settings: Settings) -> dict[str, str]:
-    given = _values.environment("metax_driver_parameters", settings["metax_driver_parameters"])
-    return {
-        name: _values.matching(f"metax_driver_parameters.{name}", given[name], r"[\w.,:-]+", "16") for name in given
-    }
+def _parameters(name: str, value: Mapping[str, object]) -> dict[str, str]:
+    given = _values.environment(name, value)
+    return {key: _values.matching(f"{name}.{key}", given[key], r"[\w.,:-]+", "16") for key in given}
 
 
-def repository(settings: Settings, platform: _platforms.Platform) -> dict[str, Any] | None:
-    if not settings["metax_driver_add_repository"] or files(settings):
+@dataclass(frozen=True)
+class WantedDriver:
+    packaging: Packaging
+    vendor_url: str
+    rpm_key_url: str | None
+    # None adopts whichever is installed.
+    version: str | None
+    files: list[Installer]
+    run_arguments: list[str]
+    parameters: dict[str, str]
+    add_repository: bool
+    repository_url: str | None
+    key_url: str | None
+    headers_package: str | None
+    build_packages: list[str]
+    packages: list[str]
+    hold: bool
+
+    @classmethod
+    def read(cls, given: Variables) -> WantedDriver:
+        files = given.parsed("metax_driver_files", _files)
+        return given.fill(
+            cls,
+            "metax_driver_",
+            packaging=given.read(Packaging),
+            vendor_url=given["metax_repository_url"],
+            rpm_key_url=given["metax_rpm_key_url"],
+            version=_pinned_version(given["metax_driver_version"], files),
+            files=files,
+            run_arguments=given.parsed("metax_driver_run_arguments", _values.command),
+            parameters=given.parsed("metax_driver_parameters", _parameters),
+        )
+
+
+def files_to_send(wanted: WantedDriver) -> list[Installer]:
+    for item in wanted.files:
+        if not item["remote"] and not Path(item["src"]).is_file():
+            raise Refusal(f"metax_driver_files names {item['src']}, which is not on the controller", "Correct it.")
+    return wanted.files
+
+
+def repository(wanted: WantedDriver, platform: Platform) -> Repository | None:
+    if not wanted.add_repository or wanted.files:
         return None
-    base, own = settings["metax_repository_url"], settings["metax_driver_repository_url"]
+    base, own = wanted.vendor_url, wanted.repository_url
+    key_url: str | None
     if platform.manager == "apt":
-        url, key_url = f"{base}/r/metax-driver-ubuntu", settings["metax_driver_key_url"] or f"{base}/public.gpg.key"
+        url, key_url = f"{base}/r/metax-driver-ubuntu", wanted.key_url or f"{base}/public.gpg.key"
     else:
-        url, key_url = f"{base}/r/metax-driver-centos-{platform.machine}", settings["metax_rpm_key_url"]
+        url, key_url = f"{base}/r/metax-driver-centos-{platform.machine}", wanted.rpm_key_url
     variable = "metax_driver_repository_url" if own else "metax_repository_url"
     return _platforms.repository(platform, REPOSITORY, variable, own or url, key_url, "stable main")
 
 
-def build_packages(settings: Settings, node: Node) -> list[dict[str, Any]]:
-    platform, packages = _platforms.identify(settings, node["system"]), []
+def build_packages(wanted: WantedDriver, platform: Platform, node: Node) -> list[Package]:
+    packages = []
     if not node["driver"]["headers"]:
         stem = "linux-headers" if platform.manager == "apt" else "kernel-devel"
         remedy = (
             f"The driver needs the kernel headers of the running kernel, {platform.kernel}. Add a repository that has "
             "them, boot a kernel whose headers are on offer, or set metax_driver_headers_package."
         )
-        packages.append(
-            _platforms.package(settings["metax_driver_headers_package"] or f"{stem}-{platform.kernel}", remedy)
-        )
+        packages.append(_platforms.package(wanted.headers_package or f"{stem}-{platform.kernel}", remedy))
     remedy = "Add a repository that has it (dkms is in EPEL on RHEL-likes), or set metax_driver_build_packages."
-    return packages + [_platforms.package(name, remedy) for name in settings["metax_driver_build_packages"]]
+    return packages + [_platforms.package(name, remedy) for name in wanted.build_packages]
 
 
-def argument(settings: Settings, node: Node) -> dict[str, Any]:
-    """The `driver` option of the modules."""
+def installation(wanted: WantedDriver, platform: Platform, packages: list[Package], source: Repository | None) -> Step:
+    return _platforms.installation(wanted.packaging, platform, packages, source, forbidden=FORBIDDEN)
+
+
+def argument(wanted: WantedDriver, node: Node) -> Arguments:
+    """The modules' option `driver`."""
     return {
-        "manager": node["system"]["manager"],
-        "sources": settings["metax_os_sources"],
-        "timeout": settings["metax_package_timeout"],
-        "refresh_timeout": settings["metax_refresh_timeout"],
-        "version": pinned_version(settings),
-        "files": {item["name"]: item["sha256"] for item in files(settings)},
-        "run_arguments": _values.command("metax_driver_run_arguments", settings["metax_driver_run_arguments"]),
-        "names": settings["metax_driver_packages"],
-        "hold": settings["metax_driver_hold"],
-        "parameters": parameters(settings),
+        **wanted.packaging.arguments(node["system"]["manager"]),
+        "version": wanted.version,
+        "files": {item["name"]: item["sha256"] for item in wanted.files},
+        "run_arguments": wanted.run_arguments,
+        "names": wanted.packages,
+        "hold": wanted.hold,
+        "parameters": wanted.parameters,
     }

@@ -3,32 +3,49 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import is_release
-from ...module_utils._driver._driver_store import PACKAGE
 from ...module_utils._driver._kernel_module import options_text
 from ...module_utils._gpu._hardware import is_stale
-from .._core._plan import Node, Plan, Run
-from .._core._settings import Settings
-from .._image import _recipe
+from .._core._answers import Node, Probes
+from .._core._outcome import NextStep, State
+from .._core._plan import Plan, Step
+from .._core._run import Run
+from .._core._settings import Variables
+from .._image._recipe import WantedImage, maca_in_name
 from . import _driver, _platforms
-from ._driver import REPOSITORY
+from ._driver import PACKAGE, REPOSITORY, WantedDriver
 
-UPGRADE = "playbooks/upgrade_driver.yml"
+UPGRADE = NextStep(playbook="upgrade_driver")
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    _driver.pinned_version(settings)
-    _platforms.check(settings)
+@dataclass(frozen=True)
+class Settings:
+    driver: WantedDriver
+    # A node without a driver gets the one that this image needs.
+    image: WantedImage
+    smi_timeout: int
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        return cls(given.read(WantedDriver), given.read(WantedImage), given["metax_smi_timeout"])
+
+
+def questions(wanted: WantedDriver, smi_timeout: int) -> Probes:
+    """A timeout of 0 leaves mx-smi unasked."""
     return {
         "system": {},
         "gpus": {},
-        "driver": {"timeout": settings["metax_smi_timeout"], "parameters": list(_driver.parameters(settings))},
-        "packages": {"names": [PACKAGE, *settings["metax_driver_packages"]]},
+        "driver": {"timeout": smi_timeout, "parameters": list(wanted.parameters)},
+        "packages": {"names": [PACKAGE, *wanted.packages]},
         "files": {"paths": list(_platforms.repository_paths(REPOSITORY).values())},
     }
+
+
+def probes(settings: Settings, run: Run) -> Probes:
+    return questions(settings.driver, settings.smi_timeout)
 
 
 def _step(result: Plan, step: str, description: str) -> None:
@@ -36,34 +53,34 @@ def _step(result: Plan, step: str, description: str) -> None:
 
 
 def _install(settings: Settings, node: Node, result: Plan) -> None:
-    platform, packages = _platforms.identify(settings, node["system"]), _driver.build_packages(settings, node)
-    version = _driver.pinned_version(settings) or _recipe.maca_in_name(settings["swift_image_ref"] or "")
-    version = version or _recipe.resolve(settings)["pins"].get("maca")
+    wanted, image = settings.driver, settings.image
+    platform = _platforms.identify(wanted.packaging, node["system"])
+    packages = _driver.build_packages(wanted, platform, node)
+    version = wanted.version or maca_in_name(image.own or "") or image.recipe["pins"].get("maca")
     if not version:
         raise Refusal("The base image's name does not say which driver it needs", "Set metax_driver_version.")
-    if _driver.files(settings):
-        result.arguments["send"] = _driver.files_to_send(settings)
+    if wanted.files:
+        result.arguments["send"] = _driver.files_to_send(wanted)
         _step(result, "files", f"install driver {version} from metax_driver_files")
     else:
         remedy = "Set metax_driver_version to a release that is on offer."
         packages.append(_platforms.package(PACKAGE, remedy, version=version, last=True))
-    arguments = _platforms.installation(settings, platform, packages, _driver.repository(settings, platform))
-    result.add("install", arguments, f"install {', '.join(item['name'] for item in packages)} {version}")
+    step = _driver.installation(wanted, platform, packages, _driver.repository(wanted, platform))
+    result.add("install", step, f"install {', '.join(item['name'] for item in packages)} {version}")
 
 
-def _rebuild(settings: Settings, node: Node, result: Plan) -> None:
-    platform = _platforms.identify(settings, node["system"])
-    result.arguments["install"] = _platforms.installation(
-        settings, platform, _driver.build_packages(settings, node), None
-    )
+def _rebuild(wanted: WantedDriver, node: Node, result: Plan) -> None:
+    platform = _platforms.identify(wanted.packaging, node["system"])
+    packages = _driver.build_packages(wanted, platform, node)
+    result.arguments["install"] = _driver.installation(wanted, platform, packages, None)
     _step(result, "rebuild", f"build the module for kernel {platform.kernel}")
 
 
-def _keep_repository(settings: Settings, node: Node, result: Plan) -> None:
-    platform = _platforms.identify(settings, node["system"])
-    source = _driver.repository(settings, platform)
+def _keep_repository(wanted: WantedDriver, node: Node, result: Plan) -> None:
+    platform = _platforms.identify(wanted.packaging, node["system"])
+    source = _driver.repository(wanted, platform)
     if source and _platforms.has_drifted(source, node):
-        result.add("install", _platforms.installation(settings, platform, [], source), f"rewrite {source['path']}")
+        result.add("install", _driver.installation(wanted, platform, [], source), f"rewrite {source['path']}")
 
 
 def _prove(node: Node) -> None:
@@ -76,13 +93,13 @@ def _prove(node: Node) -> None:
         raise Refusal(cause, "Check that the package mxsmt is installed, and read the kernel log (dmesg).")
 
 
-def pending(settings: Settings, node: Node) -> list[str]:
+def pending(settings: WantedDriver, node: Node) -> list[str]:
     """What only upgrade_driver.yml may change."""
-    driver, wanted, parameters = node["driver"], _driver.pinned_version(settings), _driver.parameters(settings)
+    driver, wanted, parameters = node["driver"], settings.version, settings.parameters
     found = ["a change of the driver is unfinished"] if driver["unfinished"] else []
     if wanted and not is_release(driver["release"] or "", wanted):
         found.append(f"driver {driver['release'] or 'of an unknown release'} is installed, {wanted} is wanted")
-    if is_stale(driver):
+    if is_stale(dict(driver)):
         versions = f"kernel module {driver['loaded_version']} is loaded, {driver['installed_version']} is installed"
         found.append(f"a reload or reboot is pending: {versions}")
     dropped = set(re.findall(r"(\w+)=", driver["options"])) - set(parameters)
@@ -92,12 +109,10 @@ def pending(settings: Settings, node: Node) -> list[str]:
     return found
 
 
-def _tidy(settings: Settings, node: Node, result: Plan) -> None:
-    driver, parameters = node["driver"], _driver.parameters(settings)
-    loose = [
-        name for name in settings["metax_driver_packages"] if name in node["packages"] and name not in driver["held"]
-    ]
-    if loose and settings["metax_driver_hold"]:
+def _tidy(settings: WantedDriver, node: Node, result: Plan) -> None:
+    driver, parameters = node["driver"], settings.parameters
+    loose = [name for name in settings.packages if name in node["packages"] and name not in driver["held"]]
+    if loose and settings.hold:
         _step(result, "hold", f"hold {', '.join(loose)}")
     # Options that were never tried could keep a working module from loading at the next boot.
     if driver["options"] != options_text(parameters) and not (driver["loaded"] and pending(settings, node)):
@@ -105,30 +120,34 @@ def _tidy(settings: Settings, node: Node, result: Plan) -> None:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    driver, result = node["driver"], Plan()
+    wanted, driver, result = settings.driver, node["driver"], Plan("driver")
     if not node["gpus"]["pci"]:
         raise Refusal(
             "This host has no MetaX PCI device (vendor id 9999)",
             "Nothing was changed. Take it out of the GPU group, or look for its cards with 'lspci -d 9999:'.",
         )
-    result.arguments["driver"] = _driver.argument(settings, node)
     has_module = driver["installed"] or driver["loaded"]
     if driver["unfinished"]:
-        result.tell("deferred", "a change of the driver is unfinished", UPGRADE)
+        result.tell(State.DEFERRED, "a change of the driver is unfinished", UPGRADE)
         return result
     if driver["installed"] is False and (driver["has_sources"] or (driver["release"] and not driver["loaded"])):
-        _rebuild(settings, node, result)
+        _rebuild(wanted, node, result)
     elif not has_module:
         _install(settings, node, result)
     elif _platforms.has_repository(REPOSITORY, node):
-        _keep_repository(settings, node, result)
-    _tidy(settings, node, result)
+        _keep_repository(wanted, node, result)
+    _tidy(wanted, node, result)
     if driver["loaded"]:
         _prove(node)
     else:
         result.add("load", True, "load the kernel module metax")
     if driver["smi_path"] and not driver["smi_on_path"]:
         result.add("link", driver["smi_path"], "link /usr/bin/mx-smi")
-    for reason in pending(settings, node) if has_module else []:
-        result.tell("pending", reason, UPGRADE)
+    for reason in pending(wanted, node) if has_module else []:
+        result.tell(State.PENDING, reason, UPGRADE)
+    if not result.work:
+        loaded = f"driver {driver['release'] or 'as adopted'} runs as module {driver['loaded_version']}"
+        result.tell(State.OK, loaded, minor=True)
+    setup = {"steps": [*result.arguments.get("steps", []), "hold"], "driver": _driver.argument(wanted, node)}
+    result.arguments["setup"] = Step("metax_driver_setup", setup)
     return result

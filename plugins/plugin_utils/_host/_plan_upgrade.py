@@ -2,50 +2,85 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
-from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import is_release
-from .._container import _plan_container
-from .._core._plan import Node, Plan, Run
-from .._core._settings import Settings
+from .._container._verification import Verification
+from .._core._answers import Node, Probes
+from .._core._outcome import State
+from .._core._plan import Plan, operation
+from .._core._run import Run
+from .._core._settings import Variables
+from .._health._judging import Judging
+from .._rollout._turn import Frame, Pace, Turn
 from . import _driver, _plan_driver, _platforms
+from ._driver import WantedDriver
 
 CONSENT = {"false": "never", "no": "never", "true": "needed", "yes": "needed"}
 
 
-def _reboot(settings: Settings) -> str:
-    word = settings["metax_driver_reboot"]
-    return _values.choice("metax_driver_reboot", CONSENT.get(word.lower(), word), ["never", "needed", "always"])
+@dataclass(frozen=True)
+class Change:
+    """What a change of the driver may do. The fields are options of the operation."""
+
+    reboot: str
+    reboot_timeout: int
+    agents: list[str]
+    agent_containers: list[str]
+    one_way: bool
+
+    @classmethod
+    def read(cls, given: Variables) -> Change:
+        word = given["metax_driver_reboot"]
+        return given.fill(cls, "metax_driver_", reboot=CONSENT.get(word, word))
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    _reboot(settings)
-    asked = _plan_driver.probes(settings, run)
+@dataclass(frozen=True)
+class Settings:
+    driver: WantedDriver
+    change: Change
+    frame: Frame
+    pace: Pace
+    verification: Verification
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        given.read(Judging)  # A turn needs it, and by then packages have been installed.
+        return cls(
+            given.read(WantedDriver), given.read(Change), given.read(Frame), given.read(Pace), given.read(Verification)
+        )
+
+
+def probes(settings: Settings, run: Run) -> Probes:
     # Without mx-smi, which may be what is broken.
-    return asked | {"driver": asked["driver"] | {"timeout": 0}, "docker": {"daemon_options": {}}}
+    return _plan_driver.questions(settings.driver, 0) | {"docker": {"daemon_options": {}}}
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    driver, wanted, result = node["driver"], _driver.pinned_version(settings), Plan()
+    driver, wanted, result = node["driver"], settings.driver, Plan("driver")
     if not (driver["installed"] or driver["loaded"] or driver["release"] or driver["unfinished"]):
         raise Refusal("This node has no driver to change", "Run site.yml, which installs one.")
-    reasons = _plan_driver.pending(settings, node)
+    reasons = _plan_driver.pending(wanted, node)
     if node["docker"]["awaiting_restart"]:
         reasons.append(f"Docker needs a restart for {', '.join(node['docker']['awaiting_restart'])}")
     if not reasons:
-        result.tell("ok", f"driver {driver['release'] or 'as adopted'} needs no change")
+        result.tell(State.OK, f"driver {driver['release'] or 'as adopted'} needs no change")
         return result
-    if wanted and not is_release(driver["release"] or "", wanted) and not driver["unfinished"]:
-        platform = _platforms.identify(settings, node["system"])
-        packages, source = _driver.build_packages(settings, node), _driver.repository(settings, platform)
-        result.arguments["install"] = _platforms.installation(settings, platform, packages, source)
-        result.arguments["send"] = _driver.files_to_send(settings)
-    result.arguments["change"] = _plan_container.switch_arguments(settings, node, run) | {
-        "driver": _driver.argument(settings, node),
-        "reboot": _reboot(settings),
-        **{key: settings[f"metax_driver_{key}"] for key in ("agents", "agent_containers", "one_way", "reboot_timeout")},
+    arguments = {
+        "name": settings.frame.gate.container,
+        "driver": _driver.argument(wanted, node),
+        "verify": settings.verification.argument(node),
+        **vars(settings.change),
+        **settings.frame.arguments([]),
     }
-    result.add("turn", {"subject": "driver", "kind": wanted or "installed"}, f"mend this: {'; '.join(reasons)}")
+    if wanted.version and not is_release(driver["release"] or "", wanted.version) and not driver["unfinished"]:
+        platform = _platforms.identify(wanted.packaging, node["system"])
+        packages, source = _driver.build_packages(wanted, platform, node), _driver.repository(wanted, platform)
+        result.arguments["install"] = _driver.installation(wanted, platform, packages, source)
+        result.arguments["send"] = _driver.files_to_send(wanted)
+        result.arguments["prepare"] = operation("prepare_driver", **arguments)
+    step = operation("change_driver", controller=None, **arguments)
+    turn = Turn("driver", result.subject, step, 0, settings.pace, [], wanted.version or "installed")
+    result.add("turn", turn, f"mend this: {'; '.join(reasons)}")
     return result

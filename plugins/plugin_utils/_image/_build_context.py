@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from typing import Any
+from dataclasses import dataclass
 
 import jinja2
 
 from ...module_utils._base import _values
 from ...module_utils._docker._labels import PREFIX, RECIPE
-from .._core._settings import ROOT, Settings
-from ._recipe import Recipe
+from .._core._settings import ROOT, Variables
+from ._recipe import Ingredients, Recipe, WantedImage
 
 TEMPLATES = ROOT / "roles" / "swift_image" / "templates"
 TOOLS = TEMPLATES.parent / "files" / "context" / "tools"
@@ -25,15 +25,15 @@ GITHUB_PATHS = {
 }
 
 
-def _lines(settings: Settings, name: str) -> list[str]:
-    lines = [line.strip() for item in settings[name] for line in item.splitlines()]
+def _lines(name: str, items: list[str]) -> list[str]:
+    lines = [line.strip() for item in items for line in item.splitlines()]
     return [_values.matching(f"A line of {name}", line, r"[ -~]*", "a line of that file") for line in lines]
 
 
-def _base_image(settings: Settings, recipe: Recipe) -> str:
+def _base_image(given: Variables, recipe: Recipe) -> str:
     base: str = recipe["pins"]["base_image"]
-    mirror = settings["swift_image_base_registry"]
-    if not mirror or "base_image" in settings["swift_image_pins"]:
+    mirror = given["swift_image_base_registry"]
+    if not mirror or "base_image" in given.read(Ingredients).pins:
         return base
     mirror = _values.matching(
         "swift_image_base_registry", mirror.rstrip("/"), r"[\w.-]+(:\d+)?(/[\w.-]+)*", "host:5000"
@@ -41,23 +41,41 @@ def _base_image(settings: Settings, recipe: Recipe) -> str:
     return f"{mirror}/{base.partition('/')[2]}"
 
 
-def addresses(settings: Settings, recipe: Recipe) -> dict[str, Any]:
-    vendor = settings["metax_repository_url"]
-    git = {name: f"{settings['swift_image_github_url']}/{path}" for name, path in GITHUB_PATHS.items()}
-    for name, url in settings["swift_image_git_urls"].items():
-        git[_values.choice("A key of swift_image_git_urls", name, git)] = _values.url("swift_image_git_urls", str(url))
-    return {
-        "base_image": _base_image(settings, recipe),
-        "git": git,
-        "pypi": settings["swift_image_pypi_url"] or (FULL_MODE_PYPI if recipe["mode"] == "full" else None),
-        "vendor_pypi": settings["swift_image_vendor_pypi_url"] or f"{vendor}/r/maca-pypi/simple",
-        "vendor_rpms": vendor,
-        "rpm_key": settings["metax_rpm_key_url"],
-        "cu_bridge": settings["swift_image_cu_bridge_url"],
-        "python": settings["swift_image_python_mirror_url"],
-        "apt_sources": _lines(settings, "swift_image_apt_sources"),
-        "yum_sources": _lines(settings, "swift_image_yum_sources"),
-    }
+@dataclass(frozen=True)
+class Addresses:
+    """Where a build gets its parts. The Dockerfiles know it as `at`."""
+
+    base_image: str
+    git: dict[str, str]
+    pypi: str | None
+    vendor_pypi: str
+    vendor_rpms: str
+    rpm_key: str | None
+    cu_bridge: str
+    python: str | None
+    apt_sources: list[str]
+    yum_sources: list[str]
+
+    @classmethod
+    def read(cls, given: Variables) -> Addresses:
+        recipe, vendor = given.read(WantedImage).recipe, given["metax_repository_url"]
+        git = {name: f"{given['swift_image_github_url']}/{path}" for name, path in GITHUB_PATHS.items()}
+        for name, url in given["swift_image_git_urls"].items():
+            git[_values.choice("A key of swift_image_git_urls", name, git)] = _values.url(
+                "swift_image_git_urls", str(url)
+            )
+        return cls(
+            base_image=_base_image(given, recipe),
+            git=git,
+            pypi=given["swift_image_pypi_url"] or (FULL_MODE_PYPI if recipe["mode"] == "full" else None),
+            vendor_pypi=given["swift_image_vendor_pypi_url"] or f"{vendor}/r/maca-pypi/simple",
+            vendor_rpms=vendor,
+            rpm_key=given["metax_rpm_key_url"],
+            cu_bridge=given["swift_image_cu_bridge_url"],
+            python=given["swift_image_python_mirror_url"],
+            apt_sources=given.parsed("swift_image_apt_sources", _lines),
+            yum_sources=given.parsed("swift_image_yum_sources", _lines),
+        )
 
 
 def _word(text: str) -> str:
@@ -76,7 +94,7 @@ def _literal(text: str) -> str:
     return '"{}"'.format(re.sub(r'["$\\]', r"\\\g<0>", text))
 
 
-def dockerfile(settings: Settings, recipe: Recipe) -> str:
+def dockerfile(addresses: Addresses, recipe: Recipe) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
@@ -87,7 +105,7 @@ def dockerfile(settings: Settings, recipe: Recipe) -> str:
     return environment.get_template(f"{recipe['mode']}.Dockerfile.j2").render(
         recipe=recipe,
         pins=recipe["pins"],
-        at=addresses(settings, recipe),
+        at=addresses,
         labels=labels,
         recipe_json=json.dumps(recipe, sort_keys=True),
     )

@@ -3,49 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from .._core._plan import Run
-from .._core._settings import Settings, settings_from
-from . import _recipe
+from .._core._plan import Arguments
+from .._core._settings import Variables
+from ._recipe import IMAGE_REFERENCE, Ingredients, WantedImage
 
 SOURCES = {"registry": ("swift_image_registry",), "archive": ("swift_image_archive_url", "swift_image_archive_folder")}
 REGISTRY = r"[\w.-]+(:\d+)?(/[a-z0-9._-]+)*"
 
 
-def registry(settings: Settings) -> str | None:
-    name = settings["swift_image_registry"]
-    return name and _values.matching("swift_image_registry", name.rstrip("/"), REGISTRY, "registry.example:5000/team")
+def _registry(name: str, value: str | None) -> str | None:
+    return value and _values.matching(name, value.rstrip("/"), REGISTRY, "registry.example:5000/team")
 
 
-def is_builder(settings: Settings, run: Run) -> bool:
-    return bool(settings["swift_image_builder"] == run.host)
+def is_builder(given: Variables) -> bool:
+    return bool(given["swift_image_builder"] == given.run.host)
 
 
-def source(settings: Settings, run: Run) -> str:
+def source(given: Variables) -> str:
     """`ref`, `build`, `registry` or `archive`."""
-    chosen = _values.choice("swift_image_source", settings["swift_image_source"], ["auto", "build", *SOURCES])
-    offered = [name for name, variables in SOURCES.items() if any(settings[variable] for variable in variables)]
-    if _recipe.own_image(settings):
+    chosen: str = given["swift_image_source"]
+    offered = [name for name, variables in SOURCES.items() if any(given[variable] for variable in variables)]
+    if given["swift_image_ref"]:
         return "ref"
-    if chosen == "build" or is_builder(settings, run):
+    if chosen == "build" or is_builder(given):
         return "build"
     if chosen != "auto" and chosen not in offered:
         raise Refusal(f"swift_image_source is {chosen}, but has no address", f"Set {' or '.join(SOURCES[chosen])}.")
-    if settings["swift_image_builder"] and not offered:
+    if given["swift_image_builder"] and not offered:
         raise Refusal(
-            f"{settings['swift_image_builder']} builds the image, but there is no way for it to reach the nodes",
+            f"{given['swift_image_builder']} builds the image, but there is no way for it to reach the nodes",
             "Set swift_image_registry (swift_image_serve_registry runs one) or swift_image_archive_folder.",
         )
-    if chosen == "auto" and settings["swift_image_archive_url"]:
+    if chosen == "auto" and given["swift_image_archive_url"]:
         return "archive"
     return chosen if chosen != "auto" else [*offered, "build"][0]
 
 
-def _check_credentials(entries: list[dict[str, Any]]) -> None:
+def _check_credentials(entries: Iterable[Mapping[str, object]]) -> None:
     for entry in entries:
         if set(entry) != {"host", "username", "password"}:
             raise Refusal("An entry of swift_image_credentials has the wrong keys", "Give host, username and password.")
@@ -57,13 +57,13 @@ def _check_credentials(entries: list[dict[str, Any]]) -> None:
                 raise Refusal(cause, "Put it in quotes, and use one without spaces, double quotes or backslashes.")
 
 
-def _ca(settings: Settings) -> str:
-    if not settings["swift_image_ca_file"]:
+def _ca(name: str, value: str | None) -> str:
+    if not value:
         return ""
-    path = Path(settings["swift_image_ca_file"]).expanduser()
+    path = Path(value).expanduser()
     text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
     if "BEGIN CERTIFICATE" not in text or "PRIVATE KEY" in text:
-        raise Refusal(f"swift_image_ca_file names {path}, which is not a PEM file of certificates alone", "Correct it.")
+        raise Refusal(f"{name} names {path}, which is not a PEM file of certificates alone", "Correct it.")
     return text
 
 
@@ -72,31 +72,95 @@ def host_of(reference: str) -> str:
     return first if slash and (set(first) & set(".:") or first == "localhost") else "docker.io"
 
 
-def access(settings: Settings, purpose: str, references: Iterable[str]) -> dict[str, Any]:
-    """The arguments of swift_image_access, less the credentials, which no plan may carry."""
-    _check_credentials(settings["swift_image_credentials"])
-    return {
-        "folder": f"/run/metax-fleet/{purpose}",
-        "registries": sorted({host_of(reference) for reference in references}),
-        "ca": _ca(settings),
-        "proxy": settings["swift_image_proxy_url"],
-        "no_proxy": settings["swift_image_no_proxy"],
-    }
+@dataclass(frozen=True)
+class Access:
+    """What it takes to be let in, less the credentials, which no plan may carry."""
+
+    # The hosts that have an entry in swift_image_credentials.
+    logins: list[str]
+    ca: str
+    proxy_url: str | None
+    no_proxy: list[str]
+
+    @classmethod
+    def read(cls, given: Variables) -> Access:
+        credentials = given["swift_image_credentials"]
+        _check_credentials(credentials)
+        logins = [entry["host"] for entry in credentials]
+        return given.fill(cls, "swift_image_", logins=logins, ca=given.parsed("swift_image_ca_file", _ca))
+
+    def arguments(self, purpose: str, references: Iterable[str]) -> Arguments:
+        """The options of swift_image_access."""
+        return {
+            "folder": f"/run/metax-fleet/{purpose}",
+            "registries": sorted({host_of(reference) for reference in references}),
+            "ca": self.ca,
+            "proxy": self.proxy_url,
+            "no_proxy": self.no_proxy,
+        }
 
 
-def served_registry(settings: Settings) -> dict[str, Any] | None:
-    if not settings["swift_image_serve_registry"]:
-        return None
-    address = (registry(settings) or "").partition("/")[0]
-    if address not in [entry.get("host") for entry in settings["swift_image_credentials"]]:
-        raise Refusal(
-            "swift_image_serve_registry needs an address and a password",
-            "Set swift_image_registry to the builder's HOST:PORT, and add that to swift_image_credentials.",
+@dataclass(frozen=True)
+class ServedRegistry:
+    address: str
+    image: str
+    folder: str
+
+    @classmethod
+    def read(cls, given: Variables) -> ServedRegistry | None:
+        if not given["swift_image_serve_registry"]:
+            return None
+        address = (given.parsed("swift_image_registry", _registry) or "").partition("/")[0]
+        if address not in given.read(Access).logins:
+            raise Refusal(
+                "swift_image_serve_registry needs an address and a password",
+                "Set swift_image_registry to the builder's HOST:PORT, and add that to swift_image_credentials.",
+            )
+        image = given.matching("swift_image_registry_image", IMAGE_REFERENCE, "registry:2")
+        return cls(address, image, given["swift_image_registry_folder"])
+
+
+@dataclass(frozen=True)
+class Delivery:
+    access: Access
+    source: str
+    is_builder: bool
+    # The host whose certificate vouches for the registry, if the builder runs that itself.
+    trust: str | None
+    registry: str | None
+    archive_folder: str | None
+    archive_url: str | None
+    download_folder: str
+    transfer_timeout: int
+    parallel_downloads: float
+    space_needed: int | None
+    keep_free: int
+
+    @classmethod
+    def read(cls, given: Variables) -> Delivery:
+        return given.fill(
+            cls,
+            "swift_image_",
+            access=given.read(Access),
+            source=source(given),
+            is_builder=is_builder(given),
+            trust=given["swift_image_builder"] if given.read(ServedRegistry) else None,
+            registry=given.parsed("swift_image_registry", _registry),
+            parallel_downloads=given.parsed("swift_image_parallel_downloads", _values.positive),
+            space_needed=given["swift_image_space_needed"] and given.parsed("swift_image_space_needed", _values.size),
+            keep_free=given.parsed("swift_image_keep_free", _values.size),
         )
-    image = _values.matching(
-        "swift_image_registry_image", settings["swift_image_registry_image"], _recipe.IMAGE_REFERENCE, "registry:2"
-    )
-    return {"address": address, "image": image, "access": access(settings, "registry", [image])}
+
+    def remote(self, reference: str) -> str | None:
+        return f"{self.registry}/{reference}" if self.registry else None
+
+    def transfer(self, references: Iterable[str]) -> Arguments:
+        return {
+            "access": self.access.arguments("transfer", references),
+            "timeout": self.transfer_timeout,
+            "parallel": self.parallel_downloads,
+            "room": {"needed": self.space_needed, "keep_free": self.keep_free},
+        }
 
 
 def orders(nodes: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
@@ -104,11 +168,11 @@ def orders(nodes: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     destinations = ("swift_image_registry", "swift_image_archive_folder")
     for node in nodes:
-        order = {name: node.get(name) for name in _recipe.VARIABLES}
+        order = {name: node.get(name) for name in (f"swift_image_{field.name}" for field in fields(Ingredients))}
         if node.get("swift_image_ref") or str(node.get("swift_image_source")).lower() == "build":
             continue
         try:
-            key = _recipe.wanted_image(settings_from(order))
+            key = Variables.of(order).read(WantedImage).reference
         except Refusal:
             continue  # That node fails with its own message.
         entry = found.setdefault(key, {**order, "swift_image_ref": None, "reference": key, "fallbacks": {}})

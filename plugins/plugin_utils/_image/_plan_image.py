@@ -2,136 +2,148 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
-from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._state import STATE_DIR
-from .._core._plan import Node, Plan, Run, gate_policy
-from .._core._settings import Settings
-from . import _build_context, _delivery, _recipe
-from ._recipe import Recipe
+from .._core._answers import Image, Node, Probes
+from .._core._outcome import NextStep, State
+from .._core._plan import Plan, Step
+from .._core._run import Run
+from .._core._safety import Gate, Lease
+from .._core._settings import Variables
+from ._build_context import Addresses, dockerfile
+from ._delivery import Delivery
+from ._recipe import WantedImage, tag
 
 
-def _folder(recipe: Recipe) -> str:
-    return str(STATE_DIR / "builds" / _recipe.tag(recipe))
+@dataclass(frozen=True)
+class Settings:
+    image: WantedImage
+    delivery: Delivery
+    addresses: Addresses
+    gate: Gate
+    lease: Lease
+    builder: str | None
+    build_timeout: int
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        subjects = (
+            given.read(WantedImage),
+            given.read(Delivery),
+            given.read(Addresses),
+            given.read(Gate),
+            given.read(Lease),
+        )
+        return cls(*subjects, given["swift_image_builder"], given["swift_image_build_timeout"])
 
 
-def _remote(settings: Settings, reference: str) -> str | None:
-    return f"{_delivery.registry(settings)}/{reference}" if _delivery.registry(settings) else None
+def _folder(image: WantedImage) -> str:
+    return str(STATE_DIR / "builds" / tag(image.recipe))
 
 
-def _transfer(settings: Settings, references: list[str]) -> dict[str, Any]:
-    needed = settings["swift_image_space_needed"]
-    return {
-        "access": _delivery.access(settings, "transfer", references),
-        "timeout": settings["swift_image_transfer_timeout"],
-        "parallel": _values.positive("swift_image_parallel_downloads", settings["swift_image_parallel_downloads"]),
-        "room": {
-            "needed": needed and _values.size("swift_image_space_needed", needed),
-            "keep_free": _values.size("swift_image_keep_free", settings["swift_image_keep_free"]),
-        },
-    }
+def probes(settings: Settings, run: Run) -> Probes:
+    image = settings.image
+    if image.own:
+        return {"images": {"references": [image.own]}}
+    references = [image.built, image.upstream, settings.delivery.remote(image.built)]
+    return {"images": {"references": list(filter(None, references))}, "build": {"folder": _folder(image)}}
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    _transfer(settings, [])
-    _delivery.served_registry(settings)
-    recipe, wanted = _recipe.resolve(settings), _recipe.wanted_image(settings)
-    if _delivery.source(settings, run) == "ref":
-        return {"images": {"references": [wanted]}}
-    _build_context.addresses(settings, recipe)
-    gate_policy(settings, run)
-    references = [wanted, _recipe.upstream_reference(settings, recipe), _remote(settings, wanted)]
-    return {"images": {"references": list(filter(None, references))}, "build": {"folder": _folder(recipe)}}
-
-
-def _build(settings: Settings, recipe: Recipe, node: Node, run: Run, result: Plan) -> None:
-    base = _build_context.addresses(settings, recipe)["base_image"]
+def _build(settings: Settings, node: Node, run: Run, result: Plan) -> None:
+    image, folder = settings.image, _folder(settings.image)
     build = {
-        "folder": _folder(recipe),
+        "folder": folder,
         "running": node["build"]["running"],
-        "dockerfile": _build_context.dockerfile(settings, recipe),
-        "access": _delivery.access(settings, _recipe.tag(recipe), [base]),
-        "timeout": settings["swift_image_build_timeout"],
-        "gate": gate_policy(settings, run),
+        "dockerfile": dockerfile(settings.addresses, image.recipe),
+        "access": settings.delivery.access.arguments(tag(image.recipe), [settings.addresses.base_image]),
+        "timeout": settings.build_timeout,
+        "clearance": Step("swift_build_clearance", {"folder": folder, "gate": settings.gate, "lease": settings.lease}),
     }
-    result.add("build", build, f"build {result.arguments['reference']}")
-    if run.play_size > 2 and not _delivery.is_builder(settings, run):
-        result.tell("note", "Each node builds for itself, so their images can differ. A metax_builder builds once.")
+    result.add("build", build, f"build {image.built}")
+    if len(run.play_hosts) > 2 and not settings.delivery.is_builder:
+        result.note("Each node builds for itself, so their images can differ. A metax_builder builds once.")
 
 
 def _pull(settings: Settings, remote: str, result: Plan) -> None:
-    served = settings["swift_image_serve_registry"] and not settings["swift_image_ref"]
+    delivery = settings.delivery
     pull = {
-        **_transfer(settings, [remote]),
+        **delivery.transfer([remote]),
         "name": remote,
-        "trust": settings["swift_image_builder"] if served else None,
-        "private": bool(settings["swift_image_credentials"] or settings["swift_image_ca_file"]),
+        "trust": None if settings.image.own else delivery.trust,
+        "private": bool(delivery.access.logins or delivery.access.ca),
     }
     result.add("fetch", {"pull": pull}, f"pull {remote}")
 
 
-def _mismatch(image: dict[str, Any], recipe: Recipe, built: str | None) -> str | None:
-    if image["recipe"] != _values.digest(recipe):
+def _mismatch(found: Image, wanted: WantedImage, run: Run) -> str | None:
+    if found["recipe"] != wanted.digest:
         return "it was not built from this recipe"
-    return "its layers are not those on the builder" if built and image["fingerprint"] != built else None
+    return (
+        "its layers are not those on the builder"
+        if run.built(wanted.built) not in (None, found["fingerprint"])
+        else None
+    )
 
 
-def _obtain(settings: Settings, recipe: Recipe, node: Node, run: Run, result: Plan) -> None:
-    reference, source = result.arguments["reference"], _delivery.source(settings, run)
-    remote = _remote(settings, reference) or ""
-    pulled = node["images"].get(remote) if source == "registry" else None
-    wrong = _mismatch(pulled, recipe, run.built.get(reference)) if pulled else None
-    if source == "build":
-        _build(settings, recipe, node, run, result)
+def _obtain(settings: Settings, node: Node, run: Run, result: Plan) -> None:
+    reference, delivery = settings.image.built, settings.delivery
+    remote = delivery.remote(reference) or ""
+    pulled = node["images"].get(remote) if delivery.source == "registry" else None
+    wrong = _mismatch(pulled, settings.image, run) if pulled else None
+    if delivery.source == "build":
+        _build(settings, node, run, result)
     elif pulled and not wrong:
         result.add("adopt", remote, f"tag {remote} as {reference}")
     elif run.builder_deferred:
-        result.tell("deferred", "the image was not staged, since the builder is busy", "site.yml")
-    elif source == "registry":
+        again = NextStep("when the builder is idle", helpers=(str(settings.builder),))
+        result.tell(State.DEFERRED, "the image was not staged, since the builder is busy", again)
+    elif delivery.source == "registry":
         _pull(settings, remote, result)
         result.arguments["wrong"] = wrong and f"{remote} is not the wanted image: {wrong}. Run build.yml to push it."
     else:
-        location = settings["swift_image_archive_url"] or settings["swift_image_archive_folder"]
-        load = {**_transfer(settings, []), "location": location, "downloads": settings["swift_image_download_folder"]}
+        location = delivery.archive_url or delivery.archive_folder
+        load = {**delivery.transfer([]), "location": location, "downloads": delivery.download_folder}
         result.add("fetch", {"load": load}, f"load {reference} from {location}")
 
 
-def _publish(settings: Settings, reference: str, result: Plan) -> None:
-    remote = _remote(settings, reference)
-    served = _delivery.served_registry(settings)
-    result.arguments["publish"] = {
-        **_transfer(settings, [remote] if remote else []),
-        "name": remote,
-        "trust": settings["swift_image_builder"] if served else None,
-        "archives": settings["swift_image_archive_folder"],
-    }
+def _alias(settings: Settings, node: Node, result: Plan) -> None:
+    alias = settings.image.upstream
+    image, aliased = node["images"][settings.image.built], node["images"][alias]
+    if aliased and not aliased["ours"]:
+        result.note(f"The tag {alias} names an image that is not ours, and was left alone.")
+    elif settings.delivery.is_builder and aliased:
+        pass  # Two of the builder's recipes may share upstream's tag, and would take it from each other on every run.
+    elif not aliased or not image or aliased["id"] != image["id"]:
+        result.add("alias", alias, f"tag it {alias}")
+
+
+def _publish(delivery: Delivery, reference: str, result: Plan) -> None:
+    remote = delivery.remote(reference)
+    destinations = {"name": remote, "trust": delivery.trust, "archives": delivery.archive_folder}
+    result.arguments["publish"] = {**delivery.transfer([remote] if remote else []), **destinations}
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    recipe, reference, result = _recipe.resolve(settings), _recipe.wanted_image(settings), Plan()
-    image = node["images"][reference]
+    wanted, reference = settings.image, settings.image.reference
+    image, result = node["images"][reference], Plan(f"image {reference}")
     result.arguments |= {"reference": reference, "fingerprint": image and image["fingerprint"]}
-    if _recipe.own_image(settings):
+    if image:
+        result.tell(State.OK, f"has {reference}", minor=True)
+        result.shared[reference] = image["fingerprint"]
+    if wanted.own:
         if not image:
             _pull(settings, reference, result)
         return result
 
     if not image:
-        _obtain(settings, recipe, node, run, result)
-    elif image["recipe"] != _values.digest(recipe):
+        _obtain(settings, node, run, result)
+    elif image["recipe"] != wanted.digest:
         raise Refusal(f"The tag {reference} names an image that is not ours", "Retag it, or set swift_image_name.")
-    elif _mismatch(image, recipe, run.built.get(reference)):
-        result.tell("note", f"{reference} is of the right recipe, but another build of it than the builder's.")
-    alias = _recipe.upstream_reference(settings, recipe)
-    aliased = node["images"][alias]
-    if aliased and not aliased["ours"]:
-        result.tell("note", f"The tag {alias} names an image that is not ours, and was left alone.")
-    elif _delivery.is_builder(settings, run) and aliased:
-        pass  # Two of the builder's recipes may share upstream's tag, and would take it from each other on every run.
-    elif not aliased or not image or aliased["id"] != image["id"]:
-        result.add("alias", alias, f"tag it {alias}")
-    if _delivery.is_builder(settings, run):
-        _publish(settings, reference, result)
+    elif not settings.delivery.is_builder and _mismatch(image, wanted, run):
+        result.note(f"{reference} is of the right recipe, but another build of it than the builder's.")
+    _alias(settings, node, result)
+    if settings.delivery.is_builder:
+        _publish(settings.delivery, reference, result)
     return result

@@ -2,34 +2,48 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._docker._labels import CONTAINER, IMAGE_ID
-from .._core._plan import Node, Plan, Run
-from .._core._settings import Settings
-from . import _delivery
+from .._core._answers import Node, Probes
+from .._core._plan import Plan
+from .._core._run import Run
+from .._core._settings import Variables
+from ._delivery import Access, ServedRegistry
 
 NAME = "metax-registry"
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    served = _delivery.served_registry(settings)
+@dataclass(frozen=True)
+class Settings:
+    served: ServedRegistry | None
+    access: Access
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        return cls(given.read(ServedRegistry), given.read(Access))
+
+
+def probes(settings: Settings, run: Run) -> Probes:
+    if not settings.served:
+        return {}
     return {
         "container": {"name": NAME, "check": {"command": [], "smoke": []}, "gpus": 1},
-        "images": {"references": [served["image"]] if served else []},
+        "images": {"references": [settings.served.image]},
     }
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    served, result = _delivery.served_registry(settings), Plan()
+    served, result = settings.served, Plan("registry")
     if not served:
         return result
-    if node["container"] and not node["container"]["ours"]:
+    container, image = node["container"], node["images"][served.image]
+    if container and not container["ours"]:
         raise Refusal(f"A container named {NAME} exists that this collection did not make", "Rename it.")
-    image = node["images"][served["image"]]
     labels = {CONTAINER: NAME, IMAGE_ID: image["id"]} if image else None
-    result.arguments = {**served, "name": NAME, "labels": labels, "folder": settings["swift_image_registry_folder"]}
-    if not (node["container"] and node["container"]["running"]):
-        result.work.append(f"start a registry on {served['address']}")
+    access = settings.access.arguments("registry", [served.image])
+    result.arguments = {**vars(served), "name": NAME, "labels": labels, "access": access}
+    if not (container and container["running"]):
+        result.work.append(f"start a registry on {served.address}")
     return result

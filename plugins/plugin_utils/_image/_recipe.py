@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,10 @@ with suppress(ImportError):
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._merge import merged
-from .._core._settings import Settings, load_yaml
+from .._core._settings import Variables, load_yaml
 
 Recipe = dict[str, Any]
 DATA = load_yaml(Path(__file__).parent / "data" / "recipes.yml")
-# The settings that a recipe is made of.
-VARIABLES = tuple(
-    f"swift_image_{name}"
-    for name in "line mode profile name pins verify_commits patch_swift packages os_packages env steps".split()
-)
 SOURCES = ("swift", "megatron", "vllm", "vllm_metax")
 PINS = (
     *("base_image", "python", "maca", "cu_bridge", "transformer_engine"),
@@ -34,15 +30,36 @@ IMAGE_REFERENCE = r"[a-zA-Z0-9][\w.:/@-]*"
 TORCH_FAMILY = ("torch", "torchvision", "triton")
 
 
-def _layers(line: str, mode: str, profile: str | None) -> Iterator[dict[str, Any]]:
+@dataclass(frozen=True)
+class Ingredients:
+    """The settings that a recipe is made of. Each field is the variable of that name after swift_image_."""
+
+    line: str
+    mode: str
+    profile: str | None
+    name: str
+    pins: dict[str, object]
+    verify_commits: bool
+    patch_swift: bool
+    packages: list[str]
+    os_packages: list[str]
+    env: dict[str, object]
+    steps: list[str]
+
+    @classmethod
+    def read(cls, given: Variables) -> Ingredients:
+        return given.fill(cls, "swift_image_")
+
+
+def _layers(line: str, mode: str, profile: str | None) -> Iterator[Recipe]:
     yield DATA["modes"][mode]
     for block in [DATA["lines"][line], *([DATA["lines"][line]["profiles"][profile]] if profile else [])]:
         yield {key: value for key, value in block.items() if key not in (*DATA["modes"], "profiles")}
         yield block.get(mode, {})
 
 
-def _profile(settings: Settings, line: str) -> str | None:
-    offered, wanted = list(DATA["lines"][line].get("profiles", {})), settings["swift_image_profile"]
+def _profile(settings: Ingredients, line: str) -> str | None:
+    offered, wanted = list(DATA["lines"][line].get("profiles", {})), settings.profile
     if wanted and not offered:
         raise Refusal(f"Line {line} has no profiles", "Unset swift_image_profile.")
     return _values.choice("swift_image_profile", wanted or offered[0], offered) if offered else None
@@ -64,12 +81,12 @@ def maca_in_name(image: str) -> str | None:
     return found[1] if found else None
 
 
-def _pins(recipe: Recipe, settings: Settings) -> dict[str, str]:
-    own, defaults = {name: _pin(name, value) for name, value in settings["swift_image_pins"].items()}, recipe["pins"]
+def _pins(recipe: Recipe, settings: Ingredients) -> dict[str, str]:
+    own, defaults = {name: _pin(name, value) for name, value in settings.pins.items()}, recipe["pins"]
     pins = {**defaults, **own}
     for source in SOURCES:
         moved = pins[source] != defaults[source] and f"{source}_commit" not in own
-        if moved or not settings["swift_image_verify_commits"]:
+        if moved or not settings.verify_commits:
             pins.pop(f"{source}_commit", None)
     if not recipe.pop("builds_vllm", True) and not {"vllm", "vllm_metax"} & set(own):
         pins = {name: value for name, value in pins.items() if not name.startswith("vllm")}
@@ -120,23 +137,21 @@ def _check_torch(recipe: Recipe) -> None:
         )
 
 
-def _additions(recipe: Recipe, settings: Settings) -> None:
-    for text in settings["swift_image_packages"]:
+def _additions(recipe: Recipe, settings: Ingredients) -> None:
+    for text in settings.packages:
         _add_package(recipe, text)
-    own = [_values.package_name("swift_image_os_packages", name) for name in settings["swift_image_os_packages"]]
+    own = [_values.package_name("swift_image_os_packages", name) for name in settings.os_packages]
     recipe["os_packages"] = merged(recipe["os_packages"], own)
-    recipe["env"] = _values.environment("swift_image_env", settings["swift_image_env"])
+    recipe["env"] = _values.environment("swift_image_env", settings.env)
     for name, value in recipe["env"].items():
         if not value.isprintable():
             raise Refusal(f"swift_image_env.{name} has a line break or a control character", "Keep it to one line.")
-    recipe["steps"] = [step.replace("\r\n", "\n") for step in settings["swift_image_steps"]]
-    recipe["patch_swift"] = settings["swift_image_patch_swift"]
+    recipe["steps"] = [step.replace("\r\n", "\n") for step in settings.steps]
+    recipe["patch_swift"] = settings.patch_swift
 
 
-def resolve(settings: Settings) -> Recipe:
-    line = str(settings["swift_image_line"]).strip().lower().removeprefix("v")
-    line = _values.choice("swift_image_line", line, DATA["lines"])
-    mode = _values.choice("swift_image_mode", settings["swift_image_mode"], DATA["modes"])
+def resolve(settings: Ingredients) -> Recipe:
+    line, mode = settings.line.removeprefix("v"), settings.mode
     recipe: Recipe = {"line": line, "mode": mode, "profile": _profile(settings, line)}
     for layer in _layers(line, mode, recipe["profile"]):
         recipe = merged(recipe, layer)
@@ -149,27 +164,33 @@ def resolve(settings: Settings) -> Recipe:
     return {key: value for key, value in recipe.items() if value}
 
 
-def _repository(settings: Settings) -> str:
-    return _values.matching("swift_image_name", settings["swift_image_name"], r"[a-z0-9]+([._/-][a-z0-9]+)*", "swift")
-
-
 def tag(recipe: Recipe) -> str:
     return f"{recipe['line']}-{recipe['mode']}-{_values.digest(recipe)}"
 
 
-def reference(settings: Settings, recipe: Recipe) -> str:
-    return f"{_repository(settings)}:{tag(recipe)}"
+@dataclass(frozen=True)
+class WantedImage:
+    recipe: Recipe
+    # The user's own image, which takes the place of the recipe's.
+    own: str | None
+    # The recipe's image under our tag, and under upstream's.
+    built: str
+    upstream: str
 
+    @classmethod
+    def read(cls, given: Variables) -> WantedImage:
+        recipe = resolve(given.read(Ingredients))
+        name = given.matching("swift_image_name", r"[a-z0-9]+([._/-][a-z0-9]+)*", "swift")
+        own = given["swift_image_ref"] and given.matching(
+            "swift_image_ref", IMAGE_REFERENCE, "registry.example/team/swift:1"
+        )
+        version = recipe["pins"]["swift"].replace("/", "-").replace("+", "-")
+        return cls(recipe, own, f"{name}:{tag(recipe)}", f"{name}:{version}{recipe.get('upstream_tag_suffix', '')}")
 
-def upstream_reference(settings: Settings, recipe: Recipe) -> str:
-    version = recipe["pins"]["swift"].replace("/", "-").replace("+", "-")
-    return f"{_repository(settings)}:{version}{recipe.get('upstream_tag_suffix', '')}"
+    @property
+    def reference(self) -> str:
+        return self.own or self.built
 
-
-def own_image(settings: Settings) -> str | None:
-    ref = settings["swift_image_ref"]
-    return _values.matching("swift_image_ref", ref, IMAGE_REFERENCE, "registry.example/team/swift:1") if ref else None
-
-
-def wanted_image(settings: Settings) -> str:
-    return own_image(settings) or reference(settings, resolve(settings))
+    @property
+    def digest(self) -> str:
+        return _values.digest(self.recipe)

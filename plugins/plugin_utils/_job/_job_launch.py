@@ -79,6 +79,16 @@ def decide(hosts: list[str], offers: Offers) -> dict[str, Any]:
     """`launches` has an entry for each host, or is empty: then the job is watched or stopped as it is."""
     first = next(iter(offers.values()))
     name, action, lasts = first["name"], first["action"], [offer["last"] for offer in offers.values() if offer["last"]]
+    others = [
+        host
+        for host, offer in offers.items()
+        if offer["action"] != action or (offer["name"] != name and action != "stop")
+    ]
+    if others:
+        cause = (
+            f"{next(iter(offers))} and {names(others)} have different values of swift_train_name or swift_train_action"
+        )
+        raise Refusal(cause, "Nothing was done. One run is about one job; choose its nodes with --limit.")
     running, trained = any(last["running"] for last in lasts), any(last["steps"] for last in lasts)
     if action in ("stop", "watch") and not lasts:
         raise Refusal(f"There is no job {name} on these nodes", "Check swift_train_name and --limit.")

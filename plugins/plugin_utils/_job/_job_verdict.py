@@ -4,31 +4,50 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
-from .._core._plan import notice
+from .._core._outcome import Entry, NextStep, State
 from .._report._table import names
 
-Rank = Mapping[str, Any]
+
+class LoggedStep(TypedDict):
+    step: int
+    total: int
+    left: str | None
+    loss: float | None
+    grad_norm: float | None
+
+
+class Rank(TypedDict):
+    """One node's part of a job, as the module swift_job shows it."""
+
+    rank: int
+    kind: str
+    running: bool
+    code: int | None
+    stopped: str | None
+    steps: list[LoggedStep]
+    # Whether the job's folder has a complete checkpoint.
+    resumable: bool
+    quiet: float
+    seen: float
+    tail: str
+    log: str
+
+
 # The results of one of train.yml's steps, by host.
 Results = Mapping[str, Mapping[str, Any]]
 CURVE_ROWS = 8
-TRAIN = "playbooks/train.yml -e swift_train_name={} -e swift_train_action="
-# The table's state for each verdict, and the action to suggest.
-ROWS = {
-    "passed": ("ok", ""),
-    "running": ("ok", "watch"),
-    "stopped": ("ok", "resume"),
-    "unproven": ("unverified", ""),
-    "unstarted": ("failed", "start"),
-    "stalled": ("failed", "stop"),
-    "failed": ("failed", "resume"),
+STATES = {
+    **dict.fromkeys(("passed", "running", "stopped"), State.OK),
+    "unproven": State.UNVERIFIED,
+    **dict.fromkeys(("unstarted", "stalled", "failed"), State.FAILED),
 }
 
 
 @dataclass(frozen=True)
 class Verdict:
-    # A key of ROWS.
+    # A key of STATES.
     state: str
     reason: str
 
@@ -38,11 +57,11 @@ class Conclusion:
     verdict: Verdict
     # The hosts whose rank is to be ended.
     stop: list[str]
-    row: dict[str, str]
+    row: Entry
     curve: str
 
 
-def steps_of(ranks: Mapping[str, Rank | None]) -> list[dict[str, Any]]:
+def steps_of(ranks: Mapping[str, Rank | None]) -> list[LoggedStep]:
     """One rank logs, though with shared storage all see its file."""
     return max(
         (rank["steps"] for rank in ranks.values() if rank),
@@ -51,7 +70,7 @@ def steps_of(ranks: Mapping[str, Rank | None]) -> list[dict[str, Any]]:
     )
 
 
-def progress(step: Mapping[str, Any]) -> str:
+def progress(step: LoggedStep) -> str:
     loss = "not a number" if step["loss"] is None else f"{step['loss']:.4g}"
     return f"step {step['step']}/{step['total']}, loss {loss}"
 
@@ -62,7 +81,7 @@ def _last_words(rank: Rank) -> str:
     return f"{[*lines[-1:], *errors][-1][:200] if lines else 'no output'} (log: {rank['log']})"
 
 
-def _ending(ranks: Mapping[str, Rank], steps: Sequence[Mapping[str, Any]]) -> Verdict:
+def _ending(ranks: Mapping[str, Rank], steps: Sequence[LoggedStep]) -> Verdict:
     if not steps:
         if all(rank["kind"] == "script" for rank in ranks.values()):
             return Verdict("unproven", "the script exited 0, but no log of Swift's shows that it trained")
@@ -99,7 +118,7 @@ def judge(ranks: Mapping[str, Rank | None], stall_timeout: float, now: float) ->
     return Verdict("running", f"running{where}")
 
 
-def curve(steps: Sequence[Mapping[str, Any]]) -> str:
+def curve(steps: Sequence[LoggedStep]) -> str:
     losses = [step["loss"] for step in steps if step["loss"] is not None]
     if len(losses) < 2:
         return ""
@@ -117,7 +136,28 @@ def unstarted(starts: Results) -> Verdict | None:
     return None
 
 
-def conclude(plan: Mapping[str, Any], starts: Results, seen: Results, resumed: bool, now: float) -> Conclusion:
+def _next_step(verdict: Verdict, name: str, ranks: Sequence[Rank | None]) -> NextStep | None:
+    def action(word: str, when: str = "") -> NextStep:
+        return NextStep(when, variables=(("swift_train_action", word),))
+
+    known = [rank for rank in ranks if rank]
+    if verdict.state in ("passed", "unproven"):
+        return None
+    if verdict.state == "unstarted":
+        return NextStep("when mended")
+    if any(rank["running"] for rank in known):
+        return action("watch" if verdict.state == "running" else "stop")
+    if len(known) < len(ranks):
+        return action("watch", "when every node answers")
+    # A run that has come to its end, if only by diverging, would end the same way again.
+    cut_short = any(rank["code"] != 0 for rank in known)
+    if cut_short and all(rank["resumable"] and rank["kind"] != "script" for rank in known):
+        return action("resume")
+    afresh = (("swift_train_action", "start"), ("swift_train_name", f"{name}-again"))
+    return NextStep("with its arguments, to start afresh", variables=afresh)
+
+
+def conclude(plan: Mapping[str, Any], starts: Results, seen: Results, now: float) -> Conclusion:
     """When the watching is over. `starts` is empty if this run only attached to the job."""
     ranks = {host: look.get("rank") for host, look in seen.items()}
     refused = unstarted(starts)
@@ -128,11 +168,6 @@ def conclude(plan: Mapping[str, Any], starts: Results, seen: Results, resumed: b
     running = [host for host, rank in ranks.items() if rank and rank["running"]]
     # After a start that was refused, only what this run started is ended: the rest may be another operator's.
     stop = [host for host in running if not refused or starts[host].get("done")] if verdict.state == "unstarted" else []
-    state, action = ROWS[verdict.state]
-    if action == "start" and resumed:
-        action = "resume"
-    if verdict.state == "failed" and running:
-        action = "stop"
     reason = f"job {plan['name']}: {verdict.reason}" + "; the others were stopped" * bool(stop)
-    row = notice(state, reason, action and TRAIN.format(plan["name"]) + action)
+    row = Entry(STATES[verdict.state], reason, _next_step(verdict, plan["name"], list(ranks.values())))
     return Conclusion(verdict, stop, row, curve(steps_of(ranks)))

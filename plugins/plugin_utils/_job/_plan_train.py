@@ -2,83 +2,125 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
 from ...module_utils._base import _values
-from ...module_utils._gpu._health import objection
-from ...module_utils._job._jobs import LAUNCH_VARIABLES
-from .._core._plan import Node, Plan, Run, container_name, gate_obstacle
-from .._core._settings import Settings
-from .._health import _plan_health
-from .._rollout import _plan_turn
+from .._core._answers import Node, Probes
+from .._core._plan import Arguments, Plan
+from .._core._run import Run
+from .._core._safety import Gate, Lease, container_name, gate_obstacle
+from .._core._settings import Variables
+from .._health._judging import Judging
 from . import _training
 
-ACTIONS = ["start", "watch", "stop", "resume"]
 UPSTREAM_EXAMPLE = "examples/train/full/train.sh"
+# What decides a job's settings, and is no secret. Only these of the user's values may enter a plan.
+LAUNCH_VARIABLES = (
+    "CUDA_VISIBLE_DEVICES",
+    "MACA_VISIBLE_DEVICES",
+    "MCCL_SOCKET_IFNAME",
+    "GLOO_SOCKET_IFNAME",
+    "MCCL_IB_HCA",
+)
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    action = _values.choice("swift_train_action", settings["swift_train_action"], ACTIONS)
-    _values.environment("swift_train_env", settings["swift_train_env"])
-    asked = _plan_turn.arguments(settings, run)
-    job = {"name": _training.job_name(settings), "container": container_name(settings), "tool": _training.tool()}
-    wanted = {"job": job | {"request": _training.request(settings)}}
-    if action in ("start", "resume"):
-        wanted |= {"gate": asked["gate"] | {"scoped": True}, "health": asked["health"], "gpus": {}}
-        wanted |= {"network": {"address": run.address}}
+@dataclass(frozen=True)
+class Launch:
+    """What starting or resuming a job needs, and watching or stopping one does not."""
+
+    gate: Gate
+    judging: Judging
+    request: _training.Request | None
+    env: dict[str, str]
+    processes: int | None
+    interface: str | None
+    master_address: str | None
+    master_port: int | None
+
+    @classmethod
+    def read(cls, given: Variables) -> Launch:
+        own = given.parsed("swift_train_env", _values.environment)
+        return given.fill(
+            cls,
+            "swift_train_",
+            gate=given.read(Gate),
+            judging=given.read(Judging),
+            request=_training.request(given),
+            env={name: own[name] for name in LAUNCH_VARIABLES if name in own},
+        )
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str
+    container: str
+    lease: Lease
+    launch: Launch | None
+    action: str
+    wait: bool
+    stall_timeout: int
+    stop_timeout: int
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        return given.fill(
+            cls,
+            "swift_train_",
+            name=_training.job_name(given),
+            container=container_name(given),
+            lease=given.read(Lease),
+            launch=given.read(Launch) if given["swift_train_action"] in ("start", "resume") else None,
+        )
+
+
+def probes(settings: Settings, run: Run) -> Probes:
+    launch = settings.launch
+    job = {"name": settings.name, "container": settings.container, "tool": _training.tool()}
+    wanted: Probes = {"job": {**job, "request": launch and launch.request}}
+    if launch:
+        wanted |= {"gate": launch.gate.question("job", scoped=True), "gpus": {}, "network": {"address": run.address}}
+        wanted |= launch.judging.probes()
     return wanted
 
 
-def _obstacle(settings: Settings, node: Node, run: Run) -> str | None:
+def _obstacle(launch: Launch, node: Node) -> str | None:
     files = node["job"]["files"]
     if files and files["missing"]:
         return f"{files['missing'][0]} does not exist in the container"
-    if run.host in settings["metax_force_hosts"]:
-        return None
-    return gate_obstacle(node["gate"]) or objection(_plan_health.judged(settings, node))
+    return None if launch.gate.forced else gate_obstacle(node["gate"]) or launch.judging.objection(node)
 
 
-def _means(settings: Settings, node: Node) -> dict[str, Any]:
+def _means(launch: Launch, node: Node) -> Arguments:
     job, network = node["job"], node["network"]
-    own = _values.environment("swift_train_env", settings["swift_train_env"])
-    # Only these of the user's values may enter a plan: the others can be tokens.
-    env = job["env"] | {name: own[name] for name in LAUNCH_VARIABLES if name in own}
+    env = job["env"] | launch.env
     visible = env.get("CUDA_VISIBLE_DEVICES") or env.get("MACA_VISIBLE_DEVICES")
-    interface = settings["swift_train_interface"] or env.get("MCCL_SOCKET_IFNAME") or network["interface"]
+    interface = launch.interface or env.get("MCCL_SOCKET_IFNAME") or network["interface"]
     derived = dict.fromkeys(("MCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"), interface)
     derived |= {"MCCL_IB_HCA": ",".join(network["adapters"])}
     gpus = len(visible.split(",")) if visible else job["gpus"] or len(node["gpus"]["pci"])
     return {
-        "processes": settings["swift_train_processes"] or gpus,
-        "processes_given": bool(settings["swift_train_processes"]),
-        "address": settings["swift_train_master_address"] or network["addresses"].get(interface),
-        "port": settings["swift_train_master_port"] or network["port"],
-        "env": {
-            name: value
-            for name, value in derived.items()
-            if value and (name not in env or settings["swift_train_interface"])
-        },
+        "processes": launch.processes or gpus,
+        "processes_given": bool(launch.processes),
+        "address": launch.master_address or network["addresses"].get(interface or ""),
+        "port": launch.master_port or network["port"],
+        "env": {name: value for name, value in derived.items() if value and (name not in env or launch.interface)},
     }
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    asked, job, result = _plan_turn.arguments(settings, run), node["job"], Plan()
+    launch, job, result = settings.launch, node["job"], Plan("job")
+    gate = launch.gate if launch else {"container": settings.container}
     result.arguments = {
-        "name": _training.job_name(settings),
-        "action": settings["swift_train_action"].strip().lower(),
-        "wait": settings["swift_train_wait"],
-        "stall_timeout": settings["swift_train_stall_timeout"],
-        "module": {"gate": asked["gate"], "lease": asked["lease"], "grace": settings["swift_train_stop_timeout"]},
+        **{key: getattr(settings, key) for key in ("name", "action", "wait", "stall_timeout")},
+        "module": {"gate": gate, "lease": settings.lease, "grace": settings.stop_timeout},
         **{key: job[key] for key in ("request", "files", "image")},
         "last": job["last"] and job["last"] | {"tail": ""},
     }
-    if "gate" in node:
-        result.arguments |= {"obstacle": _obstacle(settings, node, run), **_means(settings, node)}
+    if launch:
+        result.arguments |= {"obstacle": _obstacle(launch, node), **_means(launch, node)}
     request = job["request"] or {}
     if (request.get("script") or "").endswith(UPSTREAM_EXAMPLE):
-        result.tell(
-            "note", f"{UPSTREAM_EXAMPLE} asks for 76 GiB of GPU memory, and a C500 has 64. It also needs ModelScope."
-        )
+        result.note(f"{UPSTREAM_EXAMPLE} asks for 76 GiB of GPU memory, and a C500 has 64. It also needs ModelScope.")
     if request and not any(f"{request['output']}/".startswith(f"{volume}/") for volume in job["volumes"]):
-        result.tell("note", f"No volume covers {request['output']}: the checkpoints stay in the container.")
+        result.note(f"No volume covers {request['output']}: the checkpoints stay in the container.")
     return result

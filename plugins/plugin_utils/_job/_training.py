@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import TypedDict
 
 from ...module_utils._base import _values
 from .._container._smoke import flags, smoke_program
-from .._core._settings import ROOT, Settings
+from .._core._settings import ROOT, Variables
 
 FILES = ROOT / "roles" / "swift_train" / "files"
 KINDS = {"sft": ["swift", "sft"], "megatron": ["megatron", "sft"], "smoke": [], "script": []}
@@ -29,30 +29,34 @@ def local_paths(words: list[str]) -> Iterator[str]:
             yield path
 
 
-def job_name(settings: Settings) -> str:
-    name = settings["swift_train_name"] or ("smoke" if settings["swift_train_kind"].lower() == "smoke" else "")
+class Request(TypedDict):
+    """What to run. A node keeps it, so that the job can be resumed without its arguments."""
+
+    kind: str
+    script: str | None
+    words: list[str]
+    paths: list[str]
+    output: str
+
+
+def job_name(given: Variables) -> str:
+    name = given["swift_train_name"] or ("smoke" if given["swift_train_kind"] == "smoke" else "")
     return _values.matching("swift_train_name", name, r"[a-zA-Z0-9][\w.-]*", "qwen-sft")
 
 
-def request(settings: Settings) -> dict[str, Any] | None:
-    """What to run, or None where the settings only name a job."""
-    script = settings["swift_train_script"]
-    kind = "script" if script else _values.choice("swift_train_kind", settings["swift_train_kind"], KINDS)
-    words = flags("swift_train_args", settings["swift_train_args"])
+def request(given: Variables) -> Request | None:
+    """None where the settings only name a job."""
+    script = given["swift_train_script"]
+    kind = "script" if script else given["swift_train_kind"]
+    words = given.parsed("swift_train_args", flags)
     if not (words or script or kind == "smoke") or (kind == "script" and not script):
         return None
-    folder = _values.matching("swift_train_output_folder", settings["swift_train_output_folder"], "/.*", "/output")
+    output = posixpath.join(given.matching("swift_train_output_folder", "/.*", "/output"), job_name(given))
     paths = [*local_paths(words), *([script] if script else [])]
-    return {
-        "kind": kind,
-        "script": script,
-        "words": words,
-        "paths": paths,
-        "output": posixpath.join(folder, job_name(settings)),
-    }
+    return Request(kind=kind, script=script, words=words, paths=paths, output=output)
 
 
-def command(job: Mapping[str, Any], checkpoint: int | None) -> list[str]:
+def command(job: Request, checkpoint: int | None) -> list[str]:
     words = job["words"]
     if job["script"]:
         return ["python" if job["script"].endswith(".py") else "bash", job["script"], *words]

@@ -6,14 +6,16 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import groupby, zip_longest
 from typing import Any
 
 from ...module_utils._base._versions import numbers
-from ._report import Row
+from .._core._outcome import Entry
+from ._command import Command
 
 NODE_WIDTH, REASON_WIDTH = 24, 72
+# The summary of each node's entries.
+Rows = Mapping[str, Entry]
 
 
 def printable(text: str) -> str:
@@ -43,59 +45,61 @@ def names(nodes: list[str]) -> str:
     return ", ".join(parts)
 
 
-def _groups(rows: list[Row]) -> list[tuple[list[str], Row]]:
+def _groups(rows: Rows) -> list[tuple[list[str], Entry]]:
     """Nodes that differ only in the PIDs and the number of their jobs' processes are equal."""
     found = defaultdict(list)
-    for row in rows:
-        texts = [re.sub(r" \(pid \d+\)| and \d+ more", "", text) for text in (row.reason, *row.details)]
-        found[replace(row, node="", notes=(), reason=texts[0], details=tuple(texts[1:]))].append(row)
-    return [([row.node for row in same], shared if len(same) > 1 else same[0]) for shared, same in found.items()]
+    for node, row in rows.items():
+        texts = tuple(re.sub(r" \(pid \d+\)| and \d+ more", "", text) for text in (row.reason, *row.details))
+        found[row.state, row.next, texts].append(node)
+    return [
+        (nodes, Entry(state, texts[0], step, texts[1:]) if len(nodes) > 1 else rows[nodes[0]])
+        for (state, step, texts), nodes in found.items()
+    ]
 
 
-def next_command(row: Row, nodes: list[str]) -> str:
-    return row.next + (f" --limit {','.join(nodes)}" if row.next.endswith(".yml") and len(nodes) <= 3 else "")
+def _versions(facts: Mapping[str, Any]) -> dict[str, str | None]:
+    health, driver, release = (facts.get(key) or {} for key in ("health", "driver", "release"))
+    return {
+        # rpm adds a build number that deb lacks.
+        "driver": ".".join(map(str, numbers(driver.get("installed") or "")[:4])),
+        "loaded module": driver.get("loaded") or health.get("driver_version"),
+        "firmware": health.get("bios_version"),
+        "image": release.get("image"),
+        "release": release.get("release"),
+    }
 
 
-def skew(facts: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, list[str]]]:
+def skew(rows: Rows) -> dict[str, dict[str, list[str]]]:
     """For each version on which the fleet disagrees, the nodes that have each value."""
     seen: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for node, known in facts.items():
-        health = known.get("health", {})
-        versions = {
-            # rpm adds a build number that deb lacks.
-            "driver": ".".join(map(str, numbers(known.get("driver", {}).get("installed") or "")[:4])),
-            "loaded module": known.get("driver", {}).get("loaded") or health.get("driver_version"),
-            "firmware": health.get("bios_version"),
-            "image": (known.get("release") or {}).get("image"),
-            "release": (known.get("release") or {}).get("release"),
-        }
-        for name, value in versions.items():
+    for node, row in rows.items():
+        for name, value in _versions(row.facts).items():
             if value:
                 seen[name][value].append(node)
     return {name: dict(values) for name, values in seen.items() if len(values) > 1}
 
 
-def _notes(rows: list[Row], facts: Mapping[str, Mapping[str, Any]]) -> list[str]:
+def _notes(rows: Rows) -> list[str]:
     noted = defaultdict(list)
-    for row in rows:
+    for node, row in rows.items():
         for note in row.notes:
-            noted[note].append(row.node)
+            noted[note].append(node)
     lines = [
         f"Skew in {name}: {'; '.join(f'{value} on {names(nodes)}' for value, nodes in values.items())}"
-        for name, values in skew(facts).items()
+        for name, values in skew(rows).items()
     ]
     lines += [f"Note ({'all' if len(who) == len(rows) > 1 else names(who)}): {note}" for note, who in noted.items()]
     return [part for line in lines for part in _wrap(line, 120, "  ")]
 
 
-def render(rows: list[Row], facts: Mapping[str, Mapping[str, Any]] | None = None, grouped: bool = False) -> str:
+def render(rows: Rows, command: Command, grouped: bool = False) -> str:
     lines = [("NODE", "STATE", "REASON", "NEXT")]
-    for nodes, row in _groups(rows) if grouped else [([row.node], row) for row in rows]:
+    for nodes, row in _groups(rows) if grouped else [([node], row) for node, row in rows.items()]:
         reason = _wrap(row.reason, REASON_WIDTH) + [
             part for text in row.details for part in _wrap(text, REASON_WIDTH, "  ")
         ]
-        next_step = printable(next_command(row, nodes)) or "-"
-        lines += zip_longest(_wrap(names(nodes), NODE_WIDTH), [row.state], reason, [next_step], fillvalue="")
+        next_step = printable(command.spell(row.next, row.state, nodes)) or "-"
+        lines += zip_longest(_wrap(names(nodes), NODE_WIDTH), [row.state.value], reason, [next_step], fillvalue="")
     widths = [max(len(line[column]) for line in lines) for column in range(3)]
     table = ["  ".join([*map(str.ljust, line, widths), line[3]]).rstrip() for line in lines]
-    return "\n".join(table + _notes(rows, facts or {}))
+    return "\n".join(table + _notes(rows))

@@ -1,63 +1,44 @@
-"""What all disruptive work shares: the gate, the lock, the hooks, and a node's place in a rollout."""
+"""Whether a node may take the turn that its role has planned. Without a turn, whether a pool's member is at work."""
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
-from ...module_utils._base import _values
-from ...module_utils._gpu._health import objection
-from .._core._plan import Node, Plan, Run, gate_obstacle, gate_policy, lease
-from .._core._settings import Settings
-from .._health import _plan_health
-
-SHARE = r"\d+%?"
-
-
-def arguments(settings: Settings, run: Run) -> dict[str, Any]:
-    hooks = {
-        when: _values.command(f"metax_rollout_{when}_command", settings[f"metax_rollout_{when}_command"])
-        for when in ("before", "after")
-    }
-    return {
-        "gate": gate_policy(settings, run),
-        "lease": lease(settings, run),
-        "hooks": {**hooks, "timeout": settings["metax_rollout_command_timeout"], "node": run.host},
-        "health": {**_plan_health.passive(settings), "ignore": settings["metax_health_ignore"]},
-    }
+from .._core._answers import Node, Probes
+from .._core._plan import Plan
+from .._core._run import Run
+from .._core._safety import Gate, gate_obstacle
+from .._core._settings import Variables
+from .._health._judging import Judging
+from ._rollout import PLACE, Member
 
 
-def _pace(settings: Settings) -> dict[str, Any]:
-    sizes = settings["metax_rollout_batches"] or ["0"]
-    return {
-        "batches": [_values.matching("metax_rollout_batches", size, r"[1-9]\d*%?", "[2, 4, 25%]") for size in sizes],
-        "budget": _values.matching(
-            "metax_rollout_max_failures", settings["metax_rollout_max_failures"], SHARE, "0 or 5%"
-        ),
-    }
+@dataclass(frozen=True)
+class Settings:
+    gate: Gate
+    pool: str | None
+    judging: Judging | None
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        return cls(given.read(Gate), given["metax_pool"], given.read(Judging) if given.run.turn.get("kind") else None)
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    _pace(settings)
-    asked = arguments(settings, run)
-    return {
-        "gate": asked["gate"] | {"gpus": run.turn.get("gpus", [])},
-        **({"health": asked["health"]} if run.turn.get("kind") else {}),
-    }
+def probes(settings: Settings, run: Run) -> Probes:
+    gate = settings.gate.question(run.turn.get("purpose", "peer"), gpus=run.turn.get("gpus", []))
+    return {"gate": gate, **(settings.judging.probes() if settings.judging else {})}
+
+
+def member(settings: Settings, node: Node, run: Run) -> Member:
+    sick, busy = settings.judging.objection(node) if settings.judging else None, gate_obstacle(node["gate"])
+    obstacle = None if settings.gate.forced else busy or (sick if run.turn.get("needs_health") else None)
+    pool, until = None if settings.gate.forced else settings.pool, "healthy" if obstacle and not busy else "idle"
+    return Member(run.host, obstacle, run.turn.get("kind"), pool, bool(sick), until)
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    """Without a kind, which is how a rollback asks, all nodes go at once."""
-    forced = gate_policy(settings, run)["forced"]
-    sick = objection(_plan_health.judged(settings, node)) if "health" in node else None
-    busy = gate_obstacle(node["gate"])
-    obstacle = None if forced else busy or (sick if run.turn.get("needs_health") else None)
-    place = {
-        "subject": run.turn.get("subject"),
-        "kind": run.turn.get("kind"),
-        "obstacle": obstacle,
-        "until": "healthy" if obstacle and not busy else "idle",
-        "sick": bool(sick),
-        "pool": None if forced else settings["metax_pool"],
-    }
-    pace = _pace(settings) if place["kind"] else {"batches": ["100%"], "budget": "100%"}
-    return Plan(arguments=place | pace)
+    found, result = member(settings, node, run), Plan("place")
+    result.arguments["obstacle"] = found.obstacle
+    if run.turn:
+        result.shared[PLACE] = {"member": found, **{key: run.turn[key] for key in ("purpose", "subject", "pace")}}
+    return result

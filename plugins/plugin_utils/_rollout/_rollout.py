@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
-from .._core._plan import notice
+from .._core._answers import LastSwitch
+from .._core._outcome import Entry, NextStep, State
 from .._report._table import names
+from ._turn import Pace
 
 # For canaries that turn out to be busy when their turn comes.
 SPARE_ROUNDS = 3
 HARMLESS = ("passed", "deferred")
+# On the run's board: a node's wish for a turn, and how its last step ended.
+PLACE, OUTCOME = "place", "outcome"
 
 
 @dataclass(frozen=True)
@@ -34,18 +38,23 @@ class Policy:
     budget: int
 
 
+class Batch(TypedDict):
+    hosts: list[str]
+    canary: bool
+
+
 def share(text: str, total: int) -> int:
     return total * int(text[:-1]) // 100 if text.endswith("%") else int(text)
 
 
-def member_of(name: str, place: Mapping[str, Any]) -> Member:
-    return Member(name, place["obstacle"], place["kind"], place["pool"], place["sick"], place["until"])
-
-
-def policy_of(places: Sequence[Mapping[str, Any]]) -> Policy:
-    """Where hosts disagree, the most careful setting holds."""
-    sizes = min([max(1, share(size, len(places))) for size in place["batches"]] for place in places)
-    return Policy(sizes, min(share(place["budget"], len(places)) for place in places))
+def policy_of(paces: Sequence[Pace]) -> Policy:
+    """Where hosts disagree, the most careful setting holds, batch by batch."""
+    own = [
+        Policy([max(1, share(size, len(paces))) for size in pace.batches], share(pace.budget, len(paces)))
+        for pace in paces
+    ]
+    sizes = [min(_size(policy, number) for policy in own) for number in range(max(len(policy.sizes) for policy in own))]
+    return Policy(sizes, min(policy.budget for policy in own))
 
 
 def _size(policy: Policy, number: int) -> int:
@@ -63,25 +72,26 @@ def rounds_needed(members: Sequence[Member], policy: Policy) -> int:
 def next_batch(
     members: Sequence[Member],
     policy: Policy,
-    history: Sequence[Mapping[str, Any]],
+    history: Sequence[Batch],
     outcomes: Mapping[str, str | None],
     busy_pools: Mapping[str, str],
-) -> tuple[dict[str, Any], dict[str, dict[str, str]]]:
+) -> tuple[Batch, dict[str, Entry]]:
     """The next entry for `history`, and why the others have had no turn. A turn without an outcome has failed."""
     started = {name: batch["canary"] for batch in history for name in batch["hosts"]}
     failed = [name for name in started if outcomes.get(name) not in HARMLESS]
     stopped = len(failed) > policy.budget or any(started[name] for name in failed)
-    halt = notice("halted", f"left as it is: the rollout stopped after {names(failed)} failed", "playbooks/status.yml")
+    why = f"left as it is: the rollout stopped after {names(failed)} failed"
+    halt = Entry(State.HALTED, why, NextStep(playbook="status"))
     left, waiting = {}, []
     for member in (member for member in members if member.name not in started):
         obstacle = member.obstacle or busy_pools.get(member.pool or "")
         if obstacle:
-            again = f"when {member.until}: the same command"
-            left[member.name] = notice("deferred", f"left as it is; {obstacle}", again)
+            again = NextStep(f"when {member.until}")
+            left[member.name] = Entry(State.DEFERRED, f"left as it is; {obstacle}", again)
         elif stopped:
             left[member.name] = halt
         else:
-            left[member.name] = notice("deferred", "left as it is; too many canaries were busy", "the same command")
+            left[member.name] = Entry(State.DEFERRED, "left as it is; too many canaries were busy", NextStep())
             waiting.append(member)
     # A pool's members go one after the other, and last, so that it is mixed for the shortest time.
     waiting.sort(key=lambda member: (member.sick, member.pool or ""))
@@ -120,7 +130,7 @@ def busy_pools(peers: Mapping[str, Sequence[str]], answers: Mapping[str, str | N
     return found
 
 
-def releases_to_reject(lasts: Iterable[Mapping[str, Any] | None]) -> list[str]:
+def releases_to_reject(lasts: Iterable[LastSwitch | None]) -> list[str]:
     """Those of the newest rollout, and of earlier ones that it completed. Nodes that missed them stay put."""
     rollouts: dict[str, set[str]] = {}
     for last in filter(None, lasts):

@@ -3,33 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 from ...module_utils._base import _values
 from ...module_utils._base._versions import numbers
-from .._core._plan import Node, Plan, Run, merge_probes
-from .._core._settings import Settings
-from . import _plan_status
+from .._core._answers import Node, Probes
+from .._core._outcome import WHEN_MENDED, NextStep, State
+from .._core._plan import Plan, merge_probes
+from .._core._run import Run
+from .._core._settings import Variables
+from .._host._platforms import Packaging
+from ._forecast import Forecast
 
+TOLERANT = True
 GIB = 2**30
 
 
-def _room(settings: Settings) -> int:
-    return _values.size("metax_min_free_space", settings["metax_min_free_space"])
+@dataclass(frozen=True)
+class Settings:
+    forecast: Forecast
+    packaging: Packaging
+    headers_package: str | None
+    min_docker_version: str
+    min_free_space: int
+    shm_size: int
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        return cls(
+            given.read(Forecast),
+            given.read(Packaging),
+            given["metax_driver_headers_package"],
+            given["metax_min_docker_version"],
+            given.parsed("metax_min_free_space", _values.size),
+            given.parsed("docker_host_shm_size", _values.size),
+        )
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    _room(settings)
+def probes(settings: Settings, run: Run) -> Probes:
     own = {
-        "headers_package": settings["metax_driver_headers_package"],
-        "sources": settings["metax_os_sources"],
-        "refresh_timeout": settings["metax_refresh_timeout"],
+        "headers_package": settings.headers_package,
+        "sources": settings.packaging.os_sources,
+        "refresh_timeout": settings.packaging.refresh_timeout,
     }
-    return merge_probes(_plan_status.role_probes(settings, run), {"readiness": own})
+    return merge_probes(settings.forecast.questions, {"readiness": own})
 
 
 def obstacles(settings: Settings, node: Node) -> Iterator[str]:
-    ready, engine = node["readiness"], node.get("docker", {}).get("engine")
+    ready, engine = node["readiness"], node["docker"]["engine"] if "docker" in node else None
     if ready["unprivileged_container"]:
         yield "This host is an unprivileged container, which cannot run Docker or load a driver. Rent a server or a VM."
     if not ready["headers_on_offer"]:
@@ -39,21 +60,22 @@ def obstacles(settings: Settings, node: Node) -> Iterator[str]:
         )
     if ready["secure_boot"] and not node["driver"]["loaded"]:
         yield "Secure Boot is on and will reject a module built here. Enrol DKMS's key (mokutil) or turn it off."
-    if engine and numbers(engine["version"]) < numbers(settings["metax_min_docker_version"]):
-        yield f"Docker {engine['version']} is older than {settings['metax_min_docker_version']}. Upgrade it when idle."
+    if engine and numbers(engine["version"]) < numbers(settings.min_docker_version):
+        yield f"Docker {engine['version']} is older than {settings.min_docker_version}. Upgrade it when idle."
     if engine["rootless"] if engine else ready["rootless_process"]:
         yield "Docker runs rootless, and so cannot give a container the GPUs and host IPC. Start the system's engine."
     for folder, free in ready["free_bytes"].items():
-        if free < _room(settings):
+        if free < settings.min_free_space:
+            needed = _values.show_size(settings.min_free_space)
             yield (
-                f"Images go to {folder}, which has {free // GIB}G free of the {_values.show_size(_room(settings))} "
-                "needed. Make room or mount a larger disk there, or lower metax_min_free_space."
+                f"Images go to {folder}, which has {free // GIB}G free of the {needed} needed. "
+                "Make room or mount a larger disk there, or lower metax_min_free_space."
             )
 
 
 def remarks(settings: Settings, node: Node) -> Iterator[str]:
     ready, shm = node["readiness"], node["shm"]
-    wanted = _values.size("docker_host_shm_size", settings["docker_host_shm_size"])
+    wanted = settings.shm_size
     if 0 < shm["bytes"] < wanted:
         yield f"/dev/shm has {shm['bytes'] >> 20}M; site.yml will grow it to {_values.show_size(wanted)}."
     if shm["memory_bytes"] < wanted:
@@ -68,15 +90,13 @@ def remarks(settings: Settings, node: Node) -> Iterator[str]:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    refusals = [item.failure for item in _plan_status.role_plans(settings, node, run)]
-    found = list(dict.fromkeys(filter(None, [*refusals, *obstacles(settings, node)])))
-    result = Plan(arguments={"report": {"obstacles": found}})
+    found = list(dict.fromkeys([*settings.forecast.plans(node, run)[1], *obstacles(settings, node)]))
+    result = Plan("preflight")
     if found:
-        result.tell("failed", f"{len(found)} obstacle{'s' * (len(found) > 1)}", "playbooks/preflight.yml")
+        result.tell(State.FAILED, f"{len(found)} obstacle{'s' * (len(found) > 1)}", WHEN_MENDED)
     else:
-        result.tell("ok", "nothing stands in the way", "site.yml")
-    for text in found:
-        result.tell("detail", text)
-    for text in remarks(settings, node):
-        result.tell("note", text)
+        result.tell(State.OK, "nothing stands in the way", NextStep(playbook="site"))
+    result.detail(*found)
+    result.note(*remarks(settings, node))
+    result.export(obstacles=found)
     return result

@@ -3,70 +3,69 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from typing import TypedDict
 
-from ...module_utils._base._errors import Refusal
-from .._container import _plan_container
-from .._core._plan import Node, Plan, Run, gate_obstacle, gate_policy, merge_probes
-from .._core._settings import Settings
+from .._core._answers import GateAnswer, Node, Probes
+from .._core._outcome import NextStep, State
+from .._core._plan import Plan, merge_probes
+from .._core._run import Run
+from .._core._safety import Gate, gate_obstacle
+from .._core._settings import Variables
 from .._health import _plan_health
-from .._host import _driver, _plan_docker, _plan_driver
-from .._image import _plan_image
+from ._forecast import Forecast
 
-ROLES = {
-    "metax_driver": _plan_driver,
-    "docker_host": _plan_docker,
-    "swift_image": _plan_image,
-    "swift_container": _plan_container,
-}
-WAITING = ("pending", "rejected", "deferred")
+TOLERANT = READS_HEALTH = True
+WAITING = (State.PENDING, State.REJECTED, State.DEFERRED)
 
 
-def role_probes(settings: Settings, run: Run) -> dict[str, Any]:
-    return merge_probes(*(planner.probes(settings, run) for planner in ROLES.values()))
+@dataclass(frozen=True)
+class Settings:
+    forecast: Forecast
+    health: _plan_health.Settings
+    gate: Gate
+    builder: str | None
+
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        return cls(
+            given.read(Forecast), _plan_health.Settings.passive(given), given.read(Gate), given["swift_image_builder"]
+        )
 
 
-def role_plans(settings: Settings, node: Node, run: Run) -> Iterator[Plan]:
-    """As in check mode, but a role that would refuse gives a plan with that failure, and the others are still asked."""
-    run = replace(run, check_mode=True)
-    for planner in ROLES.values():
-        unanswered = [node["refusals"][name] for name in planner.probes(settings, run) if name in node["refusals"]]
-        try:
-            yield Plan(failure=unanswered[0]) if unanswered else planner.plan(settings, node, run)
-        except Refusal as refusal:
-            yield Plan(failure=str(refusal))
+class Facts(TypedDict):
+    driver: dict[str, str | None]
+    release: dict[str, object] | None
+    gate: GateAnswer
 
 
-def probes(settings: Settings, run: Run) -> dict[str, Any]:
-    own = {"health": _plan_health.passive(settings), "gate": gate_policy(settings, run) | {"scoped": True}}
-    return merge_probes(role_probes(settings, run), own, {"driver": {"timeout": 0}})
-
-
-def _with_smi_answer(node: Node) -> Node:
-    """Health has run mx-smi, so the driver's probe did not: one that hangs would cost its timeout twice."""
-    if "driver" not in node:
-        return node
-    problems = [item["message"] for item in node["health"]["findings"] if item["code"].startswith("smi_")]
-    answer = {"smi_answers": node["health"]["attached"] is not None, "smi_problems": problems}
-    return node | {"driver": node["driver"] | answer}
-
-
-def _facts(settings: Settings, node: Node) -> dict[str, Any]:
-    driver, container = node.get("driver", {}), node.get("container") or {}
-    return {
-        "driver": {
-            "wanted": _driver.pinned_version(settings),
-            "installed": driver.get("release"),
-            "module": driver.get("installed_version"),
-            "loaded": driver.get("loaded_version"),
-        },
-        "release": {key: container[key] for key in ("release", "image", "running")} if container.get("ours") else None,
-        "gate": node.get("gate") or {"state": "unknown", "reason": node["refusals"]["gate"], "hold": None},
+def probes(settings: Settings, run: Run) -> Probes:
+    # What the row shows is asked also where a role's settings are bad.
+    shown: Probes = {
+        "driver": {"timeout": 0, "parameters": []},
+        "container": {"name": settings.gate.container, "check": {"command": [], "smoke": []}, "gpus": None},
+        "gate": settings.gate.question("status", scoped=True),
     }
+    return merge_probes(shown, _plan_health.probes(settings.health, run), settings.forecast.questions)
 
 
-def _details(facts: dict[str, Any]) -> Iterator[str]:
+def _facts(settings: Settings, node: Node) -> Facts:
+    driver, container = node.get("driver"), node.get("container")
+    return Facts(
+        driver={
+            "wanted": settings.forecast.driver_version,
+            "installed": driver["release"] if driver else None,
+            "module": driver["installed_version"] if driver else None,
+            "loaded": driver["loaded_version"] if driver else None,
+        },
+        release={key: container[key] for key in ("release", "image", "running")}
+        if container and container["ours"]
+        else None,
+        gate=node.get("gate") or GateAnswer(state="unknown", reason=node["refusals"]["gate"], hold=None),
+    )
+
+
+def _details(facts: Facts) -> Iterator[str]:
     driver, release, gate = facts["driver"], facts["release"], facts["gate"]
     yield (
         f"driver: wanted {driver['wanted'] or 'any'}, installed {driver['installed'] or '-'} "
@@ -78,20 +77,26 @@ def _details(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    facts, plans, result = _facts(settings, node), list(role_plans(settings, _with_smi_answer(node), run)), Plan()
+    facts, (plans, refusals), result = _facts(settings, node), settings.forecast.plans(node, run), Plan("status")
+    health = "not checked, for want of a driver"
     if facts["driver"]["module"] or facts["driver"]["loaded"] or node["health"]["gpus"]:
-        result = _plan_health.plan(settings, node, run)
-    failures = list(dict.fromkeys(filter(None, [*(item.failure for item in plans), *node["refusals"].values()])))
-    waiting = [notice for item in plans for notice in item.notices if notice["state"] in WAITING]
-    facts["pending"] = [work for item in plans for work in item.work] + [notice["reason"] for notice in waiting]
-    if facts["pending"]:
-        health = result.arguments.get("status", "not checked, for want of a driver")
-        reason = "work is pending" if result.arguments.get("findings") else f"work is pending; health is {health}"
-        result.tell("pending", reason, "site.yml" if any(item.work for item in plans) else waiting[0]["next"])
-    for failure in failures:
-        result.tell("failed", "site.yml would refuse", "playbooks/preflight.yml")
-        result.tell("detail", failure)
-    for line in [*_details(facts), *(f"pending: {work}" for work in facts["pending"])]:
-        result.tell("detail", line)
-    result.arguments["report"] = {**result.arguments.get("report", {}), **facts}
+        judged = _plan_health.plan(settings.health, node, run)
+        result.entries, health = judged.entries, "" if judged.arguments["findings"] else judged.arguments["status"]
+    else:
+        result.export(health=None)
+    waiting = [entry for item in plans for entry in item.entries if entry.state in WAITING]
+    work = [line for item in plans for line in item.work]
+    pending = work + [entry.reason for entry in waiting]
+    if pending:
+        fetches = settings.builder and any("fetch" in item.arguments for item in plans)
+        site = NextStep(playbook="site", helpers=(str(settings.builder),) if fetches else ())
+        # A role's own command is site.yml, not this one.
+        step = site if work or not waiting[0].next or not waiting[0].next.playbook else waiting[0].next
+        result.tell(State.PENDING, "work is pending" + f"; health is {health}" * bool(health), step)
+    result.entries += [entry for item in plans for entry in item.entries if entry.state is State.DEGRADED]
+    failures = list(dict.fromkeys([*refusals, *node["refusals"].values()]))
+    if failures:
+        result.tell(State.FAILED, "site.yml would refuse", NextStep(playbook="preflight"))
+    result.detail(*failures, *_details(facts), *(f"pending: {line}" for line in pending))
+    result.export(**facts, pending=pending, held=bool(facts["gate"]["hold"]))
     return result

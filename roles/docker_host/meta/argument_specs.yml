@@ -1,4 +1,5 @@
 ---
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
     short_description: Install or adopt a Docker engine and size /dev/shm
@@ -6,6 +7,7 @@ argument_specs:
       docker_host_source:
         type: str
         default: docker
+        choices: [docker, distribution, "", null, Docker, DOCKER, Distribution, DISTRIBUTION]
         description: Where a missing engine comes from, docker (Docker's repository or a mirror) or distribution.
       docker_host_repository_url:
         type: str

@@ -1,19 +1,13 @@
 ---
 # Before the packages, so that a new engine starts with its settings.
 - name: Merge our keys into daemon.json
-  gpufleet.metax.docker_daemon_options:
-    settings: "{{ docker_host_daemon_options }}"
-    only: "{{ _docker_host_plan.daemon_keys }}"
-  when: _docker_host_plan.daemon_keys is defined
+  gpufleet.metax.metax_step:
+    step: "{{ _docker_host_plan.daemon_options }}"
+  when: _docker_host_plan.daemon_options is defined
 
 - name: Install the engine, buildx and requests
-  gpufleet.metax.metax_packages:
-    manager: "{{ _docker_host_plan.install.manager }}"
-    repository: "{{ _docker_host_plan.install.repository }}"
-    packages: "{{ _docker_host_plan.install.packages }}"
-    sources: "{{ _docker_host_plan.install.sources }}"
-    timeout: "{{ _docker_host_plan.install.timeout }}"
-    refresh_timeout: "{{ _docker_host_plan.install.refresh_timeout }}"
+  gpufleet.metax.metax_step:
+    step: "{{ _docker_host_plan.install }}"
   when: _docker_host_plan.install is defined
 
 - name: Start Docker, now and at boot

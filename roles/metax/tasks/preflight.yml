@@ -7,17 +7,13 @@
   timeout: 120
   register: _metax_python
 
-- name: Look at a node that answered
-  when: _metax_python is reachable
+- name: Stop where no module can run
+  ansible.builtin.fail:
+    msg: "{{ _metax_obstacle }}"
   vars:
     _metax_obstacle: "{{ _metax_python.stdout | gpufleet.metax.python_obstacle(ansible_version.full) }}"
-  block:
-    - name: Stop where no module can run
-      ansible.builtin.fail:
-        msg: "{{ _metax_obstacle }}"
-      when: _metax_obstacle | length > 0
+  when: _metax_python is reachable and _metax_obstacle | length > 0
 
-    - name: Look for obstacles
-      gpufleet.metax.metax_plan:
-        role: preflight
-      register: _metax_survey
+- name: Look for obstacles
+  gpufleet.metax.metax_plan:
+    role: preflight

@@ -8,4 +8,5 @@
       gpufleet.metax.metax_report:
         hosts: "{{ ansible_play_hosts_all }}"
         grouped: "{{ _metax_grouped | default(false) }}"
+        together: "{{ _metax_together | default(false) }}"
       run_once: true

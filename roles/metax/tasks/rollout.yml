@@ -1,19 +1,13 @@
 ---
-# Gives the hosts their turns at _metax_work: a canary, then batches. _metax_turn_tasks must register _metax_turn.
+# Gives the hosts their turns at _metax_work, which is a plan's turn: a canary, then batches.
 - name: See whether the node may take a turn
   gpufleet.metax.metax_plan:
     role: turn
     turn: "{{ _metax_work }}"
-  register: _metax_place
-
-- name: Forget the outcome of an earlier rollout
-  ansible.builtin.set_fact:
-    _metax_turn: null
-  when: _metax_turn is defined
 
 - name: Lay out the rollout  # noqa: run-once[task]
   gpufleet.metax.metax_rollout:
-    subject: "{{ _metax_work.subject }}"
+    subject: "{{ _metax_work.purpose }}"
   run_once: true
   register: _metax_rollout
 

@@ -9,11 +9,14 @@
 
 - name: Choose the next batch  # noqa: run-once[task]
   gpufleet.metax.metax_rollout:
-    subject: "{{ _metax_work.subject }}"
+    subject: "{{ _metax_work.purpose }}"
     so_far: "{{ _metax_rollout }}"
   run_once: true
   register: _metax_rollout
 
 - name: Take the node's turn
-  ansible.builtin.include_tasks: "{{ _metax_turn_tasks }}"
+  gpufleet.metax.metax_step:
+    step: "{{ _metax_work.step }}"
+    stamp: "{{ _metax_rollout.stamp }}"
+  timeout: "{{ _metax_work.timeout }}"
   when: inventory_hostname in _metax_rollout.batch

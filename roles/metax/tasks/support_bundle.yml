@@ -3,4 +3,3 @@
   gpufleet.metax.metax_support_bundle:
     folder: "{{ metax_bundle_folder }}"
     timeout: "{{ metax_smi_timeout }}"
-  register: _metax_bundle

@@ -1,4 +1,5 @@
 ---
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
     short_description: Install or adopt the MetaX driver, load it and prove it
@@ -63,9 +64,10 @@ argument_specs:
       metax_driver_reboot:
         type: str
         default: never
-        description: >-
-          When upgrade_driver.yml may reboot a node. One of never, needed (if the module cannot be unloaded) and
-          always.
+        choices:
+          [never, needed, always, "", null, Never, NEVER, Needed, NEEDED, Always, ALWAYS, "yes", "Yes", "YES", "no",
+           "No", "NO", "true", "True", "TRUE", "false", "False", "FALSE"]
+        description: When upgrade_driver.yml may reboot a node. It is needed if the module cannot be unloaded.
       metax_driver_reboot_timeout:
         type: int
         default: 1800

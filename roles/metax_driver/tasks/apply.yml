@@ -4,9 +4,8 @@
   when: _metax_driver_plan.install is defined
 
 - name: Install from files, rebuild the module, hold the packages, write the options
-  gpufleet.metax.metax_driver_setup:
-    steps: "{{ _metax_driver_plan.steps | default([]) + ['hold'] }}"
-    driver: "{{ _metax_driver_plan.driver }}"
+  gpufleet.metax.metax_step:
+    step: "{{ _metax_driver_plan.setup }}"
 
 # The packages install without error even when they could build no module.
 - name: See what that brought

@@ -1,13 +1,7 @@
 ---
 - name: Install the repository, the headers and a first driver
-  gpufleet.metax.metax_packages:
-    manager: "{{ _metax_driver_plan.install.manager }}"
-    repository: "{{ _metax_driver_plan.install.repository }}"
-    packages: "{{ _metax_driver_plan.install.packages }}"
-    forbidden: [mxgvm] # The SR-IOV driver: a host that has it may not find its GPUs.
-    sources: "{{ _metax_driver_plan.install.sources }}"
-    timeout: "{{ _metax_driver_plan.install.timeout }}"
-    refresh_timeout: "{{ _metax_driver_plan.install.refresh_timeout }}"
+  gpufleet.metax.metax_step:
+    step: "{{ _metax_driver_plan.install }}"
 
 - name: Make room for the installers
   ansible.builtin.file:
@@ -30,4 +24,4 @@
     checksum: sha256:{{ item.sha256 }}
     mode: "0644"
   loop: "{{ _metax_driver_plan.send | default([]) | selectattr('remote') | list }}"
-  timeout: "{{ _metax_driver_plan.install.timeout }}"
+  timeout: "{{ _metax_driver_plan.install.arguments.timeout }}"

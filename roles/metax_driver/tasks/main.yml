@@ -7,3 +7,8 @@
 - name: Install, mend and load the driver
   ansible.builtin.include_tasks: apply.yml
   when: _metax_driver_plan.work | length > 0 and not ansible_check_mode
+
+- name: Say how it went
+  gpufleet.metax.metax_report:
+    subject: "{{ _metax_driver_plan.subject }}"
+  register: metax_driver_result

@@ -1,4 +1,5 @@
 ---
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
     short_description: Check the health of the GPUs
@@ -6,7 +7,10 @@ argument_specs:
       metax_health_fail_on:
         type: str
         default: unknown
-        description: The best status that fails the node, one of degraded, unknown, unhealthy and never.
+        choices:
+          [degraded, unknown, unhealthy, never, "", null, Degraded, DEGRADED, Unknown, UNKNOWN, Unhealthy, UNHEALTHY,
+           Never, NEVER]
+        description: The best status that fails the node; worse ones fail it too.
       metax_health_thresholds:
         type: dict
         default: {}
@@ -26,6 +30,7 @@ argument_specs:
       metax_health_level:
         type: str
         default: passive
+        choices: [passive, active, "", null, Passive, PASSIVE, Active, ACTIVE]
         description: passive only reads. active also loads the GPUs of an idle node from the container.
       metax_health_active_timeout:
         type: int

@@ -1,4 +1,5 @@
 ---
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
     short_description: Launch the Swift container and verify it from inside
@@ -54,7 +55,10 @@ argument_specs:
       swift_container_restart_policy:
         type: str
         default: unless-stopped
-        description: One of unless-stopped, on-failure and no.
+        choices:
+          [unless-stopped, on-failure, "no", "", null, Unless-stopped, Unless-Stopped, UNLESS-STOPPED, On-failure,
+           On-Failure, ON-FAILURE, "No", "NO", "false", "False", "FALSE"]
+        description: When Docker restarts it. always would bring a container that was set aside back at the next boot.
       swift_container_log_size:
         type: raw
         default: 100M

@@ -13,3 +13,8 @@
 - name: Launch or switch the container
   ansible.builtin.include_tasks: change.yml
   when: _swift_container_plan.work | length > 0
+
+- name: Say how it went
+  gpufleet.metax.metax_report:
+    subject: "{{ _swift_container_plan.subject }}"
+  register: swift_container_result

@@ -1,13 +1,7 @@
 ---
 - name: Finish or undo the switch
-  gpufleet.metax.swift_switch:
-    action: recover
-    name: "{{ _swift_container_plan.switch.name }}"
-    verify: "{{ _swift_container_plan.switch.verify }}"
-    gate: "{{ _swift_container_plan.switch.gate }}"
-    lease: "{{ _swift_container_plan.switch.lease }}"
-    hooks: "{{ _swift_container_plan.switch.hooks }}"
-    health: "{{ _swift_container_plan.switch.health }}"
+  gpufleet.metax.metax_step:
+    step: "{{ _swift_container_plan.recover }}"
 
 - name: Probe again
   gpufleet.metax.metax_plan:

@@ -10,22 +10,27 @@
     _swift_container_planner: rollback
   when: _swift_container_plan.recover is defined and not ansible_check_mode
 
-- name: Find the releases to reject  # noqa: run-once[task]
+- name: Find the newest rollout  # noqa: run-once[task]
   ansible.builtin.set_fact:
     _swift_container_rollback:
       stamp: "{{ now(utc=true, fmt='%Y-%m-%dT%H:%M:%S.%fZ') }}"
       releases: >-
-        {{ swift_container_rollback_releases
-           or ansible_play_hosts_all | map('extract', hostvars)
-              | map(attribute='_swift_container_plan.last', default=false) | gpufleet.metax.releases_to_reject }}
+        {{ ansible_play_hosts_all | map('extract', hostvars)
+           | map(attribute='_swift_container_plan.last', default=false) | gpufleet.metax.releases_to_reject }}
   run_once: true
 
 - name: Decide
   gpufleet.metax.metax_plan:
     role: rollback
-    order: {swift_container_rollback_releases: "{{ _swift_container_rollback.releases }}"}
+    order:
+      fallbacks: {swift_container_rollback_releases: "{{ _swift_container_rollback.releases }}"}
   register: _swift_container_plan
 
 - name: Mark the releases and restore the previous container
   ansible.builtin.include_tasks: change.yml
   when: _swift_container_plan.work | length > 0
+
+- name: Say how it went
+  gpufleet.metax.metax_report:
+    subject: "{{ _swift_container_plan.subject }}"
+  register: swift_container_result

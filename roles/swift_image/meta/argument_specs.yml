@@ -1,4 +1,5 @@
 ---
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
     short_description: Build the ms-swift image, or bring it to a node
@@ -6,10 +7,13 @@ argument_specs:
       swift_image_line:
         type: raw
         default: "4.4"
-        description: The line of ms-swift, one of 4.0, 4.1, 4.2 and 4.4.
+        choices:
+          ["4.0", "4.1", "4.2", "4.4", "", null, v4.0, V4.0, v4.1, V4.1, v4.2, V4.2, v4.4, V4.4, 4.0, 4.1, 4.2, 4.4]
+        description: The line of ms-swift.
       swift_image_mode:
         type: str
         default: fast
+        choices: [fast, full, "", null, Fast, FAST, Full, FULL]
         description: fast builds on MetaX's release image, full builds everything on UBI9.
       swift_image_name:
         type: str
@@ -69,6 +73,7 @@ argument_specs:
         description: Lines of a .repo file to use in place of UBI's during a full build.
       swift_image_profile:
         type: str
+        choices: [megatron, vllm, "", null, Megatron, MEGATRON, Vllm, VLLM, vLLM]
         description: >-
           For line 4.4, megatron (the default; torch 2.8 with Transformer Engine) or vllm (torch 2.10 with mcoplib).
       swift_image_packages:
@@ -119,7 +124,9 @@ argument_specs:
       swift_image_source:
         type: str
         default: auto
-        description: Where this node gets the image, one of auto, build, registry and archive.
+        choices:
+          [auto, build, registry, archive, "", null, Auto, AUTO, Build, BUILD, Registry, REGISTRY, Archive, ARCHIVE]
+        description: Where this node gets the image.
       swift_image_registry:
         type: str
         description: The registry, with a path if need be, that the builder pushes to and nodes pull from.

@@ -17,16 +17,15 @@
         mode: "0644"
 
 - name: Ask the gate
-  gpufleet.metax.swift_build_clearance:
-    folder: "{{ _swift_image_build.folder }}"
-    gate: "{{ _swift_image_build.gate }}"
+  gpufleet.metax.metax_step:
+    step: "{{ _swift_image_build.clearance }}"
   register: _swift_image_clearance
 
 - name: Lay out the build's secrets
   ansible.builtin.include_tasks: access.yml
   vars:
     _swift_image_access: "{{ _swift_image_build.access }}"
-  when: _swift_image_clearance is reachable and _swift_image_clearance.cleared
+  when: _swift_image_clearance.cleared
 
 - name: Start the build, detached from this connection
   community.docker.docker_image_build:
@@ -43,12 +42,11 @@
   async: "{{ _swift_image_build.timeout }}"
   poll: 0
   register: _swift_image_job
-  when: _swift_image_clearance is reachable and _swift_image_clearance.cleared
+  when: _swift_image_clearance.cleared
 
 - name: Follow the build
   gpufleet.metax.swift_build_wait:
     folder: "{{ _swift_image_build.folder }}"
     results_file: "{{ _swift_image_job.results_file | default(omit) }}"
     timeout: "{{ _swift_image_build.timeout }}"
-  register: _swift_image_built
-  when: _swift_image_job.results_file is defined or _swift_image_clearance.running | default(false)
+  when: _swift_image_job.results_file is defined or _swift_image_clearance.running

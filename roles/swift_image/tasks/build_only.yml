@@ -2,7 +2,6 @@
 - name: Write the context on the controller
   gpufleet.metax.swift_build_context:
     folder: "{{ swift_image_context_folder }}"
-  register: _swift_image_context
   when: swift_image_context_folder is truthy
 
 - name: Build

@@ -8,3 +8,8 @@
 - name: Get the image and tag it
   ansible.builtin.include_tasks: apply.yml
   when: _swift_image_plan.work | length > 0 and not ansible_check_mode
+
+- name: Say how it went
+  gpufleet.metax.metax_report:
+    subject: "{{ _swift_image_plan.subject }}"
+  register: swift_image_result

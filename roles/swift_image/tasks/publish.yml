@@ -40,3 +40,10 @@
   async: "{{ _swift_image_transfer.timeout }}"
   poll: 2
   when: _swift_image_transfer.archives is truthy
+
+# The tasks above would pass over a builder that was lost meanwhile.
+- name: Prove the image
+  gpufleet.metax.metax_plan:
+    role: swift_image
+    order: "{{ _swift_image_order }}"
+    expect_done: true

@@ -103,6 +103,7 @@ def look(job: dict[str, Any]) -> dict[str, Any]:
     size = log.stat().st_size if log.exists() else 0
     return {
         "code": int(code) if code else None,
+        "resumable": any(map(is_complete, Path(job["output"]).glob("checkpoint-*"))),
         "steps": steps[: -1 : len(steps) // CURVE_POINTS + 1] + steps[-1:],
         "quiet": time.time() - (steps_file.stat().st_mtime if steps else job["started"]),
         "tail": before_summary(read(log, max(offsets["log"], size - 32000))),

@@ -1,4 +1,5 @@
 ---
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
     short_description: Start, watch, stop or resume a training job on the play's hosts
@@ -9,10 +10,12 @@ argument_specs:
       swift_train_action:
         type: str
         default: start
-        description: One of start, watch, stop and resume. start attaches to a job that exists.
+        choices: [start, watch, stop, resume, "", null, Start, START, Watch, WATCH, Stop, STOP, Resume, RESUME]
+        description: What to do with the job. start attaches to a job that exists.
       swift_train_kind:
         type: str
         default: sft
+        choices: [sft, megatron, smoke, script, "", null, Sft, SFT, Megatron, MEGATRON, Smoke, SMOKE, Script, SCRIPT]
         description: sft for swift sft, megatron for megatron sft, or smoke for the smoke test.
       swift_train_args:
         type: raw

@@ -8,7 +8,6 @@
 - name: Stop the job's processes
   gpufleet.metax.swift_job_step:
     step: stop
-  register: _swift_train_stopped
   when: _swift_train_plan.action == 'stop'
 
 - name: Watch the job
@@ -25,14 +24,12 @@
 - name: Stop a rank whose peer failed to start
   gpufleet.metax.swift_job_step:
     step: stop
-  register: _swift_train_abandoned
   when: inventory_hostname in _swift_train_verdict.stop
 
 - name: Save the logs and mx-smi's output of a hung job
   gpufleet.metax.metax_support_bundle:
     folder: "{{ metax_bundle_folder | default('support-bundles') }}"
     more: {job.log: "{{ _swift_train_seen.rank.tail }}"}
-  register: _swift_train_bundle
   when: _swift_train_verdict.verdict.state == 'stalled'
 
 - name: Fail with the job

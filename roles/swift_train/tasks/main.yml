@@ -18,3 +18,8 @@
   ansible.builtin.fail:
     msg: "{{ _swift_train_job.rows[inventory_hostname][0].reason }}"
   when: not _swift_train_job.go and _swift_train_job.rows[inventory_hostname][0].state == 'failed'
+
+- name: Say how it went
+  gpufleet.metax.metax_report:
+    subject: "{{ _swift_train_plan.subject }}"
+  register: swift_train_result

@@ -1,0 +1,163 @@
+"""The answers of the probes, as they arrive from a node."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+# Each probe's name, with its options.
+Probes = dict[str, dict[str, Any]]
+# A module's result.
+Result = dict[str, Any]
+# The result of the module mx_smi_health, which documents it.
+Health = dict[str, Any]
+
+
+class System(TypedDict):
+    os_release: dict[str, str]
+    machine: str
+    kernel: str
+    manager: str
+
+
+class Gpu(TypedDict):
+    bus_id: str
+    nodes: list[str]
+
+
+class Gpus(TypedDict):
+    pci: list[Gpu]
+    groups: list[int]
+    devices: list[str]
+
+
+class Driver(TypedDict):
+    installed: bool | None
+    installed_version: str | None
+    loaded: bool
+    loaded_version: str | None
+    release: str | None
+    has_sources: bool
+    held: list[str]
+    options: str
+    parameters: dict[str, str | None]
+    unfinished: bool
+    headers: bool
+    smi_path: str | None
+    smi_on_path: bool
+    smi_answers: bool
+    smi_problems: list[str]
+
+
+class Engine(TypedDict):
+    version: str
+    root: str
+    storage_driver: str
+    holds_data: bool
+    rootless: bool
+    swarm: bool
+
+
+class Docker(TypedDict):
+    engine: Engine | None
+    installed: bool
+    cli: bool
+    buildx: bool
+    requests: bool
+    differing_keys: list[str]
+    flag_keys: list[str]
+    awaiting_restart: list[str]
+
+
+class Shm(TypedDict):
+    bytes: int
+    memory_bytes: int
+    fstab_line: str | None
+
+
+class Image(TypedDict):
+    id: str
+    recipe: str | None
+    maca: str | None
+    ours: bool
+    fingerprint: str
+
+
+class Container(TypedDict):
+    ours: bool
+    release: str
+    image: str
+    running: bool
+    gpus: list[str]
+    devices: list[str]
+    verified: bool
+    has_compose: bool
+
+
+class LastSwitch(TypedDict):
+    when: str
+    releases: list[str]
+
+
+class Releases(TypedDict):
+    rejected: list[str]
+    last: LastSwitch | None
+    previous: str | None
+    cut_off: bool
+    unproven: str | None
+    lock: str | None
+
+
+class Readiness(TypedDict):
+    secure_boot: bool
+    unprivileged_container: bool
+    rootless_process: bool
+    headers_on_offer: bool | None
+    free_bytes: dict[str, int]
+    removes_ipc: bool
+    iommu: bool
+    acs_bridges: int | None
+
+
+class GateAnswer(TypedDict):
+    state: str
+    reason: str
+    hold: dict[str, str] | None
+
+
+class Network(TypedDict):
+    addresses: dict[str, str]
+    interface: str | None
+    adapters: list[str]
+    port: int
+
+
+class Active(TypedDict):
+    deferred: str | None
+    tflops: list[float]
+    findings: list[dict[str, Any]]
+
+
+class Node(TypedDict, total=False):
+    """Has a key for each probe that was asked and answered."""
+
+    system: System
+    files: dict[str, str]
+    packages: dict[str, str]
+    gpus: Gpus
+    driver: Driver
+    driver_release: str | None
+    docker: Docker
+    shm: Shm
+    images: dict[str, Image | None]
+    build: dict[str, bool]
+    container: Container | None
+    releases: Releases
+    neighbours: dict[str, list[str]]
+    readiness: Readiness
+    gate: GateAnswer
+    job: dict[str, Any]
+    network: Network
+    active: Active
+    health: Health
+    # Why a probe has no answer, by its name.
+    refusals: dict[str, str]

@@ -1,0 +1,57 @@
+"""The settings of the gate and the lock. Each dataclass has the shape of the modules' option of that name."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+
+from ...module_utils._base import _values
+from ._answers import GateAnswer
+from ._settings import Variables
+
+
+def container_name(given: Variables) -> str:
+    return given.matching("swift_container_name", r"[a-zA-Z0-9][\w.-]+", "swift")
+
+
+@dataclass(frozen=True)
+class Gate:
+    container: str
+    allowed_processes: list[str]
+    command: list[str]
+    timeout: int
+    forced: bool
+    # The PCI addresses of the GPUs to look at; none for all.
+    gpus: list[str]
+
+    @classmethod
+    def read(cls, given: Variables) -> Gate:
+        return cls(
+            container_name(given),
+            given["metax_allowed_processes"],
+            given.parsed("metax_busy_command", _values.command),
+            given["metax_busy_timeout"],
+            given.run.host in given["metax_force_hosts"],
+            [],
+        )
+
+    def question(self, purpose: str, **scope: object) -> dict[str, object]:
+        """The options of the probe `gate`."""
+        return {**asdict(self), "purpose": purpose, **scope}
+
+
+@dataclass(frozen=True)
+class Lease:
+    owner: str
+    seconds: int
+
+    @classmethod
+    def read(cls, given: Variables) -> Lease:
+        return cls(operator(given), given["metax_lock_timeout"])
+
+
+def operator(given: Variables) -> str:
+    return str(given["metax_operator"] or given.run.operator)
+
+
+def gate_obstacle(gate: GateAnswer) -> str | None:
+    return None if gate["state"] == "idle" else f"{gate['state']}: {gate['reason']}"

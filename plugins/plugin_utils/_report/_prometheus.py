@@ -1,0 +1,118 @@
+"""The report as a Prometheus textfile. A run replaces the series that it has read, and the others stay."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from ...module_utils._gpu._findings import STATUSES
+from .._core._answers import Health
+from ._document import Document
+from ._table import printable
+
+Sample = tuple[str, Mapping[str, object], float]
+GPU_METRICS = {
+    "temperature_c": ("metax_gpu_temperature_celsius", 1),
+    "power_w": ("metax_gpu_power_watts", 1),
+    "utilization_pct": ("metax_gpu_utilization_ratio", 0.01),
+    "memory_used_mib": ("metax_gpu_memory_used_bytes", 2**20),
+    "memory_total_mib": ("metax_gpu_memory_size_bytes", 2**20),
+}
+HELP = {
+    "metax_report_timestamp_seconds": "When the report was made.",
+    "metax_node_reading_timestamp_seconds": "When a run last tried to read the node's health, or its status.",
+    "metax_node_up": "Whether the node was reached.",
+    "metax_node_state": "The node's state in the last table that had it.",
+    "metax_node_health": "1 for the node's health status; unknown where it could not be read.",
+    "metax_node_findings": "How many findings of a code a GPU or the host has.",
+    "metax_node_gpus": "How many GPUs are expected, on the PCI bus, and shown by mx-smi.",
+    "metax_node_busy": "Whether the gate would keep disruptive work off the node.",
+    "metax_node_held": "Whether a hold is set.",
+    "metax_node_pending_changes": "How many changes are pending.",
+    "metax_node_info": "The node's driver and release.",
+    "metax_gpu_process_memory_bytes": "GPU memory in use by the processes of a name.",
+    **{name: "As mx-smi shows it." for name, _scale in GPU_METRICS.values()},
+}
+STAMP = "metax_node_reading_timestamp_seconds"
+# The metrics that each reading replaces as a whole, since a finding that has gone has no sample.
+READINGS = {
+    "health": r"metax_node_(health|findings|gpus)|metax_gpu_\w+",
+    "status": r"metax_node_(busy|pending_changes|info)",
+    "hold": r"metax_node_held",
+    "run": r"metax_node_(up|state)",
+}
+LINE = re.compile(r'^(\w+)(\{(node="(?:[^"\\]|\\.)*")(?:,reading="(\w+)")?.*\}) (-?[\d.]+(?:e[-+]\d+)?)$', re.MULTILINE)
+
+
+def _health(health: Health) -> Iterator[Sample]:
+    for status in STATUSES:
+        yield "metax_node_health", {"status": status}, status == health.get("status", "unknown")
+    for item in health.get("findings", []):
+        yield "metax_node_findings", {key: item[key] for key in ("code", "severity", "bus_id")}, 1
+    for source, count in health.get("counts", {}).items():
+        if count is not None:
+            yield "metax_node_gpus", {"source": source}, count
+    for gpu in health.get("gpus", []):
+        for key, (name, scale) in GPU_METRICS.items():
+            if gpu[key] is not None:
+                yield name, {"bus_id": gpu["bus_id"]}, gpu[key] * scale
+    for process in health.get("processes") or []:
+        labels = {"gpu": process["gpu"], "process": process["name"]}
+        yield "metax_gpu_process_memory_bytes", labels, (process["memory_mib"] or 0) * 2**20
+
+
+def _readings(node: Mapping[str, Any], now: int) -> dict[str, list[Sample]]:
+    """The samples of each reading that this run took."""
+    reached = node["state"] != "unreachable"
+    taken: dict[str, list[Sample]] = {
+        "run": [("metax_node_up", {}, reached), ("metax_node_state", {"state": node["state"]}, 1)]
+    }
+    if "health" in node or not reached:
+        taken["health"] = [*_health(node.get("health") or {}), (STAMP, {"reading": "health"}, now)]
+    if "gate" in node:
+        versions = {"driver": node["driver"]["installed"], "module": node["driver"]["loaded"]}
+        versions |= {key: (node["release"] or {}).get(key) for key in ("release", "image")}
+        taken["status"] = [
+            ("metax_node_busy", {}, node["gate"]["state"] != "idle"),
+            ("metax_node_pending_changes", {}, len(node["pending"])),
+            ("metax_node_info", versions, 1),
+            (STAMP, {"reading": "status"}, now),
+        ]
+    if "held" in node:
+        taken["hold"] = [("metax_node_held", {}, node["held"])]
+    return taken
+
+
+def _label(name: str, value: object) -> str:
+    text = printable("" if value is None else str(value))
+    return '{}="{}"'.format(name, text.replace("\\", "\\\\").replace('"', '\\"'))
+
+
+def _kept(previous: str, taken: Mapping[str, Collection[str]]) -> Iterator[tuple[str, str, float]]:
+    """`taken` has this run's readings under the label of each host in the inventory. Other hosts have left it."""
+    reading_of = {name: key for name in HELP for key, pattern in READINGS.items() if re.fullmatch(pattern, name)}
+    for name, labels, node, reading, value in LINE.findall(previous):
+        if name in HELP and node in taken and reading_of.get(name, reading) not in taken[node]:
+            yield name, labels, float(value)
+
+
+def as_prometheus(report: Document, previous: str) -> str:
+    # Samples with equal labels are added up, since a series may appear only once.
+    families: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    families["metax_report_timestamp_seconds"][""] = report.time
+    taken: dict[str, Collection[str]] = {_label("node", host): () for host in report.inventory}
+    for node in report.nodes:
+        readings = _readings(node, report.time)
+        taken[_label("node", node["node"])] = list(readings)
+        for name, labels, value in (sample for samples in readings.values() for sample in samples):
+            pairs = ",".join(_label(*pair) for pair in {"node": node["node"], **labels}.items())
+            families[name][f"{{{pairs}}}"] += value
+    for name, text, value in _kept(previous, taken):
+        families[name][text] = value
+    lines = []
+    for name, series in families.items():
+        lines += [f"# HELP {name} {HELP[name]}", f"# TYPE {name} gauge"]
+        lines += [f"{name}{labels} {value:.15g}" for labels, value in series.items()]
+    return "\n".join(lines) + "\n"

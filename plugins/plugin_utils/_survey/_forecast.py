@@ -1,0 +1,50 @@
+"""What site.yml's roles would do on a node. A role that would refuse says why, and the others are still asked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ...module_utils._base._errors import Refusal
+from .._container import _plan_container
+from .._core._answers import Node, Probes
+from .._core._plan import Plan, Planner, merge_probes
+from .._core._run import Run
+from .._core._settings import Variables
+from .._host import _plan_docker, _plan_driver
+from .._image import _plan_image
+
+ROLES: list[Planner] = [_plan_driver, _plan_docker, _plan_image, _plan_container]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    # The roles whose settings are sound, with those settings.
+    roles: list[tuple[Planner, object]]
+    bad_settings: list[str]
+    questions: Probes
+
+    @classmethod
+    def read(cls, given: Variables) -> Forecast:
+        roles, bad_settings = [], []
+        for role in ROLES:
+            try:
+                roles.append((role, given.read(role.Settings)))
+            except Refusal as refusal:
+                bad_settings.append(str(refusal))
+        return cls(roles, bad_settings, merge_probes(*(role.probes(settings, given.run) for role, settings in roles)))
+
+    @property
+    def driver_version(self) -> str | None:
+        return next((own.driver.version for _role, own in self.roles if isinstance(own, _plan_driver.Settings)), None)
+
+    def plans(self, node: Node, run: Run) -> tuple[list[Plan], list[str]]:
+        """The plans, as check mode would make them, and the refusals."""
+        plans, refusals, run = [], list(self.bad_settings), replace(run, check_mode=True)
+        for role, settings in self.roles:
+            unanswered = [node["refusals"][name] for name in role.probes(settings, run) if name in node["refusals"]]
+            refusals += unanswered[:1]
+            try:
+                plans += [] if unanswered else [role.plan(settings, node, run)]
+            except Refusal as refusal:
+                refusals.append(str(refusal))
+        return plans, refusals

@@ -1,0 +1,34 @@
+"""Checks every setting before a node changes. It asks the node nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._core._answers import Node, Probes
+from .._core._plan import Plan
+from .._core._run import Run
+from .._core._settings import Variables
+from .._report._destinations import Destinations
+from ._planners import PLANNERS, planner
+
+# Only train.yml has a job to name, and the others are made of the planners that are checked.
+UNCHECKED = ("train", "status", "survey", "settings")
+
+
+@dataclass(frozen=True)
+class Settings:
+    @classmethod
+    def read(cls, given: Variables) -> Settings:
+        given.read(Destinations)
+        for name in PLANNERS:
+            if name not in UNCHECKED:
+                given.read(planner(name).Settings)
+        return cls()
+
+
+def probes(settings: Settings, run: Run) -> Probes:
+    return {}
+
+
+def plan(settings: Settings, node: Node, run: Run) -> Plan:
+    return Plan("settings")
