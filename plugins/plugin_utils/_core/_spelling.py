@@ -21,7 +21,7 @@ def _plain(name: str) -> str:
 def misspellings(names: Iterable[str]) -> Iterator[str]:
     for name in sorted(set(map(str, names)) - set(OPTIONS) - RESULTS):
         plain = _plain(name)
-        if plain.startswith(("_", "ansible_")):
-            continue
-        for nearest in get_close_matches(plain, OPTIONS, 1, 0 if OURS.match(plain) else LIKENESS):
+        # Comparing every name of a large inventory with all of ours would cost more than the plan.
+        candidates = [option for option in OPTIONS if option[0] == plain[:1]]
+        for nearest in get_close_matches(plain, candidates, 1, 0 if OURS.match(plain) else LIKENESS):
             yield f"{name} is not a variable of gpufleet.metax, and has no effect. Did you mean {nearest}?"
