@@ -54,33 +54,13 @@ outcome:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._container import _verify
-from ..module_utils._driver import _driver_change, _driver_store
-from ..module_utils._gpu import _health
-from ..module_utils._safety import _gate, _lease, _operation
+from ..module_utils._agent._operations import OPERATIONS, run
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "action": {"type": "str", "choices": ["prepare", "change"], "required": True},
-            "name": {"type": "str", "required": True},
-            **{name: {"type": "list", "elements": "str", "default": []} for name in ("agents", "agent_containers")},
-            "one_way": {"type": "bool", "default": False},
-            "reboot": {"type": "str", "choices": ["never", "needed", "always"], "default": "never"},
-            "reboot_timeout": {"type": "int", "default": 1800},
-            "controller": {"type": "str"},
-            "driver": _driver_store.ARGUMENT,
-            "verify": _verify.ARGUMENT,
-            "gate": _gate.ARGUMENT,
-            "lease": _lease.ARGUMENT,
-            "hooks": _operation.HOOKS,
-            "health": _health.ARGUMENT,
-        }
-    )
-    params = module.params
-    work = _driver_change.prepare if params["action"] == "prepare" else _driver_change.change
-    module.exit_json(**_operation.perform(params["lease"], f"{params['action']} driver", lambda: work(params)))
+    action = {"type": "str", "choices": ["prepare", "change"], "required": True}
+    module = AnsibleModule(argument_spec={**OPERATIONS["change_driver"].options, "action": action})
+    module.exit_json(**run(f"{module.params['action']}_driver", module.params))
 
 
 if __name__ == "__main__":

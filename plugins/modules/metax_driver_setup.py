@@ -28,26 +28,27 @@ RETURN = r"""
 {}
 """
 
-from typing import Any, Callable
+from typing import Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base._errors import Refusal, finish
 from ..module_utils._driver import _driver_store, _kernel_module
+from ..module_utils._driver._driver_store import Driver
 from ..module_utils._gpu import _hardware
 
 
-def first_install(driver: dict[str, Any]) -> None:
+def first_install(driver: Driver) -> None:
     if _hardware.MODULE.is_dir():
         raise Refusal("A driver is loaded, and an installer may unload it", "Use playbooks/upgrade_driver.yml.")
     _driver_store.install(_driver_store.fetch(driver), driver)
 
 
-STEPS: dict[str, Callable[[dict[str, Any]], None]] = {
+STEPS: dict[str, Callable[[Driver], None]] = {
     "files": first_install,
     "rebuild": _driver_store.rebuild,
     "hold": _driver_store.hold,
-    "options": lambda driver: _kernel_module.write_options(_kernel_module.options_text(driver["parameters"])),
+    "options": lambda driver: _kernel_module.write_options(_kernel_module.options_text(driver.parameters)),
 }
 
 
@@ -55,9 +56,9 @@ def main() -> None:
     steps = {"type": "list", "elements": "str", "choices": list(STEPS), "required": True}
     module = AnsibleModule(argument_spec={"steps": steps, "driver": _driver_store.ARGUMENT})
 
-    def work() -> dict[str, Any]:
+    def work() -> dict[str, bool]:
         for step in module.params["steps"]:
-            STEPS[step](module.params["driver"])
+            STEPS[step](Driver(**module.params["driver"]))
         return {"changed": True}
 
     finish(module, work)

@@ -28,30 +28,15 @@ node: {description: Each probe's answer under its name., type: dict, returned: s
 refusals: {description: Why a probe has no answer., type: dict, returned: success}
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._base._errors import Refusal, finish
-from ..module_utils._survey._probes import PROBES
-
-
-def probe(wanted: dict[str, Any]) -> dict[str, Any]:
-    unknown = sorted(set(wanted) - set(PROBES))
-    if unknown:
-        raise Refusal(f"There is no probe called {unknown[0]}", f"Choose from {', '.join(PROBES)}.")
-    node, refusals = {}, {}
-    for name in filter(wanted.__contains__, PROBES):
-        try:
-            node[name] = PROBES[name](wanted[name])
-        except Refusal as refusal:
-            refusals[name] = str(refusal)
-    return {"changed": False, "node": node, "refusals": refusals}
+from ..module_utils._base._errors import finish
+from ..module_utils._survey import _probes
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"probes": {"type": "dict", "required": True}}, supports_check_mode=True)
-    finish(module, lambda: probe(module.params["probes"]))
+    finish(module, lambda: {"changed": False, **_probes.run(module.params["probes"])})
 
 
 if __name__ == "__main__":

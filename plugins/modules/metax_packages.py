@@ -59,8 +59,8 @@ from ansible.module_utils.urls import open_url
 
 from ..module_utils._base._errors import finish
 from ..module_utils._base._process import deadline
-from ..module_utils._packages._package_managers import STALL_SECONDS
-from ..module_utils._packages._packages import OPTIONS, ensure, manager_for
+from ..module_utils._packages._package_managers import MANAGERS, STALL_SECONDS
+from ..module_utils._packages._packages import OPTIONS, Package, Repository, ensure
 
 
 def main() -> None:
@@ -74,7 +74,10 @@ def main() -> None:
         except HTTPException as error:
             raise OSError(str(error)) from error
 
-    finish(module, lambda: ensure(manager_for(params), params, download))
+    manager = MANAGERS[params["manager"]](params["timeout"], params["refresh_timeout"], sources=params["sources"])
+    repository = Repository(**params["repository"]) if params["repository"] else None
+    packages = [Package(**package) for package in params["packages"]]
+    finish(module, lambda: ensure(manager, repository, packages, params["forbidden"], download))
 
 
 if __name__ == "__main__":

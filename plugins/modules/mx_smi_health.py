@@ -97,9 +97,8 @@ def main() -> None:
 
     def examine() -> dict[str, object]:
         _findings.check_codes("ignore", params["ignore"])
-        result = _health.examine(
-            params["executable"], params["timeout"], params["expected_gpus"], params, params["ignore"]
-        )
+        standard = _health.Standard(params["timeout"], params, params["expected_gpus"], params["ignore"])
+        result = _health.examine(standard, params["executable"])
         if _findings.fails(result["status"], params["fail_on"]):
             module.fail_json(msg=_findings.summary(result), **result)
         return {"changed": False, **result}

@@ -48,7 +48,7 @@ def main() -> None:
             "no_proxy": {"type": "list", "elements": "str", "default": []},
         }
     )
-    module.exit_json(**_access.prepare(module.params))
+    module.exit_json(**_access.prepare(_access.Access(**module.params)))
 
 
 if __name__ == "__main__":

@@ -82,9 +82,10 @@ def main() -> None:
         }
     )
     params = module.params
+    image = (params["reference"], params["location"], _images.Room(**params["room"]), params["timeout"])
     if params["action"] == "load":
-        finish(module, lambda: _archives.load(params, opener(params["access"])))
-    finish(module, lambda: _archives.export(params["reference"], params["location"], params["room"], params["timeout"]))
+        finish(module, lambda: _archives.load(*image, params["downloads"], opener(params["access"])))
+    finish(module, lambda: _archives.export(*image))
 
 
 if __name__ == "__main__":

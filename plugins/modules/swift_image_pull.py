@@ -30,7 +30,6 @@ needed: {description: The bytes that were asked for., type: int, returned: succe
 """
 
 import json
-from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -68,9 +67,9 @@ def estimate(name: str) -> int:
     raise Refusal(f"The registry does not give {name}: {said}", remedy)
 
 
-def pull(name: str, room: dict[str, Any], timeout: int) -> dict[str, Any]:
-    needed = room["needed"] or estimate(name)
-    _images.require_room([(_images.folders()[0], needed)], room["keep_free"])
+def pull(name: str, room: _images.Room, timeout: int) -> dict[str, object]:
+    needed = room.needed or estimate(name)
+    _images.require_room([(_images.folders()[0], needed)], room.keep_free)
     # Docker retries a broken layer by itself, and keeps the finished ones.
     done = run(["docker", "pull", "--quiet", name], timeout)
     if done.trouble == "timeout":
@@ -89,7 +88,7 @@ def main() -> None:
             "timeout": {"type": "int", "default": 14400},
         }
     )
-    finish(module, lambda: pull(module.params["name"], module.params["room"], module.params["timeout"]))
+    finish(module, lambda: pull(module.params["name"], _images.Room(**module.params["room"]), module.params["timeout"]))
 
 
 if __name__ == "__main__":

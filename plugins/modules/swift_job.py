@@ -10,6 +10,7 @@ short_description: Start, look at or stop one rank of a training job
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - The job runs detached in the container. Starting asks the gate; stopping ends all the job's processes.
+  - Only starting takes the node's lock.
 extends_documentation_fragment:
   - gpufleet.metax._common
   - gpufleet.metax._common.gate
@@ -41,7 +42,7 @@ rank: {description: The rank's state and its logged steps., type: dict, returned
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base._errors import finish
-from ..module_utils._job import _jobs
+from ..module_utils._job import _job_control, _jobs
 from ..module_utils._safety import _gate, _lease, _operation
 
 
@@ -60,12 +61,18 @@ def main() -> None:
         required_if=[("action", "start", ("launch",))],
     )
     params = module.params
+    name, tool, lease = params["name"], params["tool"], _lease.Lease(**params["lease"])
     if params["action"] == "look":
-        finish(module, lambda: {"changed": False, "rank": _jobs.look(params)})
-    work = _jobs.start if params["action"] == "start" else _jobs.stop
-    module.exit_json(
-        **_operation.perform(params["lease"], f"{params['action']} job {params['name']}", lambda: work(params))
-    )
+        finish(module, lambda: {"changed": False, "rank": _jobs.look(name, tool)})
+    elif params["action"] == "stop":
+        done = _operation.perform_beside_the_lock(
+            lease.owner, f"stop job {name}", lambda: _job_control.stop(name, lease.owner, params["grace"])
+        )
+        module.exit_json(**done.as_dict())
+    else:
+        rank, gate = _job_control.Rank.parse(params["launch"], params["secret_env"]), _gate.Policy.parse(params["gate"])
+        done = _operation.perform(lease, f"start job {name}", lambda: _job_control.start(name, tool, rank, gate))
+        module.exit_json(**done.as_dict())
 
 
 if __name__ == "__main__":

@@ -40,23 +40,15 @@ outcome:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._container import _verify
-from ..module_utils._container._launch import launch
-from ..module_utils._safety import _gate, _lease, _operation
+from ..module_utils._agent._operations import OPERATIONS, run
 
 
 def main() -> None:
+    options = OPERATIONS["launch"].options
     module = AnsibleModule(
-        argument_spec={
-            "name": {"type": "str", "required": True},
-            "candidate": {"type": "str", "required": True},
-            "verify": _verify.ARGUMENT,
-            "gate": _gate.ARGUMENT,
-            "lease": _lease.ARGUMENT,
-        }
+        argument_spec={key: options[key] for key in ("name", "candidate", "verify", "gate", "lease")}
     )
-    params = module.params
-    module.exit_json(**_operation.perform(params["lease"], f"the launch of {params['name']}", lambda: launch(params)))
+    module.exit_json(**run("launch", module.params))
 
 
 if __name__ == "__main__":

@@ -35,34 +35,12 @@ details: {description: A line for each item., type: list, elements: str, returne
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._base._errors import finish
-from ..module_utils._container import _leftovers, _prune
-from ..module_utils._safety import _gate, _lease, _operation
+from ..module_utils._agent._operations import OPERATIONS, run
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            **{name: {"type": "list", "elements": "str", "default": []} for name in ("wanted", "named")},
-            "cache_days": {"type": "float", "default": 0},
-            "everything": {"type": "bool", "default": False},
-            "gate": _gate.ARGUMENT,
-            "lease": _lease.ARGUMENT,
-        },
-        supports_check_mode=True,
-    )
-    params = module.params
-
-    def preview() -> _operation.Result:
-        items = _leftovers.survey(params)
-        going = sum(not item.kept for item in items)
-        said = f"would remove {going} of {len(items)} items"
-        return _operation.result("planned", said, going > 0, details=[_prune.describe(item) for item in items])
-
-    if module.check_mode:
-        finish(module, preview)
-    purpose = "decommission" if params["everything"] else "prune"
-    module.exit_json(**_operation.perform(params["lease"], purpose, lambda: _prune.prune(params)))
+    module = AnsibleModule(argument_spec=OPERATIONS["prune"].options, supports_check_mode=True)
+    module.exit_json(**run("prune", module.params, module.check_mode))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ options:
   action:
     description:
       - V(switch) goes to the candidate, and V(rollback) from a rejected release to the previous container.
-      - V(recover) settles a switch that was cut off. V(mark) only changes the list of rejected releases.
+      - V(recover) settles a switch that was cut off, and proves a container that was left unproven.
+      - V(mark) only changes the list of rejected releases.
     type: str
     choices: [switch, rollback, recover, mark]
     required: true
@@ -53,30 +54,22 @@ outcome:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._container import _verify
-from ..module_utils._container._switch import ACTIONS
-from ..module_utils._gpu import _health
-from ..module_utils._safety import _gate, _lease, _operation
+from ..module_utils._agent._operations import OPERATIONS, run
+
+ACTIONS = ["switch", "rollback", "recover", "mark"]
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "action": {"type": "str", "choices": list(ACTIONS), "required": True},
-            "name": {"type": "str", "required": True},
+            **OPERATIONS["mark"].options,
+            **OPERATIONS["switch"].options,
+            "action": {"type": "str", "choices": ACTIONS, "required": True},
             **{name: {"type": "str"} for name in ("candidate", "release", "stamp")},
-            **{name: {"type": "list", "elements": "str", "default": []} for name in ("reject", "accept")},
-            "verify": _verify.ARGUMENT,
-            "gate": _gate.ARGUMENT,
-            "lease": _lease.ARGUMENT,
-            "hooks": _operation.HOOKS,
-            "health": _health.ARGUMENT,
         },
         required_if=[("action", "switch", ("candidate", "release", "stamp")), ("action", "mark", ("stamp",))],
     )
-    params = module.params
-    purpose = f"{params['action']} {params['name']}"
-    module.exit_json(**_operation.perform(params["lease"], purpose, lambda: ACTIONS[params["action"]](params)))
+    module.exit_json(**run(module.params["action"], module.params))
 
 
 if __name__ == "__main__":

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
-from .._base._processes import boot_id
-from .._container import _launch, _leftovers, _prune, _switch, _verify
+from .._base import _processes
+from .._base._outcome import Result
+from .._container import _launch, _prune, _switch, _verification
+from .._container._leftovers import Choice
 from .._driver import _driver_change, _driver_store
+from .._driver._neighbours import Neighbours
 from .._gpu import _health
-from .._safety import _gate, _hold, _lease, _operation
-from .._safety._operation import Result
+from .._safety import _drain, _frame, _gate, _hold, _lease, _operation
 
 TEXT = {"type": "str", "required": True}
 WORDS = {"type": "list", "elements": "str", "default": []}
 GUARDS = {"gate": _gate.ARGUMENT, "lease": _lease.ARGUMENT}
-TURN = {"name": TEXT, "verify": _verify.ARGUMENT, **GUARDS, "hooks": _operation.HOOKS, "health": _health.ARGUMENT}
+TURN = {"name": TEXT, "verify": _verification.ARGUMENT, **GUARDS, "hooks": _drain.ARGUMENT, "health": _health.ARGUMENT}
 DRIVER = {
     **TURN,
     "driver": _driver_store.ARGUMENT,
@@ -36,54 +38,114 @@ PRUNE = {
 HOLD = {"state": {**TEXT, "choices": ["present", "absent"]}, "who": TEXT, "why": {"type": "str"}}
 
 
+class Arguments:
+    """An operation's validated arguments, and the values that the node's code takes."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.given = given
+
+    def pick(self, *names: str) -> list[Any]:
+        return [self.given[name] for name in names]
+
+    @property
+    def gate(self) -> _gate.Policy:
+        return _gate.Policy.parse(self.given["gate"])
+
+    @property
+    def hooks(self) -> _drain.Hooks:
+        return _drain.Hooks(**self.given["hooks"])
+
+    @property
+    def order(self) -> _launch.Order:
+        health = _health.Standard(**self.given["health"]) if self.given.get("health") else None
+        return _launch.Order(self.given["name"], _verification.Verification(**self.given["verify"]), self.gate, health)
+
+    @property
+    def driver_order(self) -> _driver_change.DriverOrder:
+        driver, agents = (
+            _driver_store.Driver(**self.given["driver"]),
+            Neighbours(*self.pick("agent_containers", "agents")),
+        )
+        return _driver_change.DriverOrder(driver, self.order, agents, *self.pick("one_way", "reboot", "controller"))
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(*self.pick("wanted", "named", "cache_days", "everything"))
+
+
+Act = Callable[[Arguments], Result]
+
+
 @dataclass(frozen=True)
 class Operation:
-    options: dict[str, Any]
-    act: Callable[[dict[str, Any]], Result]
-    preview: Callable[[dict[str, Any]], Result] | None = None
+    options: Mapping[str, object]
+    act: Act
+    # What it does in check mode, if it has one.
+    preview: Act | None = None
 
 
-def _locked(title: str, work: Callable[[dict[str, Any]], Result]) -> Callable[[dict[str, Any]], Result]:
-    return lambda params: _operation.perform(params["lease"], title.format(**params), lambda: work(params))
+def _locked(title: str, act: Act) -> Act:
+    """Runs it detached and under the lock. The title is for other operators and the audit log."""
+    return lambda args: _operation.perform(
+        _lease.Lease(**args.given["lease"]), title.format(**args.given), lambda: act(args)
+    )
 
 
-def _list_leftovers(params: dict[str, Any]) -> Result:
-    items = _leftovers.survey(params)
-    going = sum(not item.kept for item in items)
-    said = f"would remove {going} of {len(items)} items"
-    return _operation.result("planned", said, going > 0, details=[_prune.describe(item) for item in items])
+def _turn(title: str, act: Act, on_success: str = "passed") -> Act:
+    """Also hands the node back afterwards."""
+    return _locked(title, lambda args: _frame.turn(args.hooks, lambda: act(args), on_success))
 
 
-def _set_hold(params: dict[str, Any], dry: bool = False) -> Result:
-    return (_hold.hold if params["state"] == "present" else _hold.unhold)(params, dry)
+def _launch_container(args: Arguments) -> Result:
+    return _launch.launch(args.order, args.given["candidate"], args.hooks if args.given.get("hooks") else None)
+
+
+def _remove_leftovers(args: Arguments) -> Result:
+    title = "decommission" if args.choice.everything else "prune"
+    return _locked(title, lambda _args: _prune.prune(args.choice, args.gate))(args)
+
+
+def _set_hold(args: Arguments, dry: bool = False) -> Result:
+    state, who, why = args.pick("state", "who", "why")
+    return _hold.place(who, why, dry) if state == "present" else _hold.clear(who, dry)
 
 
 OPERATIONS = {
     "switch": Operation(
-        {**TURN, "candidate": TEXT, "release": TEXT, "stamp": TEXT}, _locked("switch {name}", _switch.switch)
+        {**TURN, "candidate": TEXT, "release": TEXT, "stamp": TEXT},
+        _turn(
+            "switch {name}",
+            lambda args: _switch.switch(args.order, args.hooks, *args.pick("candidate", "release", "stamp")),
+        ),
     ),
-    "rollback": Operation(TURN, _locked("rollback {name}", _switch.rollback)),
-    "recover": Operation(TURN, _locked("recover {name}", _switch.recover)),
+    "rollback": Operation(TURN, _turn("rollback {name}", lambda args: _switch.rollback(args.order, args.hooks))),
+    "recover": Operation(TURN, _turn("recover {name}", lambda args: _switch.recover(args.order), "recovered")),
     "mark": Operation(
         {"name": TEXT, "reject": WORDS, "accept": WORDS, "stamp": TEXT, "lease": _lease.ARGUMENT},
-        _locked("mark {name}", _switch.mark),
+        _locked("mark {name}", lambda args: _switch.mark(*args.pick("name", "reject", "accept", "stamp"))),
     ),
     "launch": Operation(
-        {**TURN, "candidate": TEXT, "health": {**_health.ARGUMENT, "required": False}},
-        _locked("the launch of {name}", _launch.launch),
+        {
+            **TURN,
+            "candidate": TEXT,
+            "hooks": {**_drain.ARGUMENT, "apply_defaults": False},
+            "health": {**_health.ARGUMENT, "required": False},
+        },
+        _locked("the launch of {name}", _launch_container),
     ),
-    "prepare_driver": Operation(DRIVER, _locked("prepare driver", _driver_change.prepare)),
-    "change_driver": Operation(DRIVER, _locked("change driver", _driver_change.change)),
-    "prune": Operation(
-        PRUNE,
-        lambda params: _locked("decommission" if params["everything"] else "prune", _prune.prune)(params),
-        _list_leftovers,
+    "prepare_driver": Operation(
+        DRIVER, _locked("prepare driver", lambda args: _driver_change.prepare(args.driver_order))
     ),
-    "hold": Operation(HOLD, _set_hold, lambda params: _set_hold(params, dry=True)),
+    "change_driver": Operation(
+        DRIVER, _turn("change driver", lambda args: _driver_change.change(args.driver_order, args.hooks))
+    ),
+    "prune": Operation(PRUNE, _remove_leftovers, lambda args: _prune.preview(args.choice)),
+    "hold": Operation(HOLD, _set_hold, lambda args: _set_hold(args, dry=True)),
 }
 
 
-def run(name: str, arguments: dict[str, Any], check_mode: bool = False) -> Result:
+def run(name: str, arguments: Mapping[str, Any], check_mode: bool = False) -> dict[str, object]:
+    """Carries out an operation whose arguments have been validated, and gives the module's result."""
     operation = OPERATIONS[name]
     act = operation.preview if check_mode and operation.preview else operation.act
-    return {**_operation._attempt(lambda: act(arguments)), "boot": boot_id()}
+    return {**_operation.attempt(lambda: act(Arguments(arguments))).as_dict(), "boot": _processes.boot_id()}

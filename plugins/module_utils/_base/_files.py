@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import os
 import tempfile
@@ -11,7 +12,8 @@ from pathlib import Path
 def read_text(path: str | Path) -> str | None:
     """The file's text, or None where there is no such file (or, under /proc, no such process any more)."""
     try:
-        return Path(path).read_text(encoding="utf-8", errors="replace")
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
     except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
         return None
 
@@ -49,3 +51,15 @@ def sha256_of(path: Path) -> str:
         for block in iter(lambda: data.read(1 << 20), b""):
             digest.update(block)
     return digest.hexdigest()
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds an exclusive flock on the file."""
+    try:
+        with path.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False

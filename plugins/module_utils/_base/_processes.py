@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import stat
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 from ._files import read_text
 
@@ -18,11 +17,11 @@ def boot_id() -> str:
     return (read_text(PROC / "sys/kernel/random/boot_id") or "").strip()
 
 
-@dataclass(frozen=True)
-class Process:
+class Process(NamedTuple):
     pid: int
     name: str
     parent: int
+    # Clock ticks since the boot.
     started: int
 
     def __str__(self) -> str:
@@ -32,8 +31,12 @@ class Process:
         """Unlike the PID, never that of another process."""
         return f"{boot_id()}/{self.pid}/{self.started}"
 
+    def read(self, file: str) -> str:
+        """One of its files under /proc, or nothing once it has ended."""
+        return read_text(f"{PROC}/{self.pid}/{file}") or ""
+
     def is_in_container(self, container_id: str) -> bool:
-        return container_id in (read_text(PROC / str(self.pid) / "cgroup") or "")
+        return container_id in self.read("cgroup")
 
     def holds_any(self, devices: set[int]) -> bool:
         """Compared by device number, since a container may know a node by another path."""
@@ -49,15 +52,19 @@ class Process:
 
 
 def living() -> Iterator[Process]:
-    for folder in PROC.iterdir():
-        text = read_text(folder / "stat") if folder.name.isdigit() else None
+    for pid in os.listdir(PROC):
+        text = read_text(f"{PROC}/{pid}/stat") if pid.isdigit() else None
         if not text:
             continue
         name, _separator, rest = text.partition("(")[2].rpartition(")")
         fields = rest.split()
         # A zombie with other threads is a process whose main thread alone has ended.
         if fields[0] != "Z" or int(fields[17]) > 1:
-            yield Process(int(folder.name), name, int(fields[1]), int(fields[19]))
+            yield Process(int(pid), name, int(fields[1]), int(fields[19]))
+
+
+def myself() -> Process:
+    return next(item for item in living() if item.pid == os.getpid())
 
 
 def with_descendants(roots: Sequence[Process], processes: Sequence[Process]) -> list[Process]:

@@ -2,10 +2,32 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Iterable
 
-_SECRET_NAME = r"[\w.-]*(?:pass|secret|token|credential|key|auth)[\w.-]*"
+# A word of a name. A secret's name may be run together, as in PGPASSWORD, but a tokenizer is no token.
+_SECRET_WORD = r".*(?:passw(?:or)?d|passphrase|secret|credential|authori[sz]ation).*|.*(?:pass|token|keys?|auth)"
+_SWITCHES = ("true", "false", "none", "null")
+
+
+def _is_secret(name: str, value: str) -> bool:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    # MAX_NEW_TOKENS is a count, and API_TOKENS is not.
+    named = any(re.fullmatch(_SECRET_WORD, word) or (word == "tokens" and not value[:1].isdigit()) for word in words)
+    return named and value.lower() not in _SWITCHES
+
+
+def secrets_in(env: dict[str, str]) -> set[str]:
+    return {value for name, value in env.items() if len(value) > 3 and _is_secret(name, value)}
+
+
+def _without_assignments(word: str) -> str:
+    """Cuts a word off at the first NAME= that introduces a secret."""
+    for name in re.finditer(r"(?<![\w.-])([\w.-]+)=(?=.)", word):
+        if _is_secret(name.group(1), word[name.end() :].rstrip(",;)")):
+            return f"{word[: name.end()]}[removed]"
+    return word
 
 
 def redact(text: str, known: Iterable[str]) -> str:
@@ -13,8 +35,15 @@ def redact(text: str, known: Iterable[str]) -> str:
         text = text.replace(secret, "[removed]")
     text = re.sub(r"(?<=://)[^/\s]+@", "[removed]@", text)
     text = re.sub(r"(?i)\b(bearer|basic) [\w.~+/=-]{8,}", r"\1 [removed]", text)
-    return re.sub(rf"(?i)(?<![\w.-])({_SECRET_NAME}=)[^\s\"]+", r"\1[removed]", text)
+    return re.sub(r'[^\s"]+', lambda word: _without_assignments(word[0]) if "=" in word[0] else word[0], text)
 
 
-def secrets_in(env: dict[str, str]) -> set[str]:
-    return {value for name, value in env.items() if len(value) > 3 and re.fullmatch(_SECRET_NAME, name.lower())}
+def redact_json(text: str, known: Iterable[str]) -> str:
+    """Redacts the strings of a JSON document, or of one on each line, so that it stays valid."""
+    secrets = list(known)
+    try:
+        json.loads(text)
+    except ValueError:
+        lines = text.splitlines(keepends=True)
+        return "".join(redact_json(line, secrets) for line in lines) if len(lines) > 1 else redact(text, secrets)
+    return re.sub(r'"(?:[^"\\]|\\.)*"', lambda string: json.dumps(redact(json.loads(string[0]), secrets)), text)

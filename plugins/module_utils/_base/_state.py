@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 from ._errors import Refusal
 from ._files import read_text, write_atomically
@@ -14,11 +15,23 @@ from ._files import read_text, write_atomically
 STATE_DIR = Path("/var/lib/metax-fleet")
 FORMAT = 1
 # The keys that code computes with. A file in which one has another type is damaged.
-TYPES: dict[str, Any] = {"expires": int, "previous": str, "rejected": list, "last": dict, "unfinished": dict}
+TYPES: dict[str, type] = {
+    "expires": int,
+    "previous": str,
+    "rejected": list,
+    "last": dict,
+    "installing": dict,
+    "unfinished": dict,
+    "unproven": str,
+    "verification": dict,
+    "workers": list,
+}
+# Its files are for root alone, and stay out of support bundles: a verify command may hold a token.
+PROOFS = "proofs"
 
 
 def load(name: str) -> dict[str, Any]:
-    path = STATE_DIR / f"{name}.json"
+    path = f"{STATE_DIR}/{name}.json"
     text = read_text(path)
     if text is None:
         return {}
@@ -34,11 +47,12 @@ def load(name: str) -> dict[str, Any]:
     return data
 
 
-def update(name: str, **values: Any) -> None:
+def update(name: str, **values: object) -> None:
     """Set some keys, drop those given as None, and keep the others."""
     data = {key: value for key, value in {**load(name), **values}.items() if value is not None}
     document = {"format": FORMAT, "data": data}
-    write_atomically(STATE_DIR / f"{name}.json", json.dumps(document, indent=2, sort_keys=True).encode() + b"\n")
+    content = json.dumps(document, indent=2, sort_keys=True).encode() + b"\n"
+    write_atomically(STATE_DIR / f"{name}.json", content, 0o600 if name.startswith(f"{PROOFS}/") else 0o644)
 
 
 def remove(name: str) -> None:
@@ -48,10 +62,12 @@ def remove(name: str) -> None:
 
 
 def names() -> list[str]:
-    paths = [
-        path for pattern in ("*.json", "containers/*.json", "jobs/*.json") for path in sorted(STATE_DIR.glob(pattern))
-    ]
-    return [str(path.relative_to(STATE_DIR).with_suffix("")) for path in paths]
+    found = []
+    for folder in ("", "containers/", "jobs/"):
+        with suppress(FileNotFoundError):
+            files = sorted(os.listdir(f"{STATE_DIR}/{folder}"))
+            found += [folder + file[: -len(".json")] for file in files if file.endswith(".json")]
+    return found
 
 
 def check_all() -> None:
@@ -63,11 +79,22 @@ def of_container(name: str) -> str:
     return f"containers/{name}"
 
 
+def of_proof(container_id: str) -> str:
+    return f"{PROOFS}/{container_id}"
+
+
 def now(offset: float = 0) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + offset))
 
 
-def audit(event: str, **details: Any) -> None:
+def audit(event: str, **details: str) -> None:
     STATE_DIR.mkdir(parents=True, exist_ok=True)
     with (STATE_DIR / "audit.log").open("a", encoding="utf-8") as log:
         log.write(json.dumps({"format": FORMAT, "when": now(), "event": event, **details}) + "\n")
+
+
+def audited() -> Iterator[dict[str, str]]:
+    """The audit log's entries, oldest first. A line that a power cut has torn is left out."""
+    for line in (read_text(STATE_DIR / "audit.log") or "").splitlines():
+        with suppress(ValueError, TypeError):
+            yield dict(json.loads(line))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 import statistics
-from typing import Any, Iterator
+from typing import Iterator, NamedTuple
 
-from .._base._errors import Refusal, tail
+from .._base._errors import Deferred, Refusal, tail
 from .._base._process import Completed
 from .._docker import _engine
-from .._docker._labels import gpus_of, is_our_container
+from .._docker._inspected import Container
 from .._gpu._findings import Finding, finding
-from .._safety import _gate
+from .._safety import _gate, _lease
 
 _RESULT = re.compile(r"^gpu (\d+) (started|wrong|tflops)(?: (\d+\.\d+))?$", re.MULTILINE)
 
@@ -43,30 +43,34 @@ def judge_all_reduce(done: Completed) -> Iterator[Finding]:
         yield finding("active_all_reduce_failed", f"the all-reduce across the GPUs failed: {_why(done)}")
 
 
-def run(options: dict[str, Any]) -> dict[str, Any]:
-    name = options["gate"]["container"]
-    result: dict[str, Any] = {"deferred": None, "tflops": [], "findings": []}
+class ActiveTest(NamedTuple):
+    gate: _gate.Policy
+    lease: _lease.Lease
+    program: str
+    timeout: int
+    least_share: float
 
-    def test(container_id: str, *part: str) -> Completed | None:
-        verdict = _gate.ask({**options["gate"], "gpus": gpus_of(container or {})})
-        if not verdict.passes:
-            result["deferred"] = str(verdict)
-            return None
-        return _engine.execute(container_id, ["python", "-u", "-c", options["program"], *part], options["timeout"])
 
+def _run_part(test: ActiveTest, container: Container, *part: str) -> Completed:
+    _gate.require(test.gate, _gate.Purpose.TEST, _gate.scope_of(container))
+    return _engine.execute(container.id, ["python", "-u", "-c", test.program, *part], test.timeout)
+
+
+def run(test: ActiveTest) -> dict[str, object]:
+    name, deferred = test.gate.scope.container, None
+    speeds: dict[int, float] = {}
+    findings: list[Finding] = []
     try:
-        container = _engine.container(name)
-        if not container or not container["State"]["Running"] or not is_our_container(container, name):
-            raise Refusal(f"no container {name} of ours is running", "")
-        computed = test(container["Id"], "compute")
-        speeds, result["findings"] = judge_compute(computed, options["least_share"]) if computed else ({}, [])
-        result["tflops"] = [speeds[index] for index in sorted(speeds)]
-        reduced = (
-            test(container["Id"], "all-reduce", str(len(speeds)))
-            if computed and computed.ok and len(speeds) > 1
-            else None
-        )
-        result["findings"] += judge_all_reduce(reduced) if reduced else []
-    except Refusal as refusal:
-        result["findings"].append(finding("active_not_run", f"the active test could not run: {refusal.cause}"))
-    return result
+        with _lease.held(test.lease, "the active test"):
+            container = _engine.container(name)
+            if not container or not container.running or not container.is_ours_as(name):
+                raise Refusal(f"no container {name} of ours is running", "Run site.yml.")
+            computed = _run_part(test, container, "compute")
+            speeds, findings = judge_compute(computed, test.least_share)
+            if computed.ok and len(speeds) > 1:
+                findings += judge_all_reduce(_run_part(test, container, "all-reduce", str(len(speeds))))
+    except Deferred as reason:
+        deferred = str(reason)
+    except (Refusal, OSError) as error:
+        findings.append(finding("active_not_run", f"the active test could not run: {getattr(error, 'cause', error)}"))
+    return {"deferred": deferred, "tflops": [speeds[index] for index in sorted(speeds)], "findings": findings}

@@ -3,23 +3,12 @@
 from __future__ import annotations
 
 import time
-from typing import Any, Dict
+from contextlib import suppress
 
-from .._base import _processes
 from .._base._errors import Refusal
 from .._docker import _engine
-from .._docker._labels import CONTAINER, RELEASE, is_our_container, labels_of
+from .._docker._inspected import Container
 from .._safety import _gate
-
-Container = Dict[str, Any]
-
-
-def name_of(container: Container) -> str:
-    return str(container["Name"].lstrip("/"))
-
-
-def release_of(container: Container) -> str:
-    return labels_of(container).get(RELEASE, "")
 
 
 def foreign(name: str) -> Refusal:
@@ -31,28 +20,32 @@ def foreign(name: str) -> Refusal:
 
 def ours(name_or_id: str | None, name: str) -> Container | None:
     container = _engine.container(name_or_id) if name_or_id else None
-    if container and not is_our_container(container, name):
-        raise foreign(name_of(container))
+    if container and not container.is_ours_as(name):
+        raise foreign(container.name)
     return container
+
+
+def refreshed(container: Container) -> Container:
+    return Container(_engine.call("GET", f"/containers/{container.id}/json"))
 
 
 def start(container: Container) -> Container:
     try:
-        _engine.call("POST", f"/containers/{container['Id']}/start", timeout=300)
+        _engine.call("POST", f"/containers/{container.id}/start", timeout=300)
     except _engine.EngineError as error:
         remedy = "Check the swift_container_* settings that Docker names."
         raise Refusal(f"The container does not start. {error.cause}", remedy) from error
-    return _engine.container(container["Id"]) or container
+    return refreshed(container)
 
 
 def stop(container: Container) -> None:
-    _engine.call("POST", f"/containers/{container['Id']}/stop", t=10)
+    _engine.call("POST", f"/containers/{container.id}/stop", t=10)
 
 
 def stop_when_idle(container: Container, seconds: float) -> bool:
     """False if something still runs in it after that time; it is then left running."""
     deadline = time.monotonic() + seconds
-    while _gate.container_work(container["Id"], list(_processes.living())):
+    while _gate.work_in(container.id):
         if time.monotonic() > deadline:
             return False
         time.sleep(0.5)
@@ -60,16 +53,37 @@ def stop_when_idle(container: Container, seconds: float) -> bool:
     return True
 
 
+def thaw(container: Container) -> None:
+    if refreshed(container).paused:
+        _engine.call("POST", f"/containers/{container.id}/unpause")
+
+
+def stop_if_idle(container: Container) -> bool:
+    """Stops a container that users know by name. It is paused for the last look, so no job can start in between."""
+    if _gate.work_in(container.id):
+        return False
+    # An engine that cannot pause leaves the moment between the look and the stop open.
+    with suppress(_engine.EngineError):
+        _engine.call("POST", f"/containers/{container.id}/pause")
+    try:
+        idle = not _gate.work_in(container.id)
+        if idle:
+            stop(container)
+        return idle
+    finally:
+        thaw(container)
+
+
 def rename(container: Container, name: str) -> None:
-    if name_of(_engine.call("GET", f"/containers/{container['Id']}/json")) != name:
-        _engine.call("POST", f"/containers/{container['Id']}/rename", name=name)
+    if refreshed(container).name != name:
+        _engine.call("POST", f"/containers/{container.id}/rename", name=name)
 
 
 def retired_name(container: Container) -> str:
-    return f"{labels_of(container)[CONTAINER]}-{release_of(container)}-{container['Id'][:6]}"
+    return f"{container.family}-{container.release}-{container.id[:6]}"
 
 
 def drop_if_unused(candidate: Container | None) -> None:
     """A container that never started holds no files. Two operators at once can leave one behind."""
-    if candidate and candidate["State"]["Status"] == "created":
-        _engine.call("DELETE", f"/containers/{candidate['Id']}")
+    if candidate and candidate.never_started:
+        _engine.call("DELETE", f"/containers/{candidate.id}")

@@ -2,65 +2,119 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
 from .._base import _state
 from .._base._errors import Deferred, Refusal
-from .._docker._labels import gpus_of, serves
-from .._safety import _gate
-from .._safety._operation import Result, result
-from . import _compose, _containers, _verify
-from ._containers import Container
+from .._base._outcome import Outcome, Result
+from .._docker._inspected import Container
+from .._gpu import _health
+from .._safety import _frame, _gate, _journal, _servers
+from .._safety._drain import Hooks
+from .._safety._gate import Purpose
+from . import _compose, _containers, _verification, _verify
+from ._verification import Verification
 
 
-def gate_for(container: Container, params: dict[str, Any]) -> dict[str, Any]:
-    return {**params["gate"], "container": _containers.name_of(container), "gpus": gpus_of(container)}
+@dataclass(frozen=True)
+class Order:
+    """What every operation on a container is given."""
+
+    name: str
+    verify: Verification
+    gate: _gate.Policy
+    # Only a launch may lack it, and then hands no node back.
+    health: _health.Standard | None
 
 
-def start(container: Container, params: dict[str, Any]) -> Container:
-    url = params["verify"]["ready_url"]
-    if serves(container) and not container["State"]["Running"]:
-        # Unlike the idle process, a server takes its GPUs at once.
-        _gate.require(gate_for(container, params), command=[])
-        if url and _verify.is_ready(url):
-            raise Refusal(f"Something else already answers {url}", "Give the server a port of its own.")
-    return _containers.start(container)
+def rejected_releases(name: str) -> list[str]:
+    return list(_state.load(_state.of_container(name)).get("rejected", []))
 
 
-def verify(container: Container, params: dict[str, Any]) -> _gate.Verdict:
+def clear_start(container: Container, check: Verification, gate: _gate.Policy) -> None:
+    """Raises where a server must not be started. Unlike the idle process, it takes its GPUs and its port at once."""
+    if container.serves and not container.running:
+        _gate.require(gate, Purpose.STEP, _gate.scope_of(container))
+        if check.ready_url and _verify.is_ready(check.ready_url):
+            raise Refusal(f"Something else already answers {check.ready_url}", "Give the server a port of its own.")
+
+
+def bring_up(container: Container, check: Verification) -> Container:
+    """Starts a container unless it runs, and waits for its server."""
+    container = _containers.refreshed(container)
+    was_running = container.running
+    container = container if container.paused else _containers.start(container)
+    if container.serves and check.ready_url:
+        _verify.check_readiness(container, check.ready_url, check.ready_timeout)
+        # One that ran before may have been given a job by now.
+        if not was_running:
+            _servers.record_workers(container)
+    return container
+
+
+def _test(container: Container, check: Verification, gate: _gate.Policy, purpose: Purpose) -> _gate.Verdict:
     """The tests on the GPUs are left out unless the verdict passes."""
-    check = params["verify"]
-    if serves(container) and check["ready_url"]:
-        _verify.check_readiness(container, check)
     _verify.check_surroundings(container, check)
-    verdict = _gate.ask(gate_for(container, params))
+    verdict = _gate.ask(gate, purpose, _gate.scope_of(container))
     if verdict.passes:
-        for command in filter(None, (check["command"], check["smoke"])):
+        for command in filter(None, (check.command, check.smoke)):
             _verify.check_computation(container, check, command)
-        _state.update(_state.of_container(params["name"]), verified=_verify.receipt(container, check))
     return verdict
 
 
-def launch(params: dict[str, Any]) -> Result:
+def prove(container: Container, check: Verification, gate: _gate.Policy) -> None:
+    """Starts and verifies a container within disruptive work. A busy node defers it."""
+    container = bring_up(container, check)
+    verdict = _test(container, check, gate, Purpose.STEP)
+    if not verdict.passes:
+        raise Deferred(str(verdict))
+    _verification.mark_verified(container, check)
+
+
+def require_health(order: Order, when: str) -> None:
+    trouble = _health.obstacle(order.health) if order.health else "health was not examined"
+    if trouble:
+        raise Refusal(f"{when} {trouble}", "Run playbooks/health.yml.")
+
+
+def _hand_back(order: Order, hooks: Hooks, done: Result) -> Result:
+    def prove_health() -> Result:
+        doubt = _frame.prove(_journal.of_container(order.name), lambda: require_health(order, "After the launch"))
+        return done.also(str(doubt))._replace(outcome=Outcome.FAILED) if doubt else done._replace(changed=True)
+
+    return _frame.turn(hooks, prove_health, "recovered")
+
+
+def launch(order: Order, candidate: str, hooks: Hooks | None) -> Result:
     """A new container gets its name only once it has passed, so nobody starts a job in one that is then stopped."""
-    name = params["name"]
-    if _state.load(_state.of_container(name)).get("unfinished") or _state.load("driver").get("unfinished"):
-        raise Deferred("other work on the node is unfinished")
+    name = order.name
+    _gate.require_no_other_operation(order.gate, Purpose.LAUNCH)
     named = _containers.ours(name, name)
-    container = named or _containers.ours(params["candidate"], name)
+    container = named or _containers.ours(candidate, name)
     if container is None:
         raise Refusal(f"Neither {name} nor its candidate exists", "Run the swift_container role from its start.")
-    was_running = container["State"]["Running"]
-    container = start(container, params)
+    # After a rollback the inventory still describes the rejected release.
+    rolled_back = candidate in (f"{name}-{item}" for item in rejected_releases(name) if item != container.release)
+    check = _verification.own(container, order.verify) if rolled_back else order.verify
+    changed = not (named and named.running)
+    clear_start(container, check, order.gate)
     try:
-        verdict = verify(container, params)
+        container = bring_up(container, check)
+        verdict = _test(container, check, order.gate, Purpose.LAUNCH)
     except Refusal:
         if not named:
             _containers.stop_when_idle(container, 5)
         raise
-    _containers.rename(container, name)
-    _compose.write(name, container)
-    runs, changed = f"{name} runs {container['Config']['Image']}", not (named and was_running)
+    if not rolled_back:
+        _verification.record(container, check)
     if verdict.passes:
-        return result("passed", f"{runs}, verified", changed)
-    return result("unverified", f"{runs}, not tested on the GPUs; {verdict}", changed)
+        _verification.mark_verified(container, order.verify)
+    _containers.rename(container, name)
+    _compose.write(name, container.inspected)
+    runs = f"{name} runs {container.image}"
+    if not verdict.passes:
+        return Result(Outcome.UNVERIFIED, f"{runs}, not tested on the GPUs; {verdict}", changed)
+    done = Result(Outcome.PASSED, f"{runs}, verified", changed)
+    if hooks and order.health and _journal.of_container(name).doubt:
+        return _hand_back(order, hooks, done)
+    return done

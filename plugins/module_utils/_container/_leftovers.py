@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Sequence
 
 from .._base import _state
 from .._docker import _engine
-from .._docker._labels import CONTAINER, PREFIX, RECIPE, RELEASE, is_our_container, is_our_image, labels_of
-from ._containers import name_of, release_of
+from .._docker._inspected import Container
+from .._docker._labels import PREFIX, RECIPE, RELEASE, is_our_image, labels_of
+from .._safety import _journal
 
 SLOW = 1800  # Docker walks every file to tell a size.
 DELETED = 2
@@ -24,7 +25,17 @@ OUR_CACHE = re.compile(
 )
 
 
-@dataclass
+@dataclass(frozen=True)
+class Choice:
+    """What the operator wants kept, and what may go."""
+
+    wanted: Sequence[str]
+    named: Sequence[str]
+    cache_days: float
+    everything: bool
+
+
+@dataclass(frozen=True)
 class Item:
     kind: str
     name: str
@@ -45,42 +56,40 @@ def written_files(changes: Iterable[dict[str, Any]], mounts: Iterable[str]) -> l
     return sorted(path for path in leaves if path not in on_the_way and not SCRATCH.search(path))
 
 
-def _files_of(container: dict[str, Any]) -> list[str]:
-    changes = _engine.call("GET", f"/containers/{container['Id']}/changes", timeout=SLOW) or []
-    mounts = [mount["Destination"] for mount in container["Mounts"]]
-    return written_files(changes, [*mounts, container["Config"]["WorkingDir"]])
+def _files_of(container: Container) -> list[str]:
+    changes = _engine.call("GET", f"/containers/{container.id}/changes", timeout=SLOW) or []
+    return written_files(changes, [*container.volumes, container.inspected["Config"]["WorkingDir"]])
 
 
-def _our_containers() -> Iterator[dict[str, Any]]:
+def _our_containers() -> Iterator[Container]:
     for entry in _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [RELEASE]})):
-        found = _engine.call("GET", f"/containers/{entry['Id']}/json", timeout=SLOW, size=1)
-        if is_our_container(found, labels_of(found).get(CONTAINER, "")):
+        found = Container(_engine.call("GET", f"/containers/{entry['Id']}/json", timeout=SLOW, size=1))
+        if found.is_ours:
             yield found
 
 
-def role_of(container: dict[str, Any], record: dict[str, Any], current: dict[str, Any] | None) -> str:
+def role_of(container: Container, current: Container | None) -> str:
     """What a container is to the name that it was made for; empty if it is merely old."""
-    if current and container["Id"] == current["Id"]:
+    record = _state.load(_state.of_container(container.family))
+    if current and container.id == current.id:
         return "current"
-    if container["Id"] in (record.get("previous"), *record.get("unfinished", {}).values()):
+    if container.id in (record.get("previous"), *_journal.of_container(container.family).entries.values()):
         return "previous"
-    if container["State"]["Running"]:
+    if container.running:
         return "running"
-    waiting = name_of(container) == f"{labels_of(container)[CONTAINER]}-{release_of(container)}"
-    newer = not current or container["Created"][:19] >= current["Created"][:19]
-    return "staged" if waiting and newer and release_of(container) not in record.get("rejected", []) else ""
+    waiting = container.name == f"{container.family}-{container.release}"
+    newer = not current or container.created_at[:19] >= current.created_at[:19]
+    return "staged" if waiting and newer and container.release not in record.get("rejected", []) else ""
 
 
-def _containers(found: list[dict[str, Any]], options: dict[str, Any]) -> Iterator[Item]:
-    by_name = {name_of(container): container for container in found}
+def _containers(found: list[Container], choice: Choice) -> Iterator[Item]:
+    by_name = {container.name: container for container in found}
     for name, container in by_name.items():
-        family = labels_of(container)[CONTAINER]
-        record = _state.load(_state.of_container(family))
-        kept = "" if options["everything"] else role_of(container, record, by_name.get(family))
-        files = [] if kept or name in options["named"] else _files_of(container)
+        kept = "" if choice.everything else role_of(container, by_name.get(container.family))
+        files = [] if kept or name in choice.named else _files_of(container)
         if files:
             kept = f"has files: {', '.join(files[:3])}" + f" and {len(files) - 3} more" * (len(files) > 3)
-        yield Item("container", name, container["Id"], container.get("SizeRw") or 0, kept)
+        yield Item("container", name, container.id, container.inspected.get("SizeRw") or 0, kept)
 
 
 def _arrival(image: dict[str, Any]) -> str:
@@ -94,29 +103,29 @@ def _has_strange_tag(image: dict[str, Any]) -> bool:
     return not all(tag.endswith(own) for tag in image["RepoTags"])
 
 
-def _images(going: set[str], options: dict[str, Any]) -> Iterator[Item]:
+def _images(going: set[str], choice: Choice) -> Iterator[Item]:
     used = {entry["ImageID"] for entry in _engine.call("GET", "/containers/json", all=1) if entry["Id"] not in going}
     listed = _engine.call("GET", "/images/json", filters=json.dumps({"label": [RECIPE]}))
     images = [_engine.call("GET", f"/images/{identity}/json") for identity in sorted({item["Id"] for item in listed})]
     images = [image for image in images if is_our_image(image)]
-    wanted = [image for image in images if set(image["RepoTags"]) & set(options["wanted"])]
+    wanted = [image for image in images if set(image["RepoTags"]) & set(choice.wanted)]
     # An image may have been staged with other variables than this run has.
     newest = max((_arrival(image) for image in images if image["Id"] in used or image in wanted), default="")
     for image in images:
         reasons = {
             "in use": image["Id"] in used,
             "has a tag of yours": _has_strange_tag(image),
-            "staged": not options["everything"] and (image in wanted or _arrival(image) >= newest),
+            "staged": not choice.everything and (image in wanted or _arrival(image) >= newest),
         }
         name = min((tag for tag in image["RepoTags"] if tag.endswith(f"-{labels_of(image)[RECIPE]}")), key=len)
         kept = next((reason for reason in reasons if reasons[reason]), "")
         yield Item("image", name, image["Id"], image["Size"], kept, image["RepoTags"])
 
 
-def _cache(options: dict[str, Any]) -> Iterator[Item]:
+def _cache(choice: Choice) -> Iterator[Item]:
     records = _engine.call("GET", "/system/df", timeout=SLOW, type="build-cache").get("BuildCache") or []
     ours = [record for record in records if OUR_CACHE.search(record.get("Description") or "") and not record["InUse"]]
-    cutoff = _state.now(-86400 * options["cache_days"])
+    cutoff = _state.now(-86400 * choice.cache_days)
     for kept in ("", "recent"):
         part = [record for record in ours if ((record.get("LastUsedAt") or "")[:19] > cutoff[:19]) == bool(kept)]
         if part:
@@ -124,8 +133,8 @@ def _cache(options: dict[str, Any]) -> Iterator[Item]:
             yield Item("build cache", f"{len(part)} records", "", size, kept, [record["ID"] for record in part])
 
 
-def survey(options: dict[str, Any]) -> list[Item]:
+def survey(choice: Choice) -> list[Item]:
     if not _engine.is_present():
         return []
-    containers = list(_containers(list(_our_containers()), options))
-    return [*containers, *_images({item.id for item in containers if not item.kept}, options), *_cache(options)]
+    containers = list(_containers(list(_our_containers()), choice))
+    return [*containers, *_images({item.id for item in containers if not item.kept}, choice), *_cache(choice)]

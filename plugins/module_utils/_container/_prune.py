@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import shutil
-from typing import Any
 
 from .._base import _state
 from .._base._errors import Refusal
+from .._base._outcome import Outcome, Result
 from .._docker import _engine
 from .._image import _access
 from .._safety import _gate
-from .._safety._operation import Result, result
+from .._safety._gate import Policy, Purpose, Scope
 from . import _containers, _leftovers
-from ._leftovers import SLOW, Item
+from ._leftovers import SLOW, Choice, Item
 
 
 def describe(item: Item) -> str:
@@ -25,6 +25,7 @@ def _remove(item: Item) -> None:
     """Never with force, so Docker itself refuses whatever has come into use meanwhile."""
     if item.kind == "container":
         _engine.call("DELETE", f"/containers/{item.id}", timeout=SLOW)
+        _state.remove(_state.of_proof(item.id))
     elif item.kind == "image":
         for tag in item.tags:
             _engine.call("DELETE", f"/images/{tag}", timeout=SLOW)
@@ -33,41 +34,50 @@ def _remove(item: Item) -> None:
         _engine.call("POST", "/build/prune", timeout=SLOW, all=1, filters=json.dumps({"id": ["|".join(item.tags)]}))
 
 
-def _stop_all(items: list[Item], gate: dict[str, Any]) -> None:
+def _stop_all(items: list[Item], gate: Policy) -> None:
     containers = [item for item in items if item.kind == "container"]
     for item in containers:
         if item.kept:
             remedy = "Nothing was removed. Copy them out with 'docker cp', then name it in metax_prune_containers."
             raise Refusal(f"The container {item.name} {item.kept}", remedy)
     for item in containers:
-        _gate.require(gate, container=item.name, command=[])
+        _gate.require(gate, Purpose.STEP, Scope(item.name))
     for item in containers:
-        _gate.require(gate, container=item.name, command=[])
-        _containers.stop({"Id": item.id})
+        _gate.require(gate, Purpose.STEP, Scope(item.name))
+        container = _engine.container(item.id)
+        if container:
+            _containers.stop(container)
 
 
 def _forget() -> None:
     """The hold, the audit log and what is known of the host stay."""
     for name in set(_state.names()) - {"hold", "lock", "driver", "docker", "repositories"}:
         _state.remove(name)
-    for folder in ("builds", "compose"):
+    for folder in ("builds", "compose", _state.PROOFS):
         shutil.rmtree(_state.STATE_DIR / folder, ignore_errors=True)
     for certificate in _access.CERTS.glob(f"*/{_access.CA_NAME}"):
         certificate.unlink()
 
 
-def prune(params: dict[str, Any]) -> Result:
-    _gate.require(params["gate"])
-    items = _leftovers.survey(params)
-    if params["everything"]:
-        _stop_all(items, params["gate"])
+def preview(choice: Choice) -> Result:
+    items = _leftovers.survey(choice)
+    going = sum(not item.kept for item in items)
+    said = f"would remove {going} of {len(items)} items"
+    return Result(Outcome.PLANNED, said, going > 0, [describe(item) for item in items])
+
+
+def prune(choice: Choice, gate: Policy) -> Result:
+    _gate.require(gate, Purpose.PRUNE)
+    items = _leftovers.survey(choice)
+    if choice.everything:
+        _stop_all(items, gate)
         # A file may have been written since the first look.
-        items = _leftovers.survey(params)
+        items = _leftovers.survey(choice)
     going = [item for item in items if not item.kept]
     for item in going:
         _remove(item)
-    if params["everything"]:
+    if choice.everything:
         _forget()
     said = f"removed {len(going)} of {len(items)} items"
-    said += "; take the node out of the inventory" * params["everything"]
-    return result("passed", said, bool(going), details=[describe(item) for item in items])
+    said += "; take the node out of the inventory" * choice.everything
+    return Result(Outcome.PASSED, said, bool(going), [describe(item) for item in items])

@@ -2,59 +2,39 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import time
 import urllib.request
 from http.client import HTTPException
-from typing import Any
+from typing import Sequence
 
 from .._base._errors import Refusal, tail
 from .._docker import _engine
-from .._docker._labels import gpus_of
+from .._docker._inspected import Container
 from .._gpu import _hardware
+from . import _containers
+from ._verification import Verification
 
-ARGUMENT = {
-    "type": "dict",
-    "required": True,
-    "options": {
-        "command": {"type": "list", "elements": "str", "required": True},
-        "timeout": {"type": "int", "required": True},
-        "gpus": {"type": "int", "required": True},
-        "visible_gpus": {"type": "int", "required": True},
-        "smoke": {"type": "list", "elements": "str", "default": []},
-        "ready_url": {"type": "str"},
-        "ready_timeout": {"type": "int", "default": 900},
-        "shm_bytes": {"type": "int", "required": True},
-    },
-}
 LOOK_AROUND = (
     'stat -f -c "%b %S" /dev/shm; for node in /dev/mxcd /dev/dri/*; do [ -c "$node" ] && echo "$node"; done; :'
 )
 
 
-def receipt(container: dict[str, Any], check: dict[str, Any]) -> str:
-    """Names one verification of one start of one container, so that a restart or a new check asks for another."""
-    facts = [container["Id"], container["State"]["StartedAt"], check["command"] + check["smoke"], check["gpus"]]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
-
-
-def check_surroundings(container: dict[str, Any], check: dict[str, Any]) -> None:
+def check_surroundings(container: Container, check: Verification) -> None:
     """Opens no GPU, so it is safe beside a job."""
-    done = _engine.execute(container["Id"], ["sh", "-c", LOOK_AROUND], 30)
+    done = _engine.execute(container.id, ["sh", "-c", LOOK_AROUND], 30)
     words = done.stdout.split()
     if not done.ok or len(words) < 2 or not "".join(words[:2]).isdigit():
         cause = f"The container cannot be examined: {tail(done.output, 1) or done.trouble}"
         raise Refusal(cause, "Use an image that has sh, stat and timeout.")
     size = int(words[0]) * int(words[1])
-    if size < check["shm_bytes"]:
-        cause = f"/dev/shm in the container has {size >> 20} MiB, not {check['shm_bytes'] >> 20}"
+    if size < check.shm_bytes:
+        cause = f"/dev/shm in the container has {size >> 20} MiB, not {check.shm_bytes >> 20}"
         raise Refusal(cause, "Under host IPC that is the host's /dev/shm: run the docker_host role.")
     on_host = {str(node) for node in _hardware.device_nodes() if node.name.startswith("renderD")}
     count = len(on_host.intersection(words)) if "/dev/mxcd" in words else 0
-    own = len(gpus_of(container))
-    if count < (own or check["gpus"]) or count > (own or count):
-        cause = f"The container sees {count} of {own or check['gpus']} GPUs"
+    own = len(container.gpus)
+    if count < (own or check.gpus) or count > (own or count):
+        cause = f"The container sees {count} of {own or check.gpus} GPUs"
         raise Refusal(cause, "Run mx-smi on the node and check metax_expected_gpus.")
 
 
@@ -66,23 +46,23 @@ def is_ready(url: str) -> bool:
         return False
 
 
-def check_readiness(container: dict[str, Any], check: dict[str, Any]) -> None:
-    deadline = time.monotonic() + check["ready_timeout"]
-    while not is_ready(check["ready_url"]):
-        state = _engine.call("GET", f"/containers/{container['Id']}/json")["State"]
-        ended = not state["Running"] or state["Restarting"] or state["StartedAt"] != container["State"]["StartedAt"]
+def check_readiness(container: Container, url: str, timeout: int) -> None:
+    deadline = time.monotonic() + timeout
+    while not is_ready(url):
+        now = _containers.refreshed(container)
+        ended = not now.running or now.restarting or now.started_at != container.started_at
         if ended or time.monotonic() > deadline:
-            why = "has ended" if ended else f"did not answer {check['ready_url']} within {check['ready_timeout']} s"
-            raise Refusal(f"The server {why}", f"Read 'docker logs {container['Id'][:12]}'.")
-        time.sleep(1)
+            why = "has ended" if ended else f"did not answer {url} within {timeout} s"
+            raise Refusal(f"The server {why}", f"Read 'docker logs {container.id[:12]}'.")
+        time.sleep(0.25)
 
 
-def check_computation(container: dict[str, Any], check: dict[str, Any], command: list[str]) -> None:
-    visible = min(check["visible_gpus"], len(gpus_of(container)) or check["visible_gpus"])
-    done = _engine.execute(container["Id"], command, check["timeout"], {"METAX_EXPECTED_GPUS": str(visible)})
+def check_computation(container: Container, check: Verification, command: Sequence[str]) -> None:
+    visible = min(check.visible_gpus, len(container.gpus) or check.visible_gpus)
+    done = _engine.execute(container.id, command, check.timeout, {"METAX_EXPECTED_GPUS": str(visible)})
     if done.trouble:
         raise Refusal(
-            f"The GPU test in the container did not end within {check['timeout']} s",
+            f"The GPU test in the container did not end within {check.timeout} s",
             "Read the node's kernel log for driver errors, or raise swift_container_verify_timeout.",
             tail(done.output),
         )

@@ -40,7 +40,7 @@ def load() -> dict[str, Any]:
     return config
 
 
-def differing_keys(current: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+def differing_keys(current: dict[str, object], wanted: dict[str, object]) -> list[str]:
     return [key for key, value in wanted.items() if merged(current.get(key), value) != current.get(key)]
 
 
@@ -52,7 +52,7 @@ def daemon() -> Process | None:
 
 def keys_set_by_flags(keys: list[str], process: Process | None) -> list[str]:
     """dockerd refuses to start when a setting is both a flag and in the file."""
-    words = (read_text(f"/proc/{process.pid}/cmdline") or "").split("\0") if process else []
+    words = process.read("cmdline").split("\0") if process else []
     flags = {word.partition("=")[0] for word in words}
     return [key for key in keys if f"--{FLAG_NAMES.get(key, key)}" in flags]
 
@@ -74,7 +74,7 @@ def _validate(content: bytes) -> None:
         raise Refusal(f"dockerd rejects the settings: {tail(done.output, 1)}", "Correct docker_host_daemon_options.")
 
 
-def apply(wanted: dict[str, Any]) -> dict[str, Any]:
+def apply(wanted: dict[str, object]) -> dict[str, object]:
     current = load()
     keys = differing_keys(current, wanted)
     if not keys:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import http.client
 import json
 import os
+import re
 import socket
 import struct
-from typing import Any, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Dict, Iterator, Mapping, Sequence, Union
 from urllib.parse import quote, urlencode
 
 from .._base._errors import Refusal
 from .._base._process import OUTPUT_LIMIT, Completed
+from ._inspected import Container
 
 TIMEOUT = 60
 
@@ -22,38 +24,70 @@ class EngineError(Refusal):
         self.status = status
 
 
+# The answers to GET requests, by their target.
+Memory = Dict[str, Union[bytes, EngineError]]
+_memories: list[Memory | None] = [None]
+
+
 def socket_path() -> str:
     host = os.environ.get("DOCKER_HOST", "")
     return host[len("unix://") :] if host.startswith("unix://") else "/var/run/docker.sock"
 
 
-class _Connection(http.client.HTTPConnection):
-    def connect(self) -> None:
-        self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.settimeout(self.timeout)
-        self.sock.connect(socket_path())
+def _exchange(method: str, target: str, body: bytes, timeout: float, headers: Mapping[str, str]) -> tuple[int, bytes]:
+    """One request in HTTP/1.0, whose answer ends with the connection. Importing http.client costs more than a probe."""
+    fields = {"Host": "localhost", "Content-Type": "application/json", "Content-Length": len(body), **headers}
+    head = f"{method} {target} HTTP/1.0\r\n" + "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(timeout)
+        connection.connect(socket_path())
+        connection.sendall(head.encode() + b"\r\n" + body)
+        with connection.makefile("rb") as stream:
+            answer = stream.read(16 * OUTPUT_LIMIT)
+    preamble, separator, data = answer.partition(b"\r\n\r\n")
+    status = re.match(rb"HTTP/1\.[01] (\d{3})", preamble)
+    length = re.search(rb"(?im)^content-length: *(\d+)", preamble)
+    if not status or not separator or (length and len(data) < int(length.group(1))):
+        raise ConnectionError("the answer broke off")
+    return int(status.group(1)), data
 
 
 def _request(
-    method: str, path: str, body: object = None, timeout: float = TIMEOUT, headers: Mapping[str, str] | None = None
+    method: str, target: str, body: object = None, timeout: float = TIMEOUT, headers: Mapping[str, str] | None = None
 ) -> bytes:
-    connection = _Connection("localhost", timeout=timeout)
+    payload = b"" if body is None else json.dumps(body).encode()
     try:
-        payload = None if body is None else json.dumps(body)
-        connection.request(method, path, payload, {"Content-Type": "application/json", **(headers or {})})
-        response = connection.getresponse()
-        data = response.read(16 * OUTPUT_LIMIT)
-    except (OSError, http.client.HTTPException) as error:
+        status, data = _exchange(method, target, payload, timeout, headers or {})
+    except OSError as error:
         raise EngineError(f"Docker does not answer on {socket_path()} ({error})") from error
-    finally:
-        connection.close()
-    if response.status >= 400:
-        try:
+    if status >= 400:
+        message = data.decode("utf-8", "replace")
+        with suppress(ValueError, KeyError, TypeError):
             message = json.loads(data)["message"]
-        except (ValueError, KeyError):
-            message = data.decode("utf-8", "replace")
-        raise EngineError(f"Docker refused: {message}", response.status)
+        raise EngineError(f"Docker refused: {message}", status)
     return data
+
+
+@contextmanager
+def remembering(memory: Memory | None) -> Iterator[None]:
+    """Asks Docker for each thing once. It is only for looks after which nothing is changed."""
+    _memories.append(memory)
+    try:
+        yield
+    finally:
+        _memories.pop()
+
+
+def _recall(memory: Memory, target: str, timeout: float) -> bytes:
+    if target not in memory:
+        try:
+            memory[target] = _request("GET", target, timeout=timeout)
+        except EngineError as error:
+            memory[target] = error
+    answer = memory[target]
+    if isinstance(answer, EngineError):
+        raise answer
+    return answer
 
 
 def call(
@@ -64,8 +98,13 @@ def call(
     headers: Mapping[str, str] | None = None,
     **query: object,
 ) -> Any:
-    data = _request(method, quote(path) + (f"?{urlencode(query)}" if query else ""), body, timeout, headers)
-    return json.loads(data) if data else None
+    target = quote(path) + (f"?{urlencode(query)}" if query else "")
+    memory = _memories[-1] if method == "GET" and not headers else None
+    data = _request(method, target, body, timeout, headers) if memory is None else _recall(memory, target, timeout)
+    try:
+        return json.loads(data) if data else None
+    except ValueError as error:
+        raise EngineError(f"Docker's answer about {path} broke off") from error
 
 
 def _inspect(path: str) -> dict[str, Any] | None:
@@ -86,10 +125,10 @@ def image(reference: str) -> dict[str, Any] | None:
     return _inspect(f"/images/{reference}/json")
 
 
-def container(name: str) -> dict[str, Any] | None:
+def container(name: str) -> Container | None:
     found = _inspect(f"/containers/{name}/json")
     # Docker also takes a name for the start of an ID.
-    return found if found and name in (found["Name"].lstrip("/"), found["Id"]) else None
+    return Container(found) if found and name in (found["Name"].lstrip("/"), found["Id"]) else None
 
 
 def execute(container_id: str, argv: Sequence[str], timeout: int, env: Mapping[str, str] | None = None) -> Completed:

@@ -8,7 +8,7 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any, Iterable, NamedTuple
 
 from .._base._errors import Refusal
 from . import _daemon_config, _engine
@@ -20,6 +20,12 @@ ROOM = {
     "options": {"needed": {"type": "int"}, "keep_free": {"type": "int", "required": True}},
 }
 MIB = 2**20
+
+
+class Room(NamedTuple):
+    # The bytes that an image takes, or None to estimate them.
+    needed: int | None
+    keep_free: int
 
 
 def describe(reference: str) -> dict[str, Any] | None:

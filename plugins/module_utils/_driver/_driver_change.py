@@ -1,211 +1,220 @@
-"""Changes a node's driver, its parameters or its running Docker. A journal carries the work over reboots and kills."""
+"""Changes a node's driver, its parameters or its running Docker. Work that is cut off goes on at the next call."""
 
 from __future__ import annotations
 
-import time
 from contextlib import suppress
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Mapping
 
-from .._base import _processes, _state
-from .._base._errors import Deferred, Refusal, tail
+from .._base._errors import Deferred, Refusal
 from .._base._files import read_text
-from .._base._process import run
+from .._base._outcome import Outcome, Result
 from .._base._versions import is_release
-from .._container import _containers, _launch
+from .._container import _containers, _launch, _verification
 from .._docker import _daemon_config
 from .._gpu import _hardware, _health
-from .._safety import _operation
-from .._safety._operation import Result, Reverted, result
+from .._safety import _frame, _gate, _journal, _reboot
+from .._safety._drain import Hooks
+from .._safety._frame import NoWayBack
+from .._safety._gate import Purpose
 from . import _driver_store, _kernel_module, _neighbours
+from ._driver_store import Driver
+from ._neighbours import Neighbours
 
 
-def _journal(**changes: Any) -> dict[str, Any]:
-    journal = {**_state.load("driver").get("unfinished", {}), **changes}
-    if changes:
-        _state.update("driver", unfinished=journal)
-    return journal
+@dataclass(frozen=True)
+class DriverOrder:
+    driver: Driver
+    # The container that proves the driver, with the gate and the standard of health.
+    container: _launch.Order
+    agents: Neighbours
+    one_way: bool
+    # never, needed or always.
+    reboot: str
+    # The controller's boot id.
+    controller: str | None
 
 
-def _wants_another(driver: dict[str, Any]) -> bool:
-    return bool(driver["version"]) and not is_release(_driver_store.current_release() or "", driver["version"])
+def _wants_another(driver: Driver) -> bool:
+    return bool(driver.version and not is_release(_driver_store.current_release() or "", driver.version))
 
 
-def prepare(params: dict[str, Any]) -> Result:
-    """Only downloads, so it is safe beside a job."""
-    driver = params["driver"]
-    if not _wants_another(driver) or _journal():
-        return result("passed", "nothing to fetch")
-    release = _driver_store.fetch(driver)
-    if not _driver_store.keep_current(driver) and not params["one_way"]:
+def prepare(order: DriverOrder) -> Result:
+    """Fetches the new release and keeps the old one. It only downloads, so it is safe beside a job."""
+    if not _wants_another(order.driver) or _journal.of_driver().entries:
+        return Result(Outcome.PASSED, "nothing to fetch")
+    release = _driver_store.fetch(order.driver)
+    if not _driver_store.keep_current(order.driver) and not order.one_way:
         raise Refusal(
             f"There is no way back: the installer of driver {_driver_store.current_release() or 'in use'} is gone",
             "Nothing was changed. To go on without one, pass -e metax_driver_one_way=true.",
         )
-    return result("passed", f"driver {release} is on the node", True)
+    return Result(Outcome.PASSED, f"driver {release} is on the node", True)
 
 
-def _reboot(params: dict[str, Any]) -> Result:
-    _check_reboot(params)
-    _neighbours.require_idle(params, ends_containers=True)
-    _journal(boot=_processes.boot_id(), asked=time.time())
-    # A moment later, so that the answer still reaches the controller.
-    done = run(["systemd-run", "--on-active=3", "--timer-property=AccuracySec=1", "systemctl", "reboot"], 60)
-    if not done.ok:
-        raise Refusal(f"The reboot was refused: {tail(done.output, 1)}", "Reboot the node yourself.")
-    return result("rebooting", "the node is rebooting", True)
+class DriverChange(_frame.Steps):
+    """The journal holds the goals `forward` and `back`, what was `stopped`, and how far the present goal has got.
 
+    `installed` says that its files are in place, `reload` that the module must still be loaded afresh, and `touched`
+    that the module which ran at the beginning may be gone.
+    """
 
-def _check_reboot(params: dict[str, Any]) -> None:
-    if params["controller"] == _processes.boot_id():
-        raise Refusal("This node runs the controller, and is never rebooted", "Run the playbook from another machine.")
-    _kernel_module.check_next_kernel()
+    def __init__(self, order: DriverOrder) -> None:
+        self.order, self.gate, self.journal = order, order.container.gate, _journal.of_driver()
+        self.resumed = bool(self.journal.entries)
+        self.was_sick = bool(self.journal.entries.get("sick"))
 
+    @property
+    def stopped(self) -> Neighbours:
+        return Neighbours(**self.journal.entries["stopped"])
 
-def _needs_reload(journal: dict[str, Any]) -> bool:
-    module = _hardware.kernel_module()
-    return bool(journal["reload"] or not module["loaded"] or _hardware.is_stale(module))
+    def _require_idle(self, purpose: Purpose, ends_containers: bool) -> None:
+        _neighbours.require_idle(self.gate, purpose, self.order.agents, ends_containers)
 
+    def _ends_containers(self) -> bool:
+        return self.order.reboot == "always" or bool(_daemon_config.awaiting_restart())
 
-def _activate(params: dict[str, Any]) -> Result | None:
-    journal = _journal()
-    rebooted = journal["boot"] not in (None, _processes.boot_id())
-    if not rebooted and (_needs_reload(journal) or (params["reboot"] == "always" and not journal["error"])):
-        stuck = "a reboot is wanted" if params["reboot"] == "always" else _kernel_module.unload()
-        if stuck and params["reboot"] == "never":
+    def admit(self) -> None:
+        self._require_idle(Purpose.DRIVER, self._ends_containers())
+        if self.order.reboot == "always":
+            _reboot.check(self.order.controller)
+
+    def plan(self) -> dict[str, object]:
+        driver, health = self.order.driver, self.order.container.health
+        new = old = None
+        if driver.version and _wants_another(driver):
+            new, old = _driver_store.kept(driver.version), _driver_store.keep_current(driver)
+            if not new or not (old or self.order.one_way):
+                raise Refusal("The installers are not on the node", "Run upgrade_driver.yml from its start.")
+        wanted, present = _kernel_module.options_text(driver.parameters), read_text(_kernel_module.OPTIONS) or ""
+        differs = _kernel_module.parameters(driver.parameters) != driver.parameters
+        self.was_sick = bool(health and _health.obstacle(health))
+        return {
+            "forward": {"release": new, "options": wanted},
+            "back": {"release": old, "options": present},
+            "reload": bool(new or differs or wanted != present),
+            "stopped": asdict(_neighbours.to_stop(self.order.agents)),
+            "sick": self.was_sick,
+            **dict.fromkeys(("installed", "touched"), False),
+            **dict.fromkeys(("boot", "error"), None),
+        }
+
+    def _unload_or_reboot(self) -> None:
+        stuck = "a reboot is wanted" if self.order.reboot == "always" else _kernel_module.unload()
+        if stuck and self.order.reboot == "never":
             raise Refusal(f"The module cannot be unloaded: {stuck}", "To allow a reboot, set metax_driver_reboot.")
         if stuck:
-            return _reboot(params)
-    _journal(touched=True, reload=False)
-    _kernel_module.load()
-    if _daemon_config.awaiting_restart():
-        _neighbours.systemctl("restart", "docker")
-    return None
+            _reboot.check(self.order.controller)
+            self._require_idle(Purpose.STEP, ends_containers=True)
+            _reboot.request(self.journal)
 
+    def _activate(self) -> None:
+        entries, module = self.journal.entries, _hardware.kernel_module()
+        outdated = entries["reload"] or not module["loaded"] or _hardware.is_stale(module)
+        reboot_wanted = self.order.reboot == "always" and not entries["error"]
+        if not _reboot.has_happened(self.journal) and (outdated or reboot_wanted):
+            self._unload_or_reboot()
+        self.journal.note(touched=True, reload=False)
+        _kernel_module.load()
+        if _daemon_config.awaiting_restart():
+            self._require_idle(Purpose.STEP, ends_containers=True)
+            _neighbours.systemctl("restart", "docker")
 
-def _prove(params: dict[str, Any]) -> None:
-    module, wanted = _hardware.kernel_module(), params["driver"]["parameters"]
-    if not module["loaded_version"] or _hardware.is_stale(module):
-        cause = f"Module {module['installed_version']} is installed, but {module['loaded_version']} is loaded"
-        raise Refusal(cause, "Look for an older one in the initramfs.")
-    for name, value in _kernel_module.parameters(wanted).items():
-        if value != wanted[name]:
-            raise Refusal(f"The module's {name} reads {value}, not {wanted[name]}", "Correct metax_driver_parameters.")
-    trouble = _health.obstacle(params["health"])
-    if trouble:
-        raise Refusal(f"After the change {trouble}", "Run playbooks/health.yml.")
-    stopped = _journal()["stopped"]["containers"]
-    # A node may have a driver and no Docker yet.
-    container = _containers.ours(params["name"], params["name"]) if stopped else None
-    if container and container["Id"] in stopped:
-        verdict = _launch.verify(_containers.start(container), {**params, "gate": {**params["gate"], "command": []}})
-        if not verdict.passes:
-            raise Deferred(f"the new driver is loaded, but not yet tested; {verdict}")
+    def _reach(self, goal: str) -> None:
+        entries = self.journal.entries
+        if self.resumed:
+            _neighbours.thaw(self.stopped)
+            self._require_idle(Purpose.STEP, self._ends_containers())
+        _neighbours.stop(self.stopped, self.gate.forced)
+        if not entries["installed"]:
+            self._require_idle(Purpose.STEP, ends_containers=False)
+            _kernel_module.write_options(entries[goal]["options"])
+            if entries[goal]["release"]:
+                _driver_store.install(entries[goal]["release"], self.order.driver)
+            self.journal.note(installed=True)
+        self._activate()
 
+    def _prove(self, parameters: Mapping[str, str], when: str) -> None:
+        module, order = _hardware.kernel_module(), self.order.container
+        if not module["loaded_version"] or _hardware.is_stale(module):
+            cause = f"Module {module['installed_version']} is installed, but {module['loaded_version']} is loaded"
+            raise Refusal(cause, "Look for an older one in the initramfs.")
+        for name, value in _kernel_module.parameters(parameters).items():
+            if value != parameters[name]:
+                cause = f"The module's {name} reads {value}, not {parameters[name]}"
+                raise Refusal(cause, "Correct metax_driver_parameters.")
+        _launch.require_health(order, when)
+        # A node may have a driver and no Docker yet.
+        container = _containers.ours(order.name, order.name) if self.stopped.containers else None
+        if container and container.id in self.stopped.containers:
+            _launch.prove(container, _verification.own(container, order.verify), self.gate)
 
-def _reach(params: dict[str, Any]) -> Result | None:
-    """Takes the node to the journal's goal. Returns a result only when that takes a reboot."""
-    journal = _journal()
-    _neighbours.stop(journal["stopped"], params["gate"]["forced"])
-    goal = journal["back" if journal["error"] else "forward"]
-    if not journal["installed"]:
-        _neighbours.require_idle(params, ends_containers=False)
-        _kernel_module.write_options(goal["options"])
-        if goal["release"]:
-            _driver_store.install(goal["release"], params["driver"])
-        _journal(installed=True)
-    return _activate(params)
+    def forward(self) -> None:
+        self._reach("forward")
 
+    def prove(self) -> None:
+        try:
+            self._prove(self.order.driver.parameters, "After the change")
+        except Deferred as reason:
+            raise Deferred(f"the new driver is loaded, but not yet tested; {reason}") from None
 
-def _end(params: dict[str, Any], outcome: str) -> None:
-    _neighbours.start(_journal()["stopped"])
-    _state.update("driver", unfinished=None)
-    _operation.resume(params["hooks"], "driver", outcome)
+    def _start_neighbours(self) -> None:
+        try:
+            _neighbours.start(self.stopped)
+        except Refusal as refusal:
+            raise _frame.Unfinished(f"The driver works, but not all that was stopped runs again. {refusal}") from None
 
+    def finish(self) -> str:
+        self._start_neighbours()
+        release, loaded = _driver_store.current_release() or "as adopted", _hardware.kernel_module()["loaded_version"]
+        return f"driver {release} runs as module {loaded}, verified"
 
-def _give_up(cause: str, refusal: Refusal) -> Refusal:
-    """The node stays drained, and a later run may try another release."""
-    with suppress(Refusal):
-        _neighbours.start(_journal()["stopped"])
-    _state.update("driver", unfinished=None)
-    return Refusal(cause, str(refusal))
+    def waits_half_way(self) -> bool:
+        return self.resumed or self.journal.entries["installed"]
 
+    def _give_up(self, cause: str, refusal: Refusal) -> NoWayBack:
+        with suppress(Refusal):
+            _neighbours.start(self.stopped)
+        return NoWayBack(cause, str(refusal))
 
-def _go_back(params: dict[str, Any]) -> Result:
-    error = _journal()["error"]
-    try:
-        rebooting = _reach(params)
-    except Refusal as refusal:
-        raise _give_up(f"The old driver could not be restored after this: {error.splitlines()[0]}", refusal) from None
-    if rebooting:
-        return rebooting
-    _end(params, "reverted")
-    raise Reverted(f"The change failed, and driver {_driver_store.current_release() or 'as before'} is back", error)
-
-
-def _go_forward(params: dict[str, Any]) -> Result:
-    try:
-        rebooting = _reach(params)
-        if rebooting:
-            return rebooting
-        _prove(params)
-    except Refusal as refusal:
-        journal = _journal()
-        if journal["forward"]["release"] and not journal["back"]["release"]:
-            raise _give_up("The change failed, and there is no way back", refusal) from None
+    def retreat(self, refusal: Refusal) -> dict[str, object]:
+        entries = self.journal.entries
+        if entries["forward"]["release"] and not entries["back"]["release"]:
+            raise self._give_up("The change failed, and there is no way back", refusal)
         # While the old module is still loaded, putting its files back is enough.
-        reload = journal["touched"] or not _hardware.MODULE.is_dir()
-        _journal(error=str(refusal), installed=False, boot=None, reload=reload)
-        return _go_back(params)
-    _end(params, "passed")
-    release, loaded = _driver_store.current_release() or "as adopted", _hardware.kernel_module()["loaded_version"]
-    return result("passed", f"driver {release} runs as module {loaded}, verified", True)
+        return {"installed": False, "reload": entries["touched"] or not _hardware.MODULE.is_dir()}
+
+    def has_disturbed(self) -> bool:
+        return bool(self.journal.entries["error"])
+
+    def undo(self) -> None:
+        error = self.journal.entries["error"]
+        if not error:
+            # It was deferred before anything was installed.
+            _neighbours.start(self.stopped)
+            return
+        try:
+            self._reach("back")
+        except Refusal as refusal:
+            cause = f"The old driver could not be restored after this: {error.splitlines()[0]}"
+            raise self._give_up(cause, refusal) from None
+
+    def prove_undone(self) -> None:
+        try:
+            self._prove({}, "After the way back")
+        except (Refusal, Deferred):
+            with suppress(Refusal):
+                _neighbours.start(self.stopped)
+            raise
+        self._start_neighbours()
+
+    def reverted(self, proven: bool) -> Result:
+        # A node that was unhealthy before is as it was, although it stays drained.
+        outcome = Outcome.REVERTED if proven or self.was_sick else Outcome.FAILED
+        release = _driver_store.current_release() or "as before"
+        return Result(outcome, f"The change failed, and driver {release} is back", True)
 
 
-def _begin(params: dict[str, Any]) -> None:
-    driver = params["driver"]
-    forward = {"release": None, "options": _kernel_module.options_text(driver["parameters"])}
-    back = {"release": None, "options": read_text(_kernel_module.OPTIONS) or ""}
-    if _wants_another(driver):
-        forward["release"], back["release"] = _driver_store.kept(driver["version"]), _driver_store.keep_current(driver)
-        if not forward["release"] or not (back["release"] or params["one_way"]):
-            raise Refusal("The installers are not on the node", "Run upgrade_driver.yml from its start.")
-    differs = _kernel_module.parameters(driver["parameters"]) != driver["parameters"]
-    reload = bool(forward["release"] or differs or forward["options"] != back["options"])
-    stopped = _neighbours.survey(params)
-    _journal(
-        forward=forward,
-        back=back,
-        reload=reload,
-        stopped=stopped,
-        installed=False,
-        touched=False,
-        boot=None,
-        error=None,
-    )
-
-
-def change(params: dict[str, Any]) -> Result:
-    journal = _journal()
-    if journal.get("boot") == _processes.boot_id() and time.time() - journal["asked"] < 300:
-        return result("rebooting", "the node is rebooting")
-    if journal.get("boot"):
-        # Docker and the agents may still be starting.
-        run(["systemctl", "is-system-running", "--wait"], 600)
-    if any(_state.load(name).get("unfinished") for name in _state.names() if name != "driver"):
-        raise Deferred("a switch was cut off; site.yml settles it")
-    ends_containers = params["reboot"] == "always" or bool(_daemon_config.awaiting_restart())
-    # Once the node is drained, the site's command may take it for busy.
-    inner = {**params, "gate": {**params["gate"], "command": []}}
-    _neighbours.require_idle(inner if journal else params, ends_containers)
-    if not journal:
-        if params["reboot"] == "always":
-            _check_reboot(params)
-        with _operation.drained(params["hooks"], "driver"):
-            _neighbours.require_idle(params, ends_containers)
-            _begin(params)
-    try:
-        return _go_back(inner) if _journal()["error"] else _go_forward(inner)
-    except Deferred:
-        if not _journal()["installed"] and not _journal()["error"] and not journal:
-            _end(params, "deferred")
-        raise
+def change(order: DriverOrder, hooks: Hooks) -> Result:
+    _gate.require_no_other_operation(order.container.gate, Purpose.DRIVER)
+    return _frame.carry_out(DriverChange(order), hooks)

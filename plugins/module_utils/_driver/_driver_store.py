@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._base import _state
 from .._base._errors import Refusal, tail
@@ -14,9 +14,11 @@ from .._base._process import run
 from .._base._versions import is_release, newest_of_release
 from .._gpu import _hardware
 from .._packages import _package_holds, _packages
-from .._packages._package_managers import ENVIRONMENT, Manager, installed_versions
+from .._packages._installed import installed_versions
+from .._packages._package_managers import ENVIRONMENT, MANAGERS, Manager
+from . import _driver_release
 
-PACKAGE = "metax-driver"
+PACKAGE = _driver_release.PACKAGE
 STORE = _state.STATE_DIR / "drivers"
 INCOMING = STORE / "incoming"
 FORBIDDEN = ["mxgvm"]
@@ -35,24 +37,33 @@ ARGUMENT = {
 }
 
 
-def installed_release(module_version: str | None) -> str | None:
-    """Our own record counts while the module is the one it was made for: a .run file may register no package."""
-    record = _state.load("driver")
-    if module_version and record.get("module") == module_version:
-        return str(record["release"])
-    return installed_versions([PACKAGE]).get(PACKAGE)
+@dataclass(frozen=True)
+class Driver:
+    """The wanted driver, and how to install it."""
+
+    version: str | None
+    # Installers in INCOMING, with their checksums.
+    files: dict[str, str]
+    run_arguments: list[str]
+    names: list[str]
+    hold: bool
+    parameters: dict[str, str]
+    manager: str
+    sources: list[str]
+    timeout: int
+    refresh_timeout: int
 
 
 def current_release() -> str | None:
-    return installed_release(_hardware.kernel_module()["installed_version"])
+    return _driver_release.installed(_hardware.kernel_module()["installed_version"])
 
 
 def kept(version: str) -> str | None:
     return newest_of_release((path.name for path in STORE.glob("[0-9]*")), version)
 
 
-def _manager(driver: dict[str, Any]) -> Manager:
-    manager = _packages.manager_for(driver)
+def _manager(driver: Driver) -> Manager:
+    manager = MANAGERS[driver.manager](driver.timeout, driver.refresh_timeout, sources=driver.sources)
     manager.past_holds()
     return manager
 
@@ -65,31 +76,33 @@ def _draft() -> Path:
     return draft
 
 
-def _take_files(driver: dict[str, Any]) -> str:
-    for name, checksum in driver["files"].items():
+def _take_files(driver: Driver, version: str) -> str:
+    for name, checksum in driver.files.items():
         found = sha256_of(INCOMING / name) if (INCOMING / name).exists() else "nothing"
         if found != checksum:
             remedy = "Nothing was installed. Fetch the file again, or correct its sha256 in metax_driver_files."
             raise Refusal(f"{name} has the checksum {found}, not {checksum}", remedy)
     draft = _draft()
-    for name in driver["files"]:
+    for name in driver.files:
         os.replace(INCOMING / name, draft / name)
-    shutil.rmtree(STORE / driver["version"], ignore_errors=True)
-    draft.rename(STORE / driver["version"])
-    return str(driver["version"])
+    shutil.rmtree(STORE / version, ignore_errors=True)
+    draft.rename(STORE / version)
+    return version
 
 
-def fetch(driver: dict[str, Any]) -> str:
+def fetch(driver: Driver) -> str:
     """Puts the wanted release into the store, and returns its full name."""
-    if driver["files"]:
-        return _take_files(driver)
+    if not driver.version:
+        raise Refusal("No release of the driver is named", "Set metax_driver_version.")
+    if driver.files:
+        return _take_files(driver, driver.version)
     manager = _manager(driver)
     stale = manager.refresh(None, None)
     offered = manager.versions(PACKAGE)
-    release = newest_of_release(offered, driver["version"]) or kept(driver["version"])
+    release = newest_of_release(offered, driver.version) or kept(driver.version)
     if release is None:
         why = f"found: {', '.join(offered) or 'none'}" + (f"; {stale}" if stale else "")
-        raise Refusal(f"{PACKAGE} {driver['version']} is not on offer ({why})", "Correct metax_driver_version.")
+        raise Refusal(f"{PACKAGE} {driver.version} is not on offer ({why})", "Correct metax_driver_version.")
     if not (STORE / release).is_dir():
         specs, draft = manager.pinned(PACKAGE, release), _draft()
         done = manager.download(specs, draft)
@@ -100,9 +113,9 @@ def fetch(driver: dict[str, Any]) -> str:
     return release
 
 
-def keep_current(driver: dict[str, Any]) -> str | None:
+def keep_current(driver: Driver) -> str | None:
     """The release to go back to, or None where its installer is nowhere to be had."""
-    release, parts = current_release(), installed_versions(driver["names"])
+    release, parts = current_release(), installed_versions(driver.names)
     if release and not (STORE / release).is_dir() and parts.get(PACKAGE) == release:
         manager, draft = _manager(driver), _draft()
         specs = [manager.pinned(name, version)[0] for name, version in parts.items()]
@@ -122,21 +135,25 @@ def _dry_run(manager: Manager, release: str) -> list[str]:
     return files
 
 
-def hold(driver: dict[str, Any]) -> None:
-    if driver["hold"]:
-        _package_holds.hold(list(installed_versions(driver["names"])))
+def hold(driver: Driver) -> None:
+    if driver.hold:
+        _package_holds.hold(list(installed_versions(driver.names)))
 
 
-def install(release: str, driver: dict[str, Any]) -> None:
+def install(release: str, driver: Driver) -> None:
     manager, before = _manager(driver), _hardware.kernel_module()["installed_version"]
     again = is_release(current_release() or "", release)
     manager.mend()
     files = _dry_run(manager, release)
     if files[0].endswith(".run"):
+        # A run that was cut off may have built the module already, which would then look unchanged.
+        attempt = _state.load("driver").get("installing", {})
+        before = attempt["over"] if attempt.get("release") == release else before
+        _state.update("driver", installing={"release": release, "over": before})
         os.chmod(files[0], 0o700)
         # It unpacks into TMPDIR and runs from there, which a noexec /tmp forbids.
         scratch = _draft()
-        done = run([*files, *driver["run_arguments"]], driver["timeout"], {**ENVIRONMENT, "TMPDIR": str(scratch)})
+        done = run([*files, *driver.run_arguments], driver.timeout, {**ENVIRONMENT, "TMPDIR": str(scratch)})
         shutil.rmtree(scratch)
     else:
         done = manager.install(files)
@@ -148,11 +165,11 @@ def install(release: str, driver: dict[str, Any]) -> None:
         what = "built no module for the running kernel" if done.ok else f"failed to install: {tail(done.output, 1)}"
         remedy = "Read the installer's output and make.log under /var/lib/dkms; this kernel may need another release."
         raise Refusal(f"Driver {release} {what}", remedy, tail(done.output))
-    _state.update("driver", release=release, module=module["installed_version"])
+    _state.update("driver", release=release, module=module["installed_version"], installing=None)
 
 
-def rebuild(driver: dict[str, Any]) -> None:
-    done = run(["dkms", "autoinstall", "-k", os.uname().release], driver["timeout"])
+def rebuild(driver: Driver) -> None:
+    done = run(["dkms", "autoinstall", "-k", os.uname().release], driver.timeout)
     if not _hardware.kernel_module()["installed"]:
         raise Refusal(
             f"The driver is installed, but DKMS built no metax module for the running kernel, {os.uname().release}",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Iterable
 from .._base._errors import Refusal, tail
 from .._base._files import read_text, write_atomically
 from .._base._process import run
-from .._base._versions import numbers
 from .._gpu import _hardware
 
 OPTIONS = Path("/etc/modprobe.d/gpufleet-metax.conf")
@@ -46,14 +44,3 @@ def load() -> None:
     deadline = time.monotonic() + 30
     while not (_hardware.DEV / "mxcd").exists() and time.monotonic() < deadline:
         time.sleep(0.5)
-
-
-def check_next_kernel() -> None:
-    """Boot loaders take the newest kernel, unless they were told otherwise."""
-    kernels = [path.name[len("vmlinuz-") :] for path in Path("/boot").glob("vmlinuz-[1-9]*")]
-    newest = max([os.uname().release, *kernels], key=numbers)
-    if newest != os.uname().release:
-        raise Refusal(
-            f"A reboot would probably change the kernel to {newest}",
-            "Boot it yourself first, and run site.yml to build the module for it; or remove it.",
-        )

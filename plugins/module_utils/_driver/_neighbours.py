@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Callable, Iterator, Sequence
 
 from .._base._errors import Deferred, Refusal, tail
 from .._base._process import run
 from .._container import _containers
-from .._container._containers import Container, name_of
 from .._docker import _engine
-from .._docker._labels import CONTAINER, RELEASE, is_our_container, labels_of
+from .._docker._inspected import Container
 from .._safety import _gate
+from .._safety._gate import Policy, Purpose, Scope
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Containers by name or ID, and systemd units."""
+
+    containers: Sequence[str]
+    units: Sequence[str]
+
+    def existing(self) -> Iterator[Container]:
+        return filter(None, map(_engine.container, self.containers))
 
 
 def _running() -> list[Container]:
@@ -18,29 +31,22 @@ def _running() -> list[Container]:
     return [found for found in (_engine.container(entry["Id"]) for entry in listed) if found]
 
 
-def _is_ours(container: Container) -> bool:
-    labels = labels_of(container)
-    return RELEASE in labels and is_our_container(container, labels.get(CONTAINER, ""))
-
-
-def require_idle(params: dict[str, Any], ends_containers: bool) -> None:
+def require_idle(gate: Policy, purpose: Purpose, agents: Neighbours, ends_containers: bool) -> None:
     """A reboot or a restart of Docker ends every container, and a stranger's may be a job that holds no GPU yet."""
-    _gate.require(params["gate"])
+    _gate.require(gate, purpose)
     for container in _running():
-        if _is_ours(container):
-            _gate.require(params["gate"], container=name_of(container), command=[])
-        elif ends_containers and name_of(container) not in params["agent_containers"] and not params["gate"]["forced"]:
-            raise Deferred(
-                f"busy: the container {name_of(container)} runs, and is not in metax_driver_agent_containers"
-            )
+        if container.is_ours:
+            _gate.require(gate, Purpose.STEP, Scope(container.name))
+        elif ends_containers and container.name not in agents.containers and not gate.forced:
+            raise Deferred(f"busy: the container {container.name} runs, and is not in metax_driver_agent_containers")
 
 
-def survey(params: dict[str, Any]) -> dict[str, list[str]]:
-    mine = [item for item in _running() if _is_ours(item) or name_of(item) in params["agent_containers"]]
-    return {
-        "containers": [container["Id"] for container in mine],
-        "units": [unit for unit in params["agents"] if run(["systemctl", "is-active", "--", unit], 30).ok],
-    }
+def to_stop(agents: Neighbours) -> Neighbours:
+    """Our containers and the agents, as far as they run."""
+    return Neighbours(
+        [item.id for item in _running() if item.is_ours or item.name in agents.containers],
+        [unit for unit in agents.units if run(["systemctl", "is-active", "--", unit], 30).ok],
+    )
 
 
 def systemctl(verb: str, unit: str) -> None:
@@ -49,18 +55,34 @@ def systemctl(verb: str, unit: str) -> None:
         raise Refusal(f"systemctl {verb} {unit} failed: {tail(done.output, 1)}", f"See 'journalctl -u {unit}'.")
 
 
-def stop(stopped: dict[str, list[str]], forced: bool) -> None:
-    for container in filter(None, map(_engine.container, stopped["containers"])):
-        if forced or not _is_ours(container):
+def thaw(stopped: Neighbours) -> None:
+    """A kill may have left one of our containers paused."""
+    for container in stopped.existing():
+        if container.is_ours:
+            _containers.thaw(container)
+
+
+def stop(stopped: Neighbours, forced: bool) -> None:
+    for container in stopped.existing():
+        if forced or not container.is_ours:
             _containers.stop(container)
-        elif not _containers.stop_when_idle(container, 0):
-            raise Deferred(f"busy: a job has just started in {name_of(container)}")
-    for unit in stopped["units"]:
+        elif container.running and not _containers.stop_if_idle(container):
+            raise Deferred(f"busy: a job has just started in {container.name}")
+    for unit in stopped.units:
         systemctl("stop", unit)
 
 
-def start(stopped: dict[str, list[str]]) -> None:
-    for container in filter(None, map(_engine.container, stopped["containers"])):
-        _containers.start(container)
-    for unit in stopped["units"]:
-        systemctl("start", unit)
+def start(stopped: Neighbours) -> None:
+    """Starts all that can be started, and then raises the first refusal."""
+    starts: list[Callable[[], object]] = [
+        *(partial(_containers.start, item) for item in stopped.existing() if not item.running),
+        *(partial(systemctl, "start", unit) for unit in stopped.units),
+    ]
+    refusals = []
+    for attempt in starts:
+        try:
+            attempt()
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if refusals:
+        raise refusals[0]

@@ -39,8 +39,8 @@ def _state(gpu: Gpu, _limits: Limits) -> Found:
         yield "gpu_unavailable", f"state is {gpu['state']}" + (f" ({why})" if why else "")
 
 
-def _heat(part: str, value: Any, warning: float, fault: float) -> Found:
-    if value > min(warning, fault):
+def _heat(part: str, value: float | None, warning: float, fault: float) -> Found:
+    if value is not None and value > min(warning, fault):
         code, limit = ("temperature_critical", fault) if value > fault else ("temperature_high", warning)
         yield code, f"the {part} is at {value:g} C, over {limit:g} C"
 

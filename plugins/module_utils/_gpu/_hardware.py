@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 from .._base._files import read_text
 from .._base._process import run
@@ -49,6 +49,10 @@ def device_nodes(only: Sequence[str] = ()) -> list[Path]:
     return [node for node in (DEV / "mxcd", *drm, *sorted(DEV.glob("sgpu*"))) if node.is_char_device()]
 
 
+def device_numbers(only: Sequence[str] = ()) -> set[int]:
+    return {node.stat().st_rdev for node in device_nodes(only)}
+
+
 def kernel_module(timeout: float = 20) -> dict[str, Any]:
     modinfo = run(["modinfo", "-F", "version", "metax"], timeout)
     return {
@@ -59,7 +63,7 @@ def kernel_module(timeout: float = 20) -> dict[str, Any]:
     }
 
 
-def is_stale(module: dict[str, Any]) -> bool:
+def is_stale(module: Mapping[str, Any]) -> bool:
     """Whether the loaded module is another than the one on disk."""
     loaded, on_disk = module.get("loaded_version"), module.get("installed_version")
     return bool(loaded and on_disk and numbers(loaded) != numbers(on_disk))

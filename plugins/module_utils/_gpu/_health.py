@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from . import _hardware, _kernel_log, _smi
 from ._findings import Finding, describe, fails, finding, verdict
-from ._gpu_checks import CHECKS, Limits
+from ._gpu_checks import CHECKS, Gpu, Limits
 from ._smi import Reading
 
 ARGUMENT = {
@@ -26,14 +25,22 @@ ARGUMENT = {
 HIDDEN_REASON = "Sysfs File Unaccessible"
 
 
-@dataclass
-class Host:
+class Standard(NamedTuple):
+    """How health is judged."""
+
+    timeout: float
+    thresholds: Limits
+    expected_gpus: int | None = None
+    ignore: Sequence[str] = ()
+
+
+class Host(NamedTuple):
     """What the kernel says. Where sysfs shows no MetaX device, as in some sandboxes, nothing else is looked at."""
 
-    on_bus: list[str] = field(default_factory=list)
-    missing_nodes: list[tuple[str | None, str]] = field(default_factory=list)
-    module: dict[str, Any] | None = None
-    kernel_log: dict[str, Any] = field(default_factory=lambda: {"errors": None, "failure": None})
+    on_bus: Sequence[str] = ()
+    missing_nodes: Sequence[tuple[str | None, str]] = ()
+    module: Mapping[str, Any] | None = None
+    kernel_log: Mapping[str, Any] = {"errors": None, "failure": None}
     in_container: bool = False
 
 
@@ -82,7 +89,7 @@ def _counts(reading: Reading, host: Host, hidden: set[str], expected: int | None
             yield finding("gpu_missing_from_driver", "on the PCI bus, but not in mx-smi's table", bus_id)
 
 
-def _firmware(gpus: list[dict[str, Any]]) -> Iterator[Finding]:
+def _firmware(gpus: list[Gpu]) -> Iterator[Finding]:
     for model in sorted({str(gpu["name"]) for gpu in gpus}):
         versions = sorted({gpu["bios_version"] for gpu in gpus if str(gpu["name"]) == model} - {None})
         if len(versions) > 1:
@@ -106,7 +113,7 @@ def _host(host: Host, hidden: set[str]) -> Iterator[Finding]:
         yield finding("kernel_log_unreadable", f"dmesg failed: {host.kernel_log['failure']}")
 
 
-def assess(reading: Reading, host: Host, expected: int | None, limits: Limits, ignore: list[str]) -> dict[str, Any]:
+def assess(reading: Reading, host: Host, expected: int | None, limits: Limits, ignore: Sequence[str]) -> dict[str, Any]:
     gpus, hidden, module = reading.facts["gpus"], _hidden(reading, host), host.module or {}
     findings = [*reading.problems, *_counts(reading, host, hidden, expected)]
     ran = {
@@ -128,13 +135,15 @@ def assess(reading: Reading, host: Host, expected: int | None, limits: Limits, i
     }
 
 
-def examine(
-    executable: str | None, timeout: float, expected: int | None, limits: Limits, ignore: list[str]
-) -> dict[str, Any]:
-    deadline = time.monotonic() + timeout
-    host = look_at_host(limits, timeout)
-    reading = _smi.read(executable, timeout, deadline=deadline)
-    return assess(reading, host, expected, limits, ignore)
+def look(standard: Standard, executable: str | None = None) -> tuple[Reading, Host]:
+    """What mx-smi and the kernel say, within one timeout."""
+    deadline = time.monotonic() + standard.timeout
+    host = look_at_host(standard.thresholds, standard.timeout)
+    return _smi.read(executable, standard.timeout, deadline=deadline), host
+
+
+def examine(standard: Standard, executable: str | None = None) -> dict[str, Any]:
+    return assess(*look(standard, executable), standard.expected_gpus, standard.thresholds, standard.ignore)
 
 
 def objection(health: dict[str, Any]) -> str | None:
@@ -144,5 +153,5 @@ def objection(health: dict[str, Any]) -> str | None:
     return f"health is {health['status']}: {describe(health['findings'][0])}"
 
 
-def obstacle(options: dict[str, Any]) -> str | None:
-    return objection(examine(None, *(options[key] for key in ("timeout", "expected_gpus", "thresholds", "ignore"))))
+def obstacle(standard: Standard) -> str | None:
+    return objection(examine(standard))

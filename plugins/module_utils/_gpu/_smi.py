@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from typing import Any, Callable, Sequence
 
 from .._base._process import Completed
 from ._findings import Finding, finding
+from ._gpu_checks import Gpu
 from ._smi_blocks import Blocks, parse_blocks, parse_list
 from ._smi_queries import DETAIL_KEYS, DETAILS, LINK_KEYS, LINKS, Query
 from ._smi_runner import NoAnswer, Runner
@@ -19,12 +19,12 @@ NOT_OFFERED = re.compile(r"PARSE ERROR|not\s*support|unsupported", re.IGNORECASE
 Ask = Callable[..., Completed]
 
 
-@dataclass
 class Reading:
-    facts: dict[str, Any] = field(default_factory=lambda: {**parse_table("")[0], "other_gpus": None})
-    # Whether the list of GPUs is mx-smi's whole answer.
-    answered: bool = False
-    problems: list[Finding] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.facts: dict[str, Any] = {**parse_table("")[0], "other_gpus": None}
+        # Whether the list of GPUs is mx-smi's whole answer.
+        self.answered = False
+        self.problems: list[Finding] = []
 
     def not_understood(self, command: str, line: str, bus_id: str | None = None) -> None:
         message = f"the output of {command} is not understood: {line[:200] or '(no output)'}"
@@ -69,14 +69,14 @@ def _read_list(ask: Ask, reading: Reading) -> None:
     reading.facts["other_gpus"] = [{"bus_id": bus_id, **entry} for bus_id, entry in listed.items()]
 
 
-def _merge(gpu: dict[str, Any], facts: dict[str, Any]) -> None:
+def _merge(gpu: Gpu, facts: dict[str, Any]) -> None:
     links = {link["port"]: link for link in gpu["links"] or []}
     for port, values in facts.get("links", {}).items():
         links.setdefault(port, {"port": port, **dict.fromkeys(LINK_KEYS)}).update(values)
     gpu.update(facts, links=[links[port] for port in sorted(links)] or None)
 
 
-def _take(query: Query, blocks: Blocks, reading: Reading) -> list[dict[str, Any]]:
+def _take(query: Query, blocks: Blocks, reading: Reading) -> list[Gpu]:
     """Merge the query's answers into the GPUs. Returns the GPUs about which it says nothing."""
     silent = []
     for gpu in reading.facts["gpus"]:
@@ -92,7 +92,7 @@ def _take(query: Query, blocks: Blocks, reading: Reading) -> list[dict[str, Any]
     return silent
 
 
-def _explain_silence(query: Query, done: Completed, silent: list[dict[str, Any]], reading: Reading) -> None:
+def _explain_silence(query: Query, done: Completed, silent: list[Gpu], reading: Reading) -> None:
     blocks = parse_blocks(f"{done.stdout}\n{done.stderr}")
     everywhere = len(silent) == len(reading.facts["gpus"])
     # A card without MetaXLink has nothing to put under its heading.

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
-from typing import Any, Dict
+from typing import Dict, NamedTuple
 
 from ._smi_table import BUS_ID
 
@@ -15,16 +14,15 @@ _FRAME = re.compile(r"\w+-smi\s+version:|=+ .* =+$|Timestamp\s*:|Attached GPUs\s
 _STATE = re.compile(r"(Available|Not Available)\s*(?:\(UUID: ([^)]*)\)|\((.*)\))?")
 
 
-@dataclass
-class Blocks:
-    gpus: dict[str, Sections] = field(default_factory=dict)
+class Blocks(NamedTuple):
+    gpus: dict[str, Sections]
     # The bus id of the GPU that a query failed on, and the line that says so.
-    errors: list[tuple[str | None, str]] = field(default_factory=list)
-    strange: list[str] = field(default_factory=list)
+    errors: list[tuple[str | None, str]]
+    strange: list[str]
 
 
 def parse_blocks(text: str) -> Blocks:
-    result = Blocks()
+    result = Blocks({}, [], [])
     bus_id, section, section_depth = None, None, 0
     for raw in text.expandtabs(4).splitlines():
         line, depth = raw.strip(), len(raw) - len(raw.lstrip())
@@ -49,9 +47,10 @@ def parse_blocks(text: str) -> Blocks:
     return result
 
 
-def parse_list(text: str) -> tuple[dict[str, dict[str, Any]], list[str]]:
+def parse_list(text: str) -> tuple[dict[str, dict[str, object]], list[str]]:
     """Each GPU by bus id, and the lines that were not understood."""
-    gpus, strange = {}, []
+    gpus: dict[str, dict[str, object]] = {}
+    strange = []
     for line in map(str.strip, text.splitlines()):
         header = _HEADER.fullmatch(line)
         state = _STATE.fullmatch(header.group(4) or "") if header else None

@@ -6,11 +6,13 @@ A reader returns None when its section is absent, and raises ValueError for one 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Callable, Dict, NamedTuple
 
 from ._smi_blocks import Sections
 from ._smi_table import BUS_ID, number
+
+# What one query adds to a GPU's facts, under some of DETAIL_KEYS.
+Details = Dict[str, object]
 
 
 def _quantity(section: dict[str, str], key: str, unit: str = "") -> int | float | None:
@@ -25,17 +27,17 @@ def _quantity(section: dict[str, str], key: str, unit: str = "") -> int | float 
     return value
 
 
-def _versions(sections: Sections) -> dict[str, Any] | None:
+def _versions(sections: Sections) -> Details | None:
     section = sections.get("version")
     return None if section is None else {"bios_version": section.get("bios", "").replace("N/A", "") or None}
 
 
-def _serial(sections: Sections) -> dict[str, Any] | None:
+def _serial(sections: Sections) -> Details | None:
     section = sections.get("serial number")
     return None if section is None else {"serial": section.get("board serial") or None}
 
 
-def _reason(sections: Sections) -> dict[str, Any] | None:
+def _reason(sections: Sections) -> Details | None:
     section = sections.get("unavailable reason")
     if section is None:
         return {} if "available" in sections else None
@@ -46,7 +48,7 @@ def _reason(sections: Sections) -> dict[str, Any] | None:
     }
 
 
-def _temperatures(sections: Sections) -> dict[str, Any] | None:
+def _temperatures(sections: Sections) -> Details | None:
     chip, board = sections.get("chip temperature"), sections.get("board temperature", {})
     if chip is None:
         return None
@@ -58,7 +60,7 @@ def _temperatures(sections: Sections) -> dict[str, Any] | None:
     }
 
 
-def _ecc(sections: Sections) -> dict[str, Any] | None:
+def _ecc(sections: Sections) -> Details | None:
     errors, pages = sections.get("ecc errors"), sections.get("retired pages")
     if errors is None:
         return None
@@ -70,7 +72,7 @@ def _ecc(sections: Sections) -> dict[str, Any] | None:
     }
 
 
-def _pcie(sections: Sections) -> dict[str, Any] | None:
+def _pcie(sections: Sections) -> Details | None:
     section = sections.get("pcie info")
     if section is None:
         return None
@@ -83,7 +85,7 @@ def _pcie(sections: Sections) -> dict[str, Any] | None:
     return {"pcie": None if link["width"] is None else link}
 
 
-def _throttle(sections: Sections) -> dict[str, Any] | None:
+def _throttle(sections: Sections) -> Details | None:
     section = next((section for title, section in sections.items() if "throttle reason" in title), None)
     if section is None:
         return None
@@ -97,7 +99,7 @@ def _ports(section: dict[str, str], pattern: str) -> list[int]:
     return sorted({int(match.group(1)) for match in map(re.compile(pattern).fullmatch, section) if match})
 
 
-def _link_info(sections: Sections) -> dict[str, Any] | None:
+def _link_info(sections: Sections) -> Details | None:
     section = sections.get("metaxlink info")
     if section is None:
         return None
@@ -111,7 +113,7 @@ def _link_info(sections: Sections) -> dict[str, Any] | None:
     return {"links": links}
 
 
-def _link_state(sections: Sections) -> dict[str, Any] | None:
+def _link_state(sections: Sections) -> Details | None:
     section = sections.get("metaxlink state")
     if section is None:
         return None
@@ -125,7 +127,7 @@ def _link_state(sections: Sections) -> dict[str, Any] | None:
     return {"links": links}
 
 
-def _link_errors(sections: Sections) -> dict[str, Any] | None:
+def _link_errors(sections: Sections) -> Details | None:
     section = sections.get("aer count")
     if section is None:
         return None
@@ -139,7 +141,7 @@ def _link_errors(sections: Sections) -> dict[str, Any] | None:
     return {"links": links}
 
 
-def _link_peers(sections: Sections) -> dict[str, Any] | None:
+def _link_peers(sections: Sections) -> Details | None:
     section = sections.get("metaxlink connected devices")
     if section is None:
         return None
@@ -147,11 +149,10 @@ def _link_peers(sections: Sections) -> dict[str, Any] | None:
     return {"links": {port: {"peer": peer.group().lower()} for port, peer in peers.items() if peer}}
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     subcommand: tuple[str, ...]
     flag: str
-    read: Callable[[Sections], dict[str, Any] | None]
+    read: Callable[[Sections], Details | None]
     # Whether a health check rests on it. The others only add detail, so their failure is no finding.
     essential: bool = True
 

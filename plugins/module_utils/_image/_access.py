@@ -8,7 +8,7 @@ import os
 import shlex
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from .._base._files import read_text, write_atomically
@@ -27,6 +27,15 @@ CREDENTIALS = {
         "password": {"type": "str", "required": True, "no_log": True},
     },
 }
+
+
+class Access(NamedTuple):
+    folder: str
+    credentials: list[dict[str, str]]
+    registries: list[str]
+    ca: str
+    proxy: str | None
+    no_proxy: list[str]
 
 
 def entry_for(address: str, credentials: list[dict[str, str]]) -> dict[str, str] | None:
@@ -51,14 +60,14 @@ def _docker_config(credentials: list[dict[str, str]], registries: list[str]) -> 
     return config
 
 
-def _proxy_exports(params: dict[str, Any]) -> str:
-    if not params["proxy"]:
+def _proxy_exports(access: Access) -> str:
+    if not access.proxy:
         return ""
-    address = urlsplit(params["proxy"])
-    entry = entry_for(address.netloc, params["credentials"])
+    address = urlsplit(access.proxy)
+    entry = entry_for(address.netloc, access.credentials)
     login = f"{quote(entry['username'], safe='')}:{quote(entry['password'], safe='')}@" if entry else ""
     url = f"{address.scheme}://{login}{address.netloc}"
-    values = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(params["no_proxy"])}
+    values = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(access.no_proxy)}
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in values.items())
 
 
@@ -71,24 +80,24 @@ def _netrc(credentials: list[dict[str, str]]) -> str:
     )
 
 
-def prepare(params: dict[str, Any]) -> dict[str, Any]:
-    folder = Path(params["folder"])
+def prepare(access: Access) -> dict[str, bool]:
+    folder = Path(access.folder)
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     files = {
-        "config.json": json.dumps(_docker_config(params["credentials"], params["registries"])),
-        "credentials.json": json.dumps(params["credentials"]),
-        "netrc": _netrc(params["credentials"]),
-        "proxy": _proxy_exports(params),
-        "ca": params["ca"],
+        "config.json": json.dumps(_docker_config(access.credentials, access.registries)),
+        "credentials.json": json.dumps(access.credentials),
+        "netrc": _netrc(access.credentials),
+        "proxy": _proxy_exports(access),
+        "ca": access.ca,
     }
     for name, text in files.items():
         write_atomically(folder / name, text.encode(), 0o600)
     # dockerd reads these at each connection, so no restart is needed.
-    paths = [CERTS / registry / CA_NAME for registry in params["registries"]] if params["ca"] else []
-    stale = [path for path in paths if read_text(path) != params["ca"]]
+    paths = [CERTS / registry / CA_NAME for registry in access.registries] if access.ca else []
+    stale = [path for path in paths if read_text(path) != access.ca]
     for path in stale:
-        write_atomically(path, params["ca"].encode())
+        write_atomically(path, access.ca.encode())
     return {"changed": bool(stale)}
 
 

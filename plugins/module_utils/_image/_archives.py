@@ -31,7 +31,7 @@ def _stamp(path: Path) -> list[int] | None:
     return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None
 
 
-def export(reference: str, folder: str, room: dict[str, Any], timeout: int) -> dict[str, Any]:
+def export(reference: str, folder: str, room: _images.Room, timeout: int) -> dict[str, object]:
     image = _images.describe(reference)
     if image is None:
         raise Refusal(f"The image {reference} is not on this host", "Run build.yml.")
@@ -40,7 +40,7 @@ def export(reference: str, folder: str, room: dict[str, Any], timeout: int) -> d
         old = json.loads(read_text(described) or "")
         if (old["fingerprint"], old["stamp"]) == (image["fingerprint"], _stamp(archive)):
             return {"changed": False, "path": str(archive)}
-    _images.require_room([(folder, room["needed"] or image["bytes"])], room["keep_free"])
+    _images.require_room([(folder, room.needed or image["bytes"])], room.keep_free)
     partial = archive.with_name(f".{archive.name}.partial")
     write_atomically(partial, b"")
     # By name, since saving by ID would drop it.
@@ -103,16 +103,17 @@ def download(address: str, target: Path, size: int, open_from: Open) -> None:
         raise _unavailable(address, trouble)
 
 
-def load(params: dict[str, Any], open_from: Open) -> dict[str, Any]:
-    reference, room = params["reference"], params["room"]
-    base = f"{re.sub('^file://', '', params['location'])}/{_stem(reference)}"
+def load(
+    reference: str, location: str, room: _images.Room, timeout: int, downloads: str, open_from: Open
+) -> dict[str, object]:
+    base = f"{re.sub('^file://', '', location)}/{_stem(reference)}"
     remote, address = "://" in base, f"{base}.tar.gz"
     wanted = _description(f"{base}.json", remote, open_from)
     # Named by checksum, so that the rest of an older archive is never taken for the start of this one.
-    archive = Path(params["downloads"]) / f"{_stem(reference)}.{wanted['sha256'][:12]}" if remote else Path(address)
-    needs = [(params["downloads"], wanted["bytes"] - (_stamp(archive) or [0])[0])] if remote else []
+    archive = Path(downloads) / f"{_stem(reference)}.{wanted['sha256'][:12]}" if remote else Path(address)
+    needs = [(downloads, wanted["bytes"] - (_stamp(archive) or [0])[0])] if remote else []
     # Docker unpacks to a temporary copy first, and gzip leaves about two fifths.
-    _images.require_room([*needs, (_images.folders()[0], room["needed"] or 5 * wanted["bytes"])], room["keep_free"])
+    _images.require_room([*needs, (_images.folders()[0], room.needed or 5 * wanted["bytes"])], room.keep_free)
     if remote:
         archive.parent.mkdir(parents=True, exist_ok=True)
         download(address, archive, wanted["bytes"], open_from)
@@ -121,7 +122,7 @@ def load(params: dict[str, Any], open_from: Open) -> dict[str, Any]:
             archive.unlink()
         remedy = "Nothing was loaded. Delete it, and run build.yml to write it afresh."
         raise Refusal(f"The archive {address} is corrupt: its checksum is wrong", remedy)
-    done = run(["docker", "load", "--quiet", "--input", str(archive)], params["timeout"])
+    done = run(["docker", "load", "--quiet", "--input", str(archive)], timeout)
     if not done.ok:
         raise Refusal(
             f"Loading {address} failed: {tail(done.output, 1) or done.trouble}", "Mend that and run it again."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import re
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._base._errors import tail
-from .._base._files import read_end, read_text
+from .._base._files import is_locked, read_end, read_text
 
 LOG_BYTES = 2 * 1024 * 1024
 _STEP = re.compile(r"^(#\d+) \[(?:[\w-]+ )?\s*(\d+/\d+|internal)\] (.*)", re.MULTILINE)
@@ -22,7 +21,7 @@ def _title(position: str, instruction: str) -> str:
     return text if position == "internal" else f"{position} {text}"
 
 
-def read_log(text: str) -> dict[str, Any]:
+def read_log(text: str) -> dict[str, str | None]:
     """The newest step of BuildKit's plain progress output, or the one that failed, with its last lines."""
     steps = {number: _title(position, instruction) for number, position, instruction in _STEP.findall(text)}
     errors = re.findall(r"^(#\d+) ERROR", text, re.MULTILINE)
@@ -32,14 +31,7 @@ def read_log(text: str) -> dict[str, Any]:
 
 
 def is_running(folder: Path) -> bool:
-    if not (folder / "lock").exists():
-        return False
-    with (folder / "lock").open() as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
+    return is_locked(folder / "lock")
 
 
 def _job(results_file: str | None) -> dict[str, Any] | None:
@@ -51,7 +43,7 @@ def _job(results_file: str | None) -> dict[str, Any] | None:
     return None if job.get("started") and not job.get("finished") else job
 
 
-def status(folder: Path, results_file: str | None) -> dict[str, Any]:
+def status(folder: Path, results_file: str | None) -> dict[str, object]:
     job = _job(results_file)
     running = is_running(folder) or job is None
     code = (read_text(folder / "exit-code") or "").strip()

@@ -10,7 +10,6 @@ import re
 import secrets
 import string
 from pathlib import Path
-from typing import Any
 
 from .._base._errors import Refusal, tail
 from .._base._files import read_text, write_atomically
@@ -46,7 +45,7 @@ def _certificate(host: str) -> None:
     write_atomically(CONFIG / "host", host.encode())
 
 
-def configure(address: str, login: dict[str, str]) -> dict[str, Any]:
+def configure(address: str, login: dict[str, str]) -> dict[str, object]:
     host, _separator, port = address.partition(":")
     CONFIG.mkdir(parents=True, exist_ok=True)
     CONFIG.chmod(0o700)

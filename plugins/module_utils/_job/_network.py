@@ -6,7 +6,6 @@ import re
 import socket
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from .._base._files import read_text
 from .._base._process import deadline, run
@@ -21,7 +20,7 @@ def _is_free(port: int) -> bool:
     return False
 
 
-def survey(name: str) -> dict[str, Any]:
+def survey(name: str) -> dict[str, object]:
     addresses = re.findall(r"^\d+: ([^\s@]+)\S*\s+inet ([\d.]+)", run(["ip", "-o", "-4", "address"], 20).stdout, re.M)
     resolved = None
     with suppress(OSError), deadline(10):

@@ -14,8 +14,8 @@ from glob import glob
 from pathlib import Path
 from typing import Sequence
 
-from .._base._errors import Refusal, tail
-from .._base._process import Completed, run, which
+from .._base._errors import tail
+from .._base._process import Completed, run
 
 # needrestart must only list services, or any install could restart Docker.
 ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l", "NEEDRESTART_SUSPEND": "1"}
@@ -52,16 +52,6 @@ def parse_dnf_transaction(text: str) -> Transaction:
     return plan
 
 
-def installed_versions(names: list[str]) -> dict[str, str]:
-    if which("dpkg-query") and which("apt-get"):
-        done = run(["dpkg-query", "-W", "-f", "${db:Status-Status} ${Package} ${Version}\n", "--", *names], 30)
-    else:
-        done = run(["rpm", "-q", "--qf", "installed %{NAME} %{VERSION}-%{RELEASE}\n", "--", *names], 30)
-    if done.trouble == "timeout":
-        raise Refusal("The package database did not answer", "Wait for the running package operation to end.")
-    return dict(re.findall(r"^installed (\S+) (\S+)$", done.stdout, re.MULTILINE))
-
-
 class Manager:
     OWN_FILES = ""
 
@@ -87,7 +77,7 @@ class Manager:
             seconds = min(limit or self.timeout, max(self.deadline - time.monotonic(), 1))
             done = run([argv[0], *self.options, *only, *argv[1:]], seconds, ENVIRONMENT, cwd=cwd)
         if done.trouble == "timeout":
-            done.stderr += f"\nNo answer within {limit or self.timeout:g} s"
+            return done._replace(stderr=f"{done.stderr}\nNo answer within {limit or self.timeout:g} s")
         return done
 
     def scratch_options(self, folder: str) -> list[str]:

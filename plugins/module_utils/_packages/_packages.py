@@ -6,9 +6,10 @@ import base64
 import os
 import re
 from contextlib import contextmanager
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Callable, Iterator
 
 from .._base import _state
 from .._base._errors import Refusal, tail
@@ -51,8 +52,23 @@ OPTIONS = {
 }
 
 
-def manager_for(params: dict[str, Any]) -> Manager:
-    return MANAGERS[params["manager"]](params["timeout"], params["refresh_timeout"], sources=params["sources"])
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str | None
+    remedy: str
+    last: bool
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    url: str
+    variable: str
+    content: str
+    path: str
+    key_url: str | None
+    key_path: str | None
 
 
 def binary_key(key: bytes) -> bytes:
@@ -100,51 +116,51 @@ def files_on_trial(files: dict[str, bytes]) -> Iterator[bool]:
         raise
 
 
-def _unusable(repository: dict[str, Any], detail: str) -> Refusal:
-    remedy = f"Set {repository['variable']} to a mirror that this node can reach."
-    return Refusal(f"The repository {repository['url']} cannot be used: {detail}", remedy)
+def _unusable(repository: Repository, detail: str) -> Refusal:
+    remedy = f"Set {repository.variable} to a mirror that this node can reach."
+    return Refusal(f"The repository {repository.url} cannot be used: {detail}", remedy)
 
 
-def _repository_files(repository: dict[str, Any], download: Callable[[str], bytes]) -> dict[str, bytes]:
-    files = {repository["path"]: repository["content"].encode()}
-    if repository["key_url"]:
+def _repository_files(repository: Repository, download: Callable[[str], bytes]) -> dict[str, bytes]:
+    files = {repository.path: repository.content.encode()}
+    if repository.key_url and repository.key_path:
         try:
-            files[repository["key_path"]] = binary_key(download(repository["key_url"]))
+            files[repository.key_path] = binary_key(download(repository.key_url))
         except (OSError, ValueError) as error:
-            raise _unusable(repository, f"no key at {repository['key_url']} ({error})") from error
+            raise _unusable(repository, f"no key at {repository.key_url} ({error})") from error
     return files
 
 
-def specs_of(manager: Manager, package: dict[str, Any]) -> list[str]:
-    if not package["version"]:
-        return [package["name"]]
-    offered = manager.versions(package["name"])
-    version = newest_of_release(offered, package["version"])
+def specs_of(manager: Manager, package: Package) -> list[str]:
+    if not package.version:
+        return [package.name]
+    offered = manager.versions(package.name)
+    version = newest_of_release(offered, package.version)
     if version is None:
-        cause = f"{package['name']} {package['version']} is not on offer (found: {', '.join(offered) or 'none'})"
-        raise Refusal(cause, package["remedy"])
-    return manager.pinned(package["name"], version)
+        cause = f"{package.name} {package.version} is not on offer (found: {', '.join(offered) or 'none'})"
+        raise Refusal(cause, package.remedy)
+    return manager.pinned(package.name, version)
 
 
-def _install(manager: Manager, packages: list[dict[str, Any]], forbidden: list[str]) -> list[str]:
+def _install(manager: Manager, packages: list[Package], forbidden: list[str]) -> list[str]:
     # A dead default repository matters only if a package then cannot be found.
     stale = manager.refresh(None, None)
-    specs = {package["name"]: specs_of(manager, package) for package in packages}
+    specs = {package.name: specs_of(manager, package) for package in packages}
     everything = [spec for group in specs.values() for spec in group]
     plan, output = manager.simulate(everything)
     if plan is None:
-        culprit = next((item for item in packages if manager.simulate(specs[item["name"]])[0] is None), packages[-1])
+        culprit = next((item for item in packages if manager.simulate(specs[item.name])[0] is None), packages[-1])
         conflict = re.search(r"^.*\b[Cc]onflicts\b.*", output, re.MULTILINE)
         if conflict:
             raise Refusal(
-                f"{culprit['name']} conflicts with an installed package ({conflict.group().strip(' -')})",
+                f"{culprit.name} conflicts with an installed package ({conflict.group().strip(' -')})",
                 "Nothing was removed. Remove it yourself if nothing needs it, or choose another package source.",
             )
         why = f" (a repository could not be refreshed: {stale})" if stale else ""
-        raise Refusal(f"{culprit['name']} cannot be installed{why}", culprit["remedy"], tail(output, 8))
+        raise Refusal(f"{culprit.name} cannot be installed{why}", culprit.remedy, tail(output, 8))
     check_transaction(plan, list(specs), forbidden)
     # One transaction may run the driver's build script before it has unpacked the headers and the compiler.
-    early = [spec for item in packages if not item["last"] for spec in specs[item["name"]]]
+    early = [spec for item in packages if not item.last for spec in specs[item.name]]
     rounds = [early, everything] if 0 < len(early) < len(everything) else [everything]
     for group in rounds if plan.installs or plan.upgrades else []:
         done = manager.install(group)
@@ -154,14 +170,19 @@ def _install(manager: Manager, packages: list[dict[str, Any]], forbidden: list[s
     return plan.installs + plan.upgrades
 
 
-def ensure(manager: Manager, params: dict[str, Any], download: Callable[[str], bytes]) -> dict[str, Any]:
-    repository = params["repository"]
+def ensure(
+    manager: Manager,
+    repository: Repository | None,
+    packages: list[Package],
+    forbidden: list[str],
+    download: Callable[[str], bytes],
+) -> dict[str, object]:
     with files_on_trial(_repository_files(repository, download) if repository else {}) as files_changed:
-        trouble = manager.refresh(repository["path"], repository["name"]) if repository else None
-        if trouble:
+        trouble = manager.refresh(repository.path, repository.name) if repository else None
+        if repository and trouble:
             raise _unusable(repository, trouble)
-        installed = _install(manager, params["packages"], params["forbidden"]) if params["packages"] else []
+        installed = _install(manager, packages, forbidden) if packages else []
     if repository:
         # A file that is gone cannot tell whether it ever was ours.
-        _state.update("repositories", **{repository["name"]: repository["path"]})
+        _state.update("repositories", **{repository.name: repository.path})
     return {"changed": files_changed or bool(installed), "installed": installed}

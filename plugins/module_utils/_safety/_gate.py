@@ -1,18 +1,20 @@
-"""The gate: is anybody working on this node? Only a proven `idle` lets disruptive work through."""
+"""The gate: may work of some purpose begin on this node? Only a proven `idle` lets it through."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
-from typing import Any, Iterable, Sequence
+from enum import Enum
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._base import _processes, _state
 from .._base._errors import Deferred, Refusal, tail
-from .._base._process import Completed, run
+from .._base._files import is_locked
+from .._base._process import run
 from .._base._processes import Process
 from .._docker import _engine
-from .._docker._labels import serves
+from .._docker._inspected import Container
 from .._gpu import _hardware
+from . import _hold, _journal, _lease, _servers
 
 ARGUMENT = {
     "type": "dict",
@@ -29,25 +31,123 @@ ARGUMENT = {
 NAME_LENGTH = 15  # The kernel keeps no more of a process's name.
 
 
-@dataclass(frozen=True)
-class Verdict:
-    state: str
-    reason: str
+class Evidence(Enum):
+    """In the order in which it is gathered: the slow questions first, so that the look at processes is the freshest."""
+
+    LOCK = "lock"
+    DRIVER_CHANGE = "driver change"
+    ANY_SWITCH = "any switch"
+    OWN_SWITCH = "own switch"
+    DOUBT = "doubt"
+    SITE = "site"
+    SITE_UNLESS_DRAINED = "site unless drained"
+    HOLD = "hold"
+    BUILD = "build"
+    PROCESSES = "processes"
+
+
+class Purpose(Enum):
+    SWITCH = "switch"
+    ROLLBACK = "rollback"
+    LAUNCH = "launch"
+    DRIVER = "driver"
+    JOB = "job"
+    TEST = "test"
+    BUILD = "build"
+    PRUNE = "prune"
+    # A further look within work that the site's command has already let through.
+    STEP = "step"
+    STATUS = "status"
+    PEER = "peer"
+
+
+_WORK = {Evidence.PROCESSES, Evidence.BUILD}
+_NEW_WORK = {*_WORK, Evidence.HOLD, Evidence.SITE, Evidence.LOCK}
+COUNTS = {
+    Purpose.SWITCH: {*_NEW_WORK, Evidence.DRIVER_CHANGE},
+    Purpose.ROLLBACK: {*_NEW_WORK, Evidence.DRIVER_CHANGE},
+    Purpose.LAUNCH: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.OWN_SWITCH},
+    Purpose.DRIVER: {*_NEW_WORK, Evidence.ANY_SWITCH},
+    Purpose.JOB: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH, Evidence.DOUBT},
+    # A repaired node is tested under its hold.
+    Purpose.TEST: {*_WORK, Evidence.SITE, Evidence.LOCK, Evidence.DRIVER_CHANGE, Evidence.OWN_SWITCH},
+    Purpose.BUILD: {*_NEW_WORK, Evidence.DRIVER_CHANGE},
+    Purpose.PRUNE: _NEW_WORK,
+    Purpose.STEP: {*_WORK, Evidence.HOLD},
+    Purpose.STATUS: {*_WORK, Evidence.HOLD, Evidence.SITE},
+    Purpose.PEER: {*_WORK, Evidence.HOLD, Evidence.SITE_UNLESS_DRAINED},
+}
+# Force is consent to disturb a node's users, and none to cross another operation.
+BINDING = {Evidence.LOCK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH, Evidence.OWN_SWITCH}
+
+
+class Scope(NamedTuple):
+    container: str
+    # PCI addresses; none stands for all.
+    gpus: Sequence[str] = ()
+
+
+class Policy(NamedTuple):
+    """The site's settings for the gate."""
+
+    scope: Scope
+    allowed_processes: Sequence[str] = ()
+    command: Sequence[str] = ()
+    timeout: int = 30
+    forced: bool = False
+
+    @classmethod
+    def parse(cls, options: Mapping[str, Any]) -> Policy:
+        scope = Scope(options["container"], options.get("gpus") or ())
+        return cls(scope, **{key: options[key] for key in cls._fields[1:] if key in options})
+
+
+class Reason(NamedTuple):
+    evidence: Evidence
+    text: str
+    # False where the question could not be answered.
+    certain: bool = True
+
+
+class Verdict(NamedTuple):
+    reasons: Sequence[Reason]
     forced: bool = False
 
     @property
+    def state(self) -> str:
+        return "busy" if any(item.certain for item in self.reasons) else "unknown" if self.reasons else "idle"
+
+    @property
+    def reason(self) -> str:
+        return "; ".join(dict.fromkeys(item.text for item in self.reasons)) or "nothing uses the GPUs or the container"
+
+    @property
     def passes(self) -> bool:
-        return self.state == "idle" or self.forced
+        return all(self.forced and item.evidence not in BINDING for item in self.reasons)
 
     def __str__(self) -> str:
         return f"{self.state}: {self.reason}"
 
 
-def beyond_idle(members: Sequence[Process], init_pid: int, server: bool = False) -> list[Process]:
-    """A container's processes, less its init and the command that init started first, with a server's workers."""
-    children = sorted((item for item in members if item.parent == init_pid), key=lambda item: (item.started, item.pid))
-    own = _processes.with_descendants(children[:1], members) if server else children[:1]
-    return [item for item in members if item.pid != init_pid and item not in own]
+def scope_of(container: Container) -> Scope:
+    return Scope(container.name, container.gpus)
+
+
+def _members(container: Container | None, processes: Sequence[Process]) -> tuple[list[Process], list[Process]]:
+    """A container's processes, and those of them that are work."""
+    if not container or not container.running:
+        return [], []
+    members = [item for item in processes if item.is_in_container(container.id)]
+    if container.pid not in [item.pid for item in members]:
+        raise OSError(f"the processes of container {container.name} cannot be seen")
+    if not container.has_init:
+        return members, members
+    own = _servers.command_of(container, members) + (_servers.workers(container, members) if container.serves else [])
+    return members, [item for item in members if item.pid != container.pid and item not in own]
+
+
+def work_in(container_id: str) -> list[Process]:
+    return _members(_engine.container(container_id), list(_processes.living()))[1]
 
 
 def _some(processes: Sequence[Process]) -> str:
@@ -55,67 +155,103 @@ def _some(processes: Sequence[Process]) -> str:
     return ", ".join(map(str, processes[:3])) + more
 
 
-def decide(
-    holders: Iterable[Process], in_container: Sequence[Process], site: Completed | None, policy: dict[str, Any]
-) -> tuple[str, str]:
-    allowed = {name[:NAME_LENGTH] for name in policy["allowed_processes"]}
-    strangers = [item for item in holders if item.name not in allowed and item not in in_container]
+def _work(policy: Policy, scope: Scope) -> Iterator[str]:
+    if os.geteuid() != 0:
+        raise OSError("only root can see every process")
+    container = _engine.container(scope.container) if _engine.is_present() else None
+    devices, processes = _hardware.device_numbers(scope.gpus), list(_processes.living())
+    members, work = _members(container, processes)
+    if work:
+        yield f"container {scope.container} runs {_some(work)}"
+    allowed = {name[:NAME_LENGTH] for name in policy.allowed_processes}
+    others = [item for item in processes if item not in members and item.name not in allowed]
+    holders = [item for item in others if devices and item.holds_any(devices)]
+    if holders:
+        yield f"a GPU is held by {_some(holders)}"
+
+
+def _site(policy: Policy, _scope: Scope) -> Iterator[str]:
+    done = run(policy.command, policy.timeout) if policy.command else None
+    if done and done.code == 1:
+        yield f"metax_busy_command says: {tail(done.output, 1) or 'busy'}"
+    elif done and not done.ok:
+        raise OSError(f"metax_busy_command failed ({done.trouble or done.code}): {tail(done.output, 1)}")
+
+
+def _site_unless_drained(policy: Policy, scope: Scope) -> Iterator[str]:
+    if not any(journal.drained for journal in _journal.of_node()):
+        yield from _site(policy, scope)
+
+
+def _builds(_policy: Policy, _scope: Scope) -> Iterator[str]:
+    locks = sorted(_state.STATE_DIR.glob("builds/*/lock"))
+    return (f"the image {lock.parent.name} is being built" for lock in locks if is_locked(lock))
+
+
+def _lock(_policy: Policy, _scope: Scope) -> Iterator[str]:
+    return filter(None, [_lease.other_holder()])
+
+
+def _held(_policy: Policy, _scope: Scope) -> Iterator[str]:
+    return filter(None, [_hold.describe()])
+
+
+def _driver_change(_policy: Policy, _scope: Scope) -> Iterator[str]:
+    if _journal.of_driver().entries:
+        yield "a driver upgrade is unfinished"
+
+
+def _any_switch(_policy: Policy, _scope: Scope) -> Iterator[str]:
+    if any(journal.entries for journal in _journal.of_containers()):
+        yield "a switch was cut off; site.yml settles it"
+
+
+def _own_switch(policy: Policy, _scope: Scope) -> Iterator[str]:
+    if _journal.of_container(policy.scope.container).entries:
+        yield "a switch was cut off; site.yml settles it"
+
+
+def _doubt(_policy: Policy, _scope: Scope) -> Iterator[str]:
+    return (f"the node is unproven: {journal.doubt}" for journal in _journal.of_node() if journal.doubt)
+
+
+_LOOKS: dict[Evidence, Callable[[Policy, Scope], Iterator[str]]] = {
+    Evidence.LOCK: _lock,
+    Evidence.DRIVER_CHANGE: _driver_change,
+    Evidence.ANY_SWITCH: _any_switch,
+    Evidence.OWN_SWITCH: _own_switch,
+    Evidence.DOUBT: _doubt,
+    Evidence.SITE: _site,
+    Evidence.SITE_UNLESS_DRAINED: _site_unless_drained,
+    Evidence.HOLD: _held,
+    Evidence.BUILD: _builds,
+    Evidence.PROCESSES: _work,
+}
+
+
+def _weigh(kinds: set[Evidence], policy: Policy, scope: Scope) -> Verdict:
     reasons = []
-    if in_container:
-        reasons.append(f"container {policy['container']} runs {_some(in_container)}")
-    if strangers:
-        reasons.append(f"a GPU is held by {_some(strangers)}")
-    if site and site.code == 1:
-        reasons.append(f"metax_busy_command says: {tail(site.output, 1) or 'busy'}")
-    if reasons:
-        return "busy", "; ".join(reasons)
-    if site and not site.ok:
-        return "unknown", f"metax_busy_command failed ({site.trouble or site.code}): {tail(site.output, 1)}"
-    return "idle", "nothing uses the GPUs or the container"
+    for evidence in filter(kinds.__contains__, Evidence):
+        try:
+            reasons += [Reason(evidence, text) for text in _LOOKS[evidence](policy, scope)]
+        except (OSError, Refusal) as error:
+            reasons.append(Reason(evidence, getattr(error, "cause", str(error)), certain=False))
+    return Verdict(reasons, policy.forced)
 
 
-def describe_hold(hold: dict[str, Any]) -> str:
-    return f"held by {hold.get('who')} since {hold.get('when')}: {hold.get('why')}"
+def ask(policy: Policy, purpose: Purpose, scope: Scope | None = None) -> Verdict:
+    """Without a scope, the policy's own is looked at."""
+    return _weigh(COUNTS[purpose], policy, scope or policy.scope)
 
 
-def _members(name: str, processes: Sequence[Process]) -> tuple[list[Process], list[Process]]:
-    """A container's processes, and those of them that are work."""
-    container = _engine.container(name) if _engine.is_present() else None
-    if not container or not container["State"]["Running"]:
-        return [], []
-    members = [item for item in processes if item.is_in_container(container["Id"])]
-    init_pid = container["State"]["Pid"]
-    if init_pid not in [item.pid for item in members]:
-        raise OSError(f"the processes of container {name} cannot be seen")
-    if not container["HostConfig"].get("Init"):
-        return members, members
-    return members, beyond_idle(members, init_pid, serves(container))
-
-
-def container_work(name: str, processes: Sequence[Process]) -> list[Process]:
-    return _members(name, processes)[1]
-
-
-def ask(policy: dict[str, Any]) -> Verdict:
-    # The slow question comes first, so that the look at the processes is the freshest.
-    site = run(policy["command"], policy["timeout"]) if policy["command"] else None
-    try:
-        if os.geteuid() != 0:
-            raise OSError("only root can see every process")
-        hold = _state.load("hold")
-        if hold:
-            return Verdict("busy", describe_hold(hold), policy["forced"])
-        processes = list(_processes.living())
-        devices = {node.stat().st_rdev for node in _hardware.device_nodes(policy["gpus"])}
-        members, work = _members(policy["container"], processes)
-        holders = [item for item in processes if devices and item not in members and item.holds_any(devices)]
-        state, reason = decide(holders, work, site, policy)
-    except (OSError, Refusal) as error:
-        state, reason = "unknown", getattr(error, "cause", str(error))
-    return Verdict(state, reason, policy["forced"])
-
-
-def require(policy: dict[str, Any], **changes: Any) -> None:
-    verdict = ask({**policy, **changes})
+def require(policy: Policy, purpose: Purpose, scope: Scope | None = None) -> None:
+    verdict = ask(policy, purpose, scope)
     if not verdict.passes:
         raise Deferred(str(verdict))
+
+
+def require_no_other_operation(policy: Policy, purpose: Purpose) -> None:
+    """Asks only for the binding evidence, before steps that are harmless beside a job."""
+    verdict = _weigh(COUNTS[purpose] & BINDING, policy, policy.scope)
+    if not verdict.passes:
+        raise Deferred(verdict.reason)

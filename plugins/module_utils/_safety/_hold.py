@@ -1,32 +1,42 @@
-"""A hold keeps all disruptive work off a node until an operator clears it."""
+"""A hold keeps disruptive work off a node until an operator clears it. Setting one takes no lock."""
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._base import _state
 from .._base._errors import Refusal
-from ._gate import describe_hold
-from ._operation import Result, result
+from .._base._outcome import Outcome, Result
 
 
-def hold(params: dict[str, Any], dry: bool) -> Result:
-    if not (params["why"] or "").strip():
+def current() -> dict[str, str] | None:
+    return _state.load("hold") or None
+
+
+def _in_words(hold: dict[str, str]) -> str:
+    return f"held by {hold.get('who')} since {hold.get('when')}: {hold.get('why')}"
+
+
+def describe() -> str | None:
+    hold = current()
+    return _in_words(hold) if hold else None
+
+
+def place(who: str, why: str | None, dry: bool) -> Result:
+    if not why or not why.strip():
         raise Refusal("A hold needs a reason", "Give it like -e 'metax_hold_reason=\"new riser\"'.")
-    existing, new = _state.load("hold"), {"who": params["who"], "when": _state.now(), "why": params["why"]}
+    existing, new = describe(), {"who": who, "when": _state.now(), "why": why}
     if existing:
-        return result("passed", f"already {describe_hold(existing)}")
+        return Result(Outcome.PASSED, f"already {existing}")
     if not dry:
         _state.update("hold", **new)
-        _state.audit("hold", who=params["who"], said=params["why"])
-    return result("planned" if dry else "passed", describe_hold(new), True)
+        _state.audit("hold", who=who, said=why)
+    return Result(Outcome.PLANNED if dry else Outcome.PASSED, _in_words(new), True)
 
 
-def unhold(params: dict[str, Any], dry: bool) -> Result:
-    existing = _state.load("hold")
+def clear(who: str, dry: bool) -> Result:
+    existing = describe()
     if not existing:
-        return result("passed", "had no hold")
+        return Result(Outcome.PASSED, "had no hold")
     if not dry:
         _state.remove("hold")
-        _state.audit("unhold", who=params["who"], said=describe_hold(existing))
-    return result("planned" if dry else "passed", f"no longer {describe_hold(existing)}", True)
+        _state.audit("unhold", who=who, said=existing)
+    return Result(Outcome.PLANNED if dry else Outcome.PASSED, f"no longer {existing}", True)

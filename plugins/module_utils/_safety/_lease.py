@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from contextlib import contextmanager
-from typing import Any, Iterator
+from typing import Iterator, NamedTuple
 
 from .._base import _processes, _state
 from .._base._errors import Deferred, Refusal
@@ -17,6 +17,11 @@ ARGUMENT = {
     "required": True,
     "options": {"owner": {"type": "str", "required": True}, "seconds": {"type": "int", "default": 7200}},
 }
+
+
+class Lease(NamedTuple):
+    owner: str = "an operator"
+    seconds: int = 7200
 
 
 @contextmanager
@@ -39,29 +44,30 @@ def _alone() -> Iterator[None]:
         os.close(handle)
 
 
-def holder() -> str | None:
-    """Who has the lock, in words."""
+def other_holder() -> str | None:
+    """Who has the lock, in words, unless it is free or this process has it."""
     lease = _state.load("lock")
     if lease.get("expires", 0) < time.time():
         return None
-    if lease.get("process") not in [item.identity() for item in _processes.living()]:
+    process = lease.get("process")
+    if process == _processes.myself().identity() or process not in {item.identity() for item in _processes.living()}:
         return None
     return f"locked by {lease.get('owner')} for {lease.get('purpose')} since {lease.get('since')}"
 
 
 @contextmanager
-def held(lease: dict[str, Any], purpose: str) -> Iterator[None]:
-    me = {item.pid: item for item in _processes.living()}[os.getpid()].identity()
+def held(lease: Lease, purpose: str) -> Iterator[None]:
+    me = _processes.myself().identity()
     # Its successor must not find the last holder still at work.
-    watchdog = threading.Timer(lease["seconds"], os._exit, [1])
+    watchdog = threading.Timer(lease.seconds, os._exit, [1])
     watchdog.daemon = True
     with _alone():
         _state.check_all()
-        other = holder()
+        other = other_holder()
         if other:
             raise Deferred(other)
-        expires = int(time.time()) + lease["seconds"] + 2
-        _state.update("lock", owner=lease["owner"], purpose=purpose, since=_state.now(), expires=expires, process=me)
+        expires = int(time.time()) + lease.seconds + 2
+        _state.update("lock", owner=lease.owner, purpose=purpose, since=_state.now(), expires=expires, process=me)
     watchdog.start()
     try:
         yield

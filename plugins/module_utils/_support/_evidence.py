@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from .._base._files import read_end, read_text
-from .._base._redact import redact, secrets_in
+from .._base._redact import redact, redact_json, secrets_in
 from .._base._state import STATE_DIR
 from .._docker import _engine
 from .._docker._labels import CONTAINER, PREFIX, environment_of, labels_of
 from .._gpu import _hardware, _kernel_log
 from .._gpu._smi_queries import DETAILS, LINKS
 from .._gpu._smi_runner import NoAnswer, Runner
-from .._packages._package_managers import installed_versions
+from .._packages._installed import installed_versions
 
 SMI_COMMANDS = [(), ("-L",), *((*query.subcommand, query.flag) for query in DETAILS + LINKS), ("topo", "-m")]
 PACKAGES = ["metax-driver", "metax-linux", "metax-linux-dkms", "mxfw", "mxsmt", "mxgvm", "dkms"]
@@ -81,4 +81,7 @@ def collect(timeout: float) -> dict[str, str]:
     for pattern in ("audit.log", "*.json", "containers/*.json", "jobs/*.json", "builds/*/build.log"):
         for path in STATE_DIR.glob(pattern):
             files[str(Path("state") / path.relative_to(STATE_DIR))] = read_end(path, FILE_BYTES)
-    return {name: redact(text, secrets) for name, text in files.items()}
+    return {
+        name: (redact_json if name.endswith((".json", "/audit.log")) else redact)(text, secrets)
+        for name, text in files.items()
+    }

@@ -5,55 +5,51 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import platform
 import re
-from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 from .._base import _state
-from .._base._files import read_text
+from .._base._errors import Refusal
+from .._base._files import is_locked, read_text
 from .._base._process import which
-from .._container import _active_test, _compose, _verify
+from .._container import _compose, _verification
 from .._docker import _daemon_config, _engine, _images
-from .._docker._labels import CONTAINER, RELEASE, gpus_of, is_our_container, labels_of
-from .._driver import _driver_store, _kernel_module
-from .._gpu import _hardware, _health, _smi, _smi_runner
-from .._image import _build
-from .._job import _jobs, _network
+from .._docker._labels import CONTAINER, RELEASE
+from .._driver import _kernel_module
+from .._gpu import _hardware, _health, _smi_runner
 from .._packages import _package_holds
-from .._packages._package_managers import installed_versions
-from .._safety import _gate, _lease
-from ._readiness import readiness
+from .._safety import _gate, _hold, _journal, _lease
+from ._survey import Survey
 
 CLI_PLUGIN_FOLDERS = [
     f"/usr/{prefix}{lib}/docker/cli-plugins" for prefix in ("local/", "") for lib in ("lib", "libexec")
 ]
 
 
-def system(_options: dict[str, Any]) -> dict[str, Any]:
+def system(_survey: Survey) -> dict[str, object]:
     pairs = re.findall(r"^(\w+)=(.*)$", read_text("/etc/os-release") or "", re.MULTILINE)
     return {
         "os_release": {key: value.strip().strip("\"'") for key, value in pairs},
-        "machine": platform.machine(),
-        "kernel": platform.release(),
+        "machine": os.uname().machine,
+        "kernel": os.uname().release,
         "manager": "apt" if which("apt-get") else "dnf",
     }
 
 
-def files(options: dict[str, Any]) -> dict[str, Any]:
+def files(survey: Survey) -> dict[str, object]:
     """Checksums only: a repository file may hold a password."""
     ours = _state.load("repositories").values()
-    texts = {path: read_text(path) or ("" if path in ours else None) for path in options["paths"]}
+    texts = {path: read_text(path) or ("" if path in ours else None) for path in survey.asked["files"]["paths"]}
     return {path: hashlib.sha256(text.encode()).hexdigest() for path, text in texts.items() if text is not None}
 
 
-def packages(options: dict[str, Any]) -> dict[str, Any]:
-    return installed_versions(options["names"])
+def packages(survey: Survey) -> dict[str, str]:
+    return survey.packages()
 
 
-def gpus(_options: dict[str, Any]) -> dict[str, Any]:
+def gpus(_survey: Survey) -> dict[str, object]:
     return {
         "pci": _hardware.pci_gpus(),
         "groups": sorted({node.stat().st_gid for node in _hardware.device_nodes()} - {0}),
@@ -61,28 +57,16 @@ def gpus(_options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-@lru_cache(maxsize=None)
-def _installed_driver() -> dict[str, Any]:
-    """Two probes want it, and none changes it."""
-    module = _hardware.kernel_module()
-    return {**module, "release": _driver_store.installed_release(module["installed_version"])}
-
-
-def driver(options: dict[str, Any]) -> dict[str, Any]:
-    """A timeout of 0 leaves mx-smi unasked."""
-    module, path = _installed_driver(), _smi_runner.locate()
-    reading = (
-        _smi.read(path, options["timeout"], details=False)
-        if module["loaded"] and options["timeout"]
-        else _smi.Reading()
-    )
+def driver(survey: Survey) -> dict[str, object]:
+    module, path, journal = survey.driver(), _smi_runner.locate(), _journal.of_driver()
+    reading = survey.table()
     return {
         **module,
         "has_sources": any(Path("/usr/src").glob("metax-linux-*/dkms.conf")),
         "held": _package_holds.held(),
         "options": read_text(_kernel_module.OPTIONS) or "",
-        "parameters": _kernel_module.parameters(options["parameters"]),
-        "unfinished": any(_state.load("driver").get(key) for key in ("unfinished", "drained")),
+        "parameters": _kernel_module.parameters(survey.asked["driver"]["parameters"]),
+        "unfinished": journal.drained or not journal.is_settled,
         "headers": _hardware.has_headers(),
         "smi_path": path,
         # Other folders are on root's PATH, but not on everybody's.
@@ -92,11 +76,11 @@ def driver(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def driver_release(_options: dict[str, Any]) -> Any:
-    return _installed_driver()["release"]
+def driver_release(survey: Survey) -> object:
+    return survey.driver()["release"]
 
 
-def _engine_info() -> tuple[dict[str, Any] | None, str | None]:
+def _engine_info() -> tuple[dict[str, object] | None, str | None]:
     try:
         info = _engine.call("GET", "/info")
     except _engine.EngineError as error:
@@ -111,9 +95,9 @@ def _engine_info() -> tuple[dict[str, Any] | None, str | None]:
     }, None
 
 
-def docker(options: dict[str, Any]) -> dict[str, Any]:
+def docker(survey: Survey) -> dict[str, object]:
     info, error = _engine_info()
-    differing = _daemon_config.differing_keys(_daemon_config.load(), options["daemon_options"])
+    differing = _daemon_config.differing_keys(_daemon_config.load(), survey.asked["docker"]["daemon_options"])
     return {
         "engine": info,
         "error": error,
@@ -127,7 +111,7 @@ def docker(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def shm(_options: dict[str, Any]) -> dict[str, Any]:
+def shm(_survey: Survey) -> dict[str, object]:
     mounted = os.statvfs("/dev/shm")
     lines = re.findall(r"^[ \t]*[^#\s]\S*[ \t]+/dev/shm/?[ \t].*", read_text("/etc/fstab") or "", re.MULTILINE)
     return {
@@ -137,82 +121,131 @@ def shm(_options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def images(options: dict[str, Any]) -> dict[str, Any]:
-    return {reference: _images.describe(reference) for reference in options["references"]}
+def images(survey: Survey) -> dict[str, object]:
+    return {reference: _images.describe(reference) for reference in survey.asked["images"]["references"]}
 
 
-def build(options: dict[str, Any]) -> dict[str, Any]:
-    return {"running": _build.is_running(Path(options["folder"]))}
+def build(survey: Survey) -> dict[str, object]:
+    return {"running": is_locked(Path(survey.asked["build"]["folder"]) / "lock")}
 
 
-def container(options: dict[str, Any]) -> dict[str, Any] | None:
-    name = options["name"]
+def container(survey: Survey) -> dict[str, object] | None:
+    options = survey.asked["container"]
+    name, check = options["name"], options["check"]
     state = _state.load(_state.of_container(name))
     found = _engine.container(name) if _engine.is_present() else None
     if found is None:
         return None
-    check = {**options["check"], "gpus": options["gpus"] or len(_hardware.pci_gpus())}
+    count = options["gpus"] or len(_hardware.pci_gpus())
     return {
-        "ours": is_our_container(found, name),
-        "release": labels_of(found).get(RELEASE),
-        "image": found["Config"]["Image"],
-        "running": found["State"]["Running"],
-        "gpus": gpus_of(found),
-        "verified": state.get("verified") == _verify.receipt(found, check),
-        "has_compose": _compose.is_current(name, found),
+        "ours": found.is_ours_as(name),
+        "release": found.release or None,
+        "image": found.image,
+        "running": found.running,
+        "gpus": found.gpus,
+        "devices": found.devices,
+        "verified": state.get("verified") == _verification.receipt(found, check["command"], check["smoke"], count),
+        "has_compose": _compose.is_current(name, found.inspected),
     }
 
 
-def neighbours(options: dict[str, Any]) -> dict[str, list[str]]:
+def neighbours(survey: Survey) -> dict[str, list[str]]:
     """The GPUs of our other current containers; none stands for all."""
     if not _engine.is_present():
         return {}
     listed = _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [RELEASE]}))
-    names = {entry["Labels"].get(CONTAINER) for entry in listed} - {options["name"], None}
+    names = {entry["Labels"].get(CONTAINER) for entry in listed} - {survey.asked["neighbours"]["name"], None}
     found = {name: _engine.container(name) for name in names}
-    return {name: gpus_of(item) for name, item in found.items() if item and is_our_container(item, name)}
+    return {name: item.gpus for name, item in found.items() if item and item.is_ours_as(name)}
 
 
-def job(options: dict[str, Any]) -> dict[str, Any]:
-    return _jobs.survey(options)
-
-
-def network(options: dict[str, Any]) -> dict[str, Any]:
-    return _network.survey(options["address"])
-
-
-def releases(options: dict[str, Any]) -> dict[str, Any]:
+def releases(survey: Survey) -> dict[str, object]:
     _state.check_all()
-    record = _state.load(_state.of_container(options["name"]))
+    name = survey.asked["releases"]["name"]
+    record, journal = _state.load(_state.of_container(name)), _journal.of_container(name)
     previous = _engine.container(record["previous"]) if "previous" in record and _engine.is_present() else None
     return {
         "rejected": record.get("rejected", []),
         "last": record.get("last"),
-        "previous": previous and labels_of(previous).get(RELEASE),
-        "cut_off": bool(record.get("unfinished") or record.get("drained")),
-        "lock": _lease.holder(),
+        "previous": previous.release if previous else None,
+        "cut_off": bool(journal.entries) or (journal.drained and not journal.doubt),
+        "unproven": journal.doubt,
+        "lock": _lease.other_holder(),
     }
 
 
-def gate(options: dict[str, Any]) -> dict[str, Any]:
-    found = _engine.container(options["container"]) if options.pop("scoped", False) and _engine.is_present() else None
-    verdict = _gate.ask({**options, "gpus": gpus_of(found)} if found else options)
-    return {"state": verdict.state, "reason": verdict.reason, "hold": _state.load("hold") or None}
+def gate(survey: Survey) -> dict[str, object]:
+    options = survey.asked["gate"]
+    policy, purposes = _gate.Policy.parse(options), {item.value: item for item in _gate.Purpose}
+    purpose = options.get("purpose") or "status"
+    if purpose not in purposes:
+        raise Refusal(f"The gate knows no purpose called {purpose}", f"Choose from {', '.join(purposes)}.")
+    found = _engine.container(policy.scope.container) if options.get("scoped") and _engine.is_present() else None
+    verdict = _gate.ask(policy, purposes[purpose], _gate.scope_of(found) if found else None)
+    return {"state": verdict.state, "reason": verdict.reason, "hold": _hold.current()}
 
 
-def active(options: dict[str, Any]) -> dict[str, Any]:
-    return _active_test.run(options)
+def health(survey: Survey) -> dict[str, object]:
+    standard = survey.standard()
+    return _health.assess(*survey.gpus(), standard.expected_gpus, standard.thresholds, [])
 
 
-def health(options: dict[str, Any]) -> dict[str, Any]:
-    return _health.examine(None, options["timeout"], options["expected_gpus"], options["thresholds"], [])
+# The node compiles what it imports on every call, so the rare probes import their code themselves.
 
 
-# In the order in which they run: health comes after the active test, to see the errors that load provokes.
-PROBES: dict[str, Callable[[dict[str, Any]], Any]] = {
+def readiness(survey: Survey) -> dict[str, object]:
+    from . import _readiness
+
+    options = survey.asked["readiness"]
+    return _readiness.readiness(options["headers_package"], options["refresh_timeout"], options["sources"])
+
+
+def job(survey: Survey) -> dict[str, object]:
+    from .._job import _jobs
+
+    options = survey.asked["job"]
+    return _jobs.survey(options["name"], options["container"], options["tool"], options["request"])
+
+
+def network(survey: Survey) -> dict[str, object]:
+    from .._job import _network
+
+    return _network.survey(survey.asked["network"]["address"])
+
+
+def active(survey: Survey) -> dict[str, object]:
+    from .._container import _active_test
+
+    options = survey.asked["active"]
+    guards = _gate.Policy.parse(options["gate"]), _lease.Lease(**options.get("lease") or {})
+    return _active_test.run(
+        _active_test.ActiveTest(*guards, options["program"], options["timeout"], options["least_share"])
+    )
+
+
+# In the order in which they run. Health comes after the active test, to see the errors that load provokes, and the
+# driver after health, whose reading it shares.
+PROBES: dict[str, Callable[[Survey], object]] = {
     probe.__name__: probe
     for probe in (
-        *(system, files, packages, gpus, driver, driver_release, docker, shm, images, build, container, releases),
-        *(neighbours, readiness, gate, job, network, active, health),
+        *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
+        *(gate, job, network, active, health, driver, driver_release),
     )
 }
+
+
+def run(asked: Mapping[str, Any]) -> dict[str, object]:
+    """Runs the probes that are asked for. One that is refused costs only its own answer."""
+    unknown = sorted(set(asked) - set(PROBES))
+    if unknown:
+        raise Refusal(f"There is no probe called {unknown[0]}", f"Choose from {', '.join(PROBES)}.")
+    shared, node, refusals = Survey(asked), {}, {}
+    memory: _engine.Memory = {}
+    for name in filter(asked.__contains__, PROBES):
+        try:
+            # The active test acts, so its gate must see the node as it is then.
+            with _engine.remembering(None if name == "active" else memory):
+                node[name] = PROBES[name](shared)
+        except Refusal as refusal:
+            refusals[name] = str(refusal)
+    return {"node": node, "refusals": refusals}

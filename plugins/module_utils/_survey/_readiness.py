@@ -7,7 +7,6 @@ import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from .._base import _processes
 from .._base._files import read_text
@@ -41,14 +40,14 @@ def _logind_files() -> list[str]:
     return [read_text(path) or "" for path in paths]
 
 
-def _headers_on_offer(options: dict[str, Any]) -> bool | None:
+def _headers_on_offer(package: str | None, refresh_timeout: int, sources: list[str]) -> bool | None:
     """Asks the repositories with package lists of its own, so that the node's stay as they are."""
     kind = Apt if which("apt-get") else Dnf if which("dnf") else None
     if kind is None:
         return None
-    name = options["headers_package"] or f"{'linux-headers' if kind is Apt else 'kernel-devel'}-{os.uname().release}"
+    name = package or f"{'linux-headers' if kind is Apt else 'kernel-devel'}-{os.uname().release}"
     with tempfile.TemporaryDirectory() as scratch:
-        manager = kind(2 * options["refresh_timeout"], options["refresh_timeout"], scratch, options["sources"])
+        manager = kind(2 * refresh_timeout, refresh_timeout, scratch, sources)
         manager.refresh(None, None)
         return bool(manager.versions(name))
 
@@ -58,14 +57,14 @@ def _acs_bridges() -> int | None:
     return len(re.findall(r"ACSCtl:.*SrcValid\+", done.stdout)) if done.ok else None
 
 
-def readiness(options: dict[str, Any]) -> dict[str, Any]:
+def readiness(headers_package: str | None, refresh_timeout: int, sources: list[str]) -> dict[str, object]:
     capabilities = re.findall(r"^CapBnd:\s*(\w+)", read_text("/proc/self/status") or "", re.MULTILINE)
     needs_headers = not _hardware.has_headers() and not _hardware.kernel_module()["installed"]
     return {
         "secure_boot": _secure_boot(),
         "unprivileged_container": not int(capabilities[0], 16) & CAP_SYS_ADMIN,
         "rootless_process": any(item.name == "rootlesskit" for item in _processes.living()),
-        "headers_on_offer": _headers_on_offer(options) if needs_headers else True,
+        "headers_on_offer": _headers_on_offer(headers_package, refresh_timeout, sources) if needs_headers else True,
         "free_bytes": {folder: _images.free_bytes(folder) for folder in _images.folders()},
         "removes_ipc": bool(which("loginctl")) and removes_ipc(_logind_files()),
         "iommu": any(Path("/sys/class/iommu").glob("*")),

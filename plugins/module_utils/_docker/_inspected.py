@@ -1,0 +1,41 @@
+"""A container, as Docker described it at one moment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import _labels
+
+
+class Container:
+    def __init__(self, inspected: dict[str, Any]) -> None:
+        state, host, labels = inspected["State"], inspected["HostConfig"], _labels.labels_of(inspected)
+        self.inspected = inspected
+        self.id: str = inspected["Id"]
+        self.name: str = inspected["Name"].lstrip("/")
+        self.image: str = inspected["Config"]["Image"]
+        self.image_id: str = inspected["Image"]
+        self.created_at: str = inspected["Created"]
+        self.started_at: str = state["StartedAt"]
+        self.never_started: bool = state["Status"] == "created"
+        self.running: bool = state["Running"]
+        self.paused: bool = state["Paused"]
+        self.restarting: bool = state["Restarting"]
+        self.pid: int = state["Pid"]
+        self.has_init = bool(host.get("Init"))
+        self.shm_bytes: int = host["ShmSize"]
+        self.devices: list[str] = [device["PathOnHost"] for device in host["Devices"] or []]
+        self.volumes: list[str] = [mount["Destination"] for mount in inspected["Mounts"]]
+        self.environment = _labels.environment_of(inspected)
+        # The name that it was made for. It bears that name only while it is the current one.
+        self.family = labels.get(_labels.CONTAINER, "")
+        self.release = labels.get(_labels.RELEASE, "")
+        self.gpus = _labels.gpus_of(inspected)
+        self.serves = _labels.serves(inspected)
+
+    @property
+    def is_ours(self) -> bool:
+        return bool(self.release) and self.is_ours_as(self.family)
+
+    def is_ours_as(self, name: str) -> bool:
+        return _labels.is_our_container(self.inspected, name)

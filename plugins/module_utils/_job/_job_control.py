@@ -1,0 +1,82 @@
+"""Starts and stops one rank of a job."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Mapping
+
+from .._base import _processes, _state
+from .._base._errors import Deferred, Refusal
+from .._base._outcome import Outcome, Result
+from .._docker import _engine
+from .._safety import _gate
+from . import _jobs
+
+
+@dataclass(frozen=True)
+class Rank:
+    number: int
+    hosts: list[str]
+    command: list[str]
+    # What the user asked for. It is kept on the node, so that the job can be resumed.
+    request: Mapping[str, object]
+    env: Mapping[str, str] = field(repr=False)
+
+    @classmethod
+    def parse(cls, launch: Mapping[str, Any], secret_env: str | None) -> Rank:
+        env = {**launch["env"], **json.loads(secret_env or "{}")}
+        return cls(launch["rank"], launch["hosts"], launch["command"], launch["request"], env)
+
+
+def start(name: str, tool: str, rank: Rank, gate: _gate.Policy) -> Result:
+    container = _jobs.running_container(gate.scope.container)
+    if _jobs.processes(name):
+        raise Deferred(f"job {name} has been started by another run")
+    _gate.require(gate, _gate.Purpose.JOB, _gate.scope_of(container))
+    record = {"output": rank.request["output"], "kind": rank.request["kind"], "rank": rank.number}
+    job = {**record, "command": rank.command}
+    offsets = _jobs.use_tool(container, tool, "prepare", job)
+    known = {"container": container.name, "container_id": container.id, "started": time.time(), "stopped": None}
+    _state.update(_jobs.of_job(name), **record, **known, offsets=offsets, hosts=rank.hosts, request=rank.request)
+    options = {
+        "Cmd": ["python", "-c", tool, "run", json.dumps(job)],
+        "Env": [f"{key}={value}" for key, value in {**rank.env, _jobs.MARK: name}.items()],
+    }
+    created = _engine.call("POST", f"/containers/{container.id}/exec", options)
+    _engine.call("POST", f"/exec/{created['Id']}/start", {"Detach": True})
+    # The lock is kept until the gate can see the job.
+    deadline = time.monotonic() + 60
+    while not _jobs.processes(name) and _engine.call("GET", f"/exec/{created['Id']}/json")["ExitCode"] is None:
+        if time.monotonic() > deadline:
+            raise Refusal("Docker did not start the job within 60 s", "See 'journalctl -u docker' on the node.")
+        time.sleep(0.05)
+    return Result(Outcome.PASSED, f"started rank {rank.number}", True)
+
+
+def stop(name: str, who: str, grace: int) -> Result:
+    """Ends all of a job's processes. Signalling `swift` alone would leave its children training."""
+    doomed = {item.identity() for item in _jobs.processes(name)}
+    if not doomed:
+        return Result(Outcome.PASSED, f"job {name} does not run")
+    # It may be this job that has filled the disk.
+    with suppress(OSError):
+        _state.update(_jobs.of_job(name), stopped=f"{who} at {_state.now()}")
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        deadline, told = time.monotonic() + grace, set()
+        while time.monotonic() < deadline:
+            # Remembered, since an orphan that lacks the mark is no longer anybody's descendant.
+            doomed |= {item.identity() for item in _jobs.processes(name)}
+            left = [item for item in _processes.living() if item.identity() in doomed]
+            if not left:
+                return Result(Outcome.PASSED, f"job {name} was stopped", True)
+            for process in (item for item in left if item.pid not in told):
+                told.add(process.pid)
+                with suppress(ProcessLookupError):
+                    os.kill(process.pid, number)
+            time.sleep(0.2)
+    raise Refusal(f"Processes of job {name} survive SIGKILL", "They are stuck in the driver; save a bundle and reboot.")

@@ -1,0 +1,174 @@
+"""The frame of disruptive work. An operation supplies the steps; the frame owns their order, journal and drain."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Callable
+
+from .._base._errors import Deferred, Refusal
+from .._base._outcome import Outcome, Result
+from . import _drain, _operation, _reboot
+from ._drain import Hooks
+from ._journal import Journal
+
+REBOOTING = Result(Outcome.REBOOTING, "the node is rebooting")
+
+
+class NoWayBack(Refusal):
+    """The work can be neither finished nor undone. Its journal is closed, so that other work can be tried."""
+
+
+class Unfinished(Exception):
+    """The node is proven, but a last step has failed. The journal stays open, so that a later run repeats it."""
+
+
+class Steps(ABC):
+    """Each step can be repeated, since a kill may come between any two effects."""
+
+    journal: Journal
+    # Whether the new state stays, unproven, when its proof fails.
+    stays_unproven = False
+
+    @abstractmethod
+    def admit(self) -> None:
+        """Asks the gate whether the work may begin."""
+
+    @abstractmethod
+    def plan(self) -> dict[str, object]:
+        """What the journal must hold for a later run to finish or undo the work."""
+
+    @abstractmethod
+    def forward(self) -> None:
+        """Makes the change."""
+
+    @abstractmethod
+    def prove(self) -> None:
+        """Raises unless the changed node is fit for work."""
+
+    @abstractmethod
+    def finish(self) -> str:
+        """Makes the change final, and says what it was."""
+
+    @abstractmethod
+    def has_disturbed(self) -> bool:
+        """Whether the node needs a proof after `undo`."""
+
+    @abstractmethod
+    def undo(self) -> None:
+        """Takes the change back."""
+
+    @abstractmethod
+    def prove_undone(self) -> None:
+        """Raises unless the restored node is fit for work."""
+
+    @abstractmethod
+    def reverted(self, proven: bool) -> Result:
+        """Says that the change failed and was undone."""
+
+    def retreat(self, refusal: Refusal) -> dict[str, object]:
+        """What the journal must hold for the way back from this failure."""
+        return {}
+
+    def waits_half_way(self) -> bool:
+        """Whether work that meets a busy node stays as it is until a later run, rather than being undone."""
+        return False
+
+
+def _first_line(error: Exception) -> str:
+    return getattr(error, "cause", str(error)).partition("\n")[0]
+
+
+def prove(journal: Journal, proof: Callable[[], None]) -> Refusal | Deferred | None:
+    """Runs a proof, and lifts or records the doubt. Returns what stood in its way."""
+    try:
+        proof()
+    except (Refusal, Deferred) as error:
+        # That the node is busy says less than an earlier failure does.
+        journal.set_doubt((isinstance(error, Deferred) and journal.doubt) or _first_line(error))
+        return error
+    journal.set_doubt(None)
+    return None
+
+
+def undo(steps: Steps) -> Refusal | Deferred | None:
+    """Takes unfinished work back. Returns why the node is unproven after that, if it is."""
+    journal = steps.journal
+    if steps.has_disturbed() and not journal.doubt:
+        journal.set_doubt("a change was taken back, and the node has not been tested since")
+    steps.undo()
+    doubt = prove(journal, steps.prove_undone) if journal.doubt else None
+    journal.close()
+    return doubt
+
+
+def _advance(steps: Steps) -> Result:
+    steps.forward()
+    doubt = prove(steps.journal, steps.prove)
+    if doubt and not steps.stays_unproven:
+        raise doubt
+    said = steps.finish()
+    steps.journal.close()
+    if doubt:
+        return Result(Outcome.FAILED, f"{said}, but is not proven: {doubt}", True)
+    return Result(Outcome.PASSED, said, True)
+
+
+def _go_on(steps: Steps) -> Result:
+    journal = steps.journal
+    if not journal.entries.get("error"):
+        try:
+            return _advance(steps)
+        except Deferred:
+            if not steps.waits_half_way():
+                undo(steps)
+            raise
+        except Refusal as refusal:
+            journal.note(error=str(refusal), boot=None, **steps.retreat(refusal))
+    error = journal.entries["error"]
+    doubt = undo(steps)
+    done = steps.reverted(proven=doubt is None)
+    done = done._replace(msg=f"{done.msg}. {error}")
+    return done.also(f"what was restored is not proven: {_first_line(doubt)}") if doubt else done
+
+
+def _begin(steps: Steps, hooks: Hooks) -> None:
+    steps.admit()
+    _drain.begin(hooks, steps.journal)
+    if hooks.before:
+        steps.admit()
+    steps.journal.note(**steps.plan(), doubted=bool(steps.journal.doubt))
+
+
+def carry_out(steps: Steps, hooks: Hooks) -> Result:
+    """Begins the work, or goes on from where its journal stands. Call it within `turn`."""
+    journal = steps.journal
+    if _reboot.is_under_way(journal):
+        return REBOOTING
+    if _reboot.has_happened(journal):
+        _reboot.await_services()
+    if not journal.entries:
+        _begin(steps, hooks)
+    try:
+        return _go_on(steps)
+    except _reboot.Rebooting:
+        return REBOOTING._replace(changed=True)
+    except Unfinished as error:
+        return Result(Outcome.FAILED, str(error), True)
+    except NoWayBack as refusal:
+        journal.set_doubt(_first_line(refusal))
+        journal.close()
+        return Result(Outcome.FAILED, str(refusal), True)
+
+
+def finish_cut_off(steps: Steps, proven: bool) -> None:
+    """Makes final what was cut off after its point of no return."""
+    if not proven and not steps.journal.doubt:
+        steps.journal.set_doubt("a change was cut off, and the node has not been tested since")
+    steps.finish()
+    steps.journal.close()
+
+
+def turn(hooks: Hooks, work: _operation.Work, on_success: str = "passed") -> Result:
+    """Does the work, and then hands the node back if it is drained and proven. The hook is told `on_success`."""
+    done = _operation.attempt(work)
+    return _drain.end(hooks, done, on_success if done.outcome is Outcome.PASSED else done.outcome.value)
