@@ -1,68 +1,112 @@
+import fcntl
 import os
 import subprocess
 import sys
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
-from plugins.module_utils._base import _processes
-from plugins.module_utils._base._process import Completed
-from plugins.module_utils._base._processes import Process
+from plugins.module_utils._base import _processes, _state
 from plugins.module_utils._docker import _engine
 from plugins.module_utils._gpu import _hardware
-from plugins.module_utils._safety import _gate
+from plugins.module_utils._safety import _gate, _hold, _journal
+from plugins.module_utils._safety._gate import Evidence, Policy, Purpose, Scope
 
-POLICY = {
-    "container": "swift",
-    "allowed_processes": ["mx-smi", "a-very-long-agent-name"],
-    "command": [],
-    "gpus": [],
-    "forced": False,
+POLICY = Policy(Scope("swift"), ["mx-smi", "a-very-long-agent-name"], ["busy-command"])
+
+# An x marks what keeps work of a purpose off the node, and an X what does so in spite of force.
+TABLE = """
+          job build hold site drained lock driver own other doubt
+switch     x    x    x    x     x      X     X     .    .     .
+rollback   x    x    x    x     x      X     X     .    .     .
+launch     x    x    x    x     x      X     X     X    .     .
+driver     x    x    x    x     x      X     .     X    X     .
+job        x    x    x    x     x      X     X     X    X     x
+test       x    x    .    x     x      X     X     X    .     .
+build      x    x    x    x     x      X     X     .    .     .
+prune      x    x    x    x     x      X     .     .    .     .
+step       x    x    x    .     .      .     .     .    .     .
+status     x    x    x    x     x      .     .     .    .     .
+peer       x    x    x    x     .      .     .     .    .     .
+"""
+HEAD, *ROWS = (line.split() for line in TABLE.strip().splitlines())
+CELLS = [(purpose, situation, mark) for purpose, *marks in ROWS for situation, mark in zip(HEAD, marks, strict=True)]
+
+
+@contextmanager
+def building():
+    folder = _state.STATE_DIR / "builds/4.4-fast"
+    folder.mkdir(parents=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def drained_by_us(node):
+    node.codes["busy-command"] = 1
+    _journal.of_container("swift").set_drained(True)
+
+
+SITUATIONS = {
+    "job": lambda node: node.start_job(),
+    "hold": lambda node: _hold.place("ops", "a new riser", dry=False),
+    "site": lambda node: node.codes.update({"busy-command": 1}),
+    "drained": drained_by_us,
+    "driver": lambda node: _journal.of_driver().note(installed=False),
+    "own": lambda node: _journal.of_container("swift").note(to="id"),
+    "other": lambda node: _journal.of_container("serve").note(to="id"),
+    "doubt": lambda node: _journal.of_driver().set_doubt("the way back failed"),
 }
-INIT, IDLE = Process(10, "docker-init", 1, 100), Process(11, "sleep", 10, 101)
+
+
+def test_the_table_has_every_purpose():
+    assert [row[0] for row in ROWS] == [purpose.value for purpose in Purpose]
+
+
+@pytest.mark.parametrize(("purpose", "situation", "mark"), CELLS)
+def test_each_cell(memory, purpose, situation, mark):
+    memory.converge()
+    assert _gate.ask(POLICY, Purpose(purpose)).state == "idle"
+    SITUATIONS.get(situation, lambda node: None)(memory)
+    with {"build": building(), "lock": memory.locked_by("night shift")}.get(situation, nullcontext()):
+        plain, forced = (_gate.ask(POLICY._replace(forced=force), Purpose(purpose)) for force in (False, True))
+    assert (plain.passes, forced.passes) == (mark == ".", mark != "X")
 
 
 @pytest.mark.parametrize(
-    ("holders", "in_container", "site", "state"),
-    [
-        ([], [], None, "idle"),
-        ([Process(5, "mx-smi", 1, 1), Process(6, "a-very-long-age", 1, 1)], [], Completed(0), "idle"),
-        ([Process(5, "python", 1, 1)], [], None, "busy"),
-        ([], [Process(5, "bash", 1, 1)], None, "busy"),
-        ([], [], Completed(1, "job 7"), "busy"),
-        ([], [], Completed(127), "unknown"),
-        ([], [], Completed(None, trouble="timeout"), "unknown"),
-    ],
+    ("holder", "state"), [("mx-smi", "idle"), ("a-very-long-age", "idle"), ("python", "busy"), ("mx-smi2", "busy")]
 )
-def test_decide(holders, in_container, site, state):
-    assert _gate.decide(holders, in_container, site, POLICY)[0] == state
+def test_only_an_allowed_program_may_hold_a_gpu(memory, holder, state):
+    memory.engine.spawn(holder, holds_gpu=True)
+    assert _gate.ask(POLICY, Purpose.SWITCH).state == state
 
 
-def test_only_the_first_child_of_init_is_idle():
-    orphan, executed = Process(9, "sleep", 10, 500), Process(30, "sleep", 4, 50)
-    assert _gate.beyond_idle([INIT, IDLE], 10) == []
-    assert _gate.beyond_idle([INIT, orphan, IDLE, executed], 10) == [orphan, executed]
+def test_an_allowed_name_counts_for_nothing_in_the_container(memory):
+    memory.engine.spawn("mx-smi", container=memory.converge().id)
+    assert [reason.evidence for reason in _gate.ask(POLICY, Purpose.SWITCH).reasons] == [Evidence.PROCESSES]
 
 
-def test_a_servers_workers_are_no_job_but_an_orphan_is():
-    worker, orphan = Process(12, "python", 11, 102), Process(9, "python", 10, 500)
-    assert _gate.beyond_idle([INIT, IDLE, worker, orphan], 10, server=True) == [orphan]
+@pytest.mark.parametrize(("code", "state"), [(0, "idle"), (1, "busy"), (2, "unknown"), (127, "unknown")])
+def test_the_sites_command_passes_only_with_exit_code_0(memory, code, state):
+    memory.codes["busy-command"] = code
+    verdict = _gate.ask(POLICY, Purpose.SWITCH)
+    assert (verdict.state, verdict.passes) == (state, code == 0)
 
 
-@pytest.mark.parametrize(
-    ("state", "forced", "passes"),
-    [("idle", False, True), ("busy", False, False), ("unknown", False, False), ("busy", True, True)],
-)
-def test_only_idle_or_a_named_host_passes(state, forced, passes):
-    assert _gate.Verdict(state, "", forced).passes is passes
+def test_an_orphan_that_init_has_adopted_is_work(memory):
+    box = memory.converge()
+    orphan = memory.start_job(parent=box.pid)
+    assert _gate.work_in(box.id) == [orphan]
 
 
 def test_an_engine_that_does_not_answer_is_unknown(monkeypatch, tmp_path):
     (tmp_path / "socket").touch()
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/socket")
+    monkeypatch.setattr(_state, "STATE_DIR", tmp_path)
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     monkeypatch.setattr(_hardware, "device_nodes", lambda only: [])
-    verdict = _gate.ask(POLICY)
-    assert (verdict.state, _engine.socket_path() in verdict.reason) == ("unknown", True)
+    verdict = _gate.ask(Policy(Scope("swift")), Purpose.SWITCH)
+    assert (verdict.state, verdict.passes, _engine.socket_path() in verdict.reason) == ("unknown", False, True)
 
 
 def test_a_holder_is_found_by_device_number():

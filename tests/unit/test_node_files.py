@@ -83,6 +83,6 @@ def test_a_build_that_died_without_an_exit_code_did_not_succeed(tmp_path):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("plugins/module*/**/*.py")), ids=lambda path: path.name)
 def test_node_side_code_is_python_3_7_and_the_standard_library(path):
     tree = ast.parse(path.read_text(), feature_version=(3, 7))
-    imported = {item.name for node in tree.body if isinstance(node, ast.Import) for item in node.names}
-    imported |= {node.module for node in tree.body if isinstance(node, ast.ImportFrom) and not node.level}
+    imported = {item.name for node in ast.walk(tree) if isinstance(node, ast.Import) for item in node.names}
+    imported |= {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and not node.level}
     assert {name.partition(".")[0] for name in imported} <= {*sys.stdlib_module_names, "ansible"}

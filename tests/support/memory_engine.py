@@ -1,0 +1,186 @@
+"""A Docker engine and a process table in memory. tests/contract holds them to what the real ones do."""
+
+import hashlib
+import json
+import re
+import struct
+import time
+from dataclasses import dataclass, field
+from itertools import count
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from plugins.module_utils._base._processes import Process
+
+NEVER = "0001-01-01T00:00:00Z"
+
+
+class Clock:
+    """Stands in for the module `time`. Sleeping takes none."""
+
+    strftime, gmtime = staticmethod(time.strftime), staticmethod(time.gmtime)
+
+    def __init__(self):
+        self.now = 1_800_000_000.0
+
+    def time(self):
+        return self.now
+
+    monotonic = time
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def stamp(self):
+        return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(self.now)) + f".{int(self.now % 1 * 1e9):09d}Z"
+
+
+@dataclass
+class Task:
+    process: Process
+    container: str = ""
+    cmdline: str = ""
+    environ: str = ""
+    holds_gpu: bool = False
+
+
+@dataclass
+class Box:
+    """A container."""
+
+    id: str
+    name: str
+    created: str
+    labels: dict
+    shm_bytes: int = 64 << 20
+    env: list = field(default_factory=list)
+    # The command lines of the children that its command starts.
+    workers: tuple = ()
+    status: str = "created"
+    started: str = NEVER
+    pid: int = 0
+    starts: bool = True
+
+    @property
+    def running(self):
+        return self.status in ("running", "paused")
+
+
+class Refused(Exception):
+    """Its arguments are the status and the message."""
+
+
+class MemoryEngine:
+    def __init__(self, clock):
+        self.clock, self.boxes, self.tasks, self.execs = clock, {}, {}, {}
+        self.numbers = count(100)
+        # Gives the exit code and the output of a command in a container.
+        self.program = lambda box, argv: (0, "")
+
+    def spawn(self, name, parent=1, **facts):
+        self.clock.sleep(0.01)
+        process = Process(next(self.numbers), name, parent, round(self.clock.now * 100))
+        self.tasks[process.pid] = Task(process, **facts)
+        return process
+
+    def create(self, name, labels=None, **facts):
+        identity = hashlib.sha256(str(next(self.numbers)).encode()).hexdigest()
+        self.boxes[identity] = Box(identity, name, self.clock.stamp(), labels or {}, **facts)
+        return self.boxes[identity]
+
+    def find(self, key):
+        named = [box for box in self.boxes.values() if box.name == key]
+        found = named or [box for box in self.boxes.values() if box.id.startswith(key)]
+        if not found:
+            raise Refused(404, f"No such container: {key}")
+        return found[0]
+
+    def start(self, box):
+        if box.status == "paused":
+            raise Refused(409, "cannot start a paused container, try unpause instead")
+        if not box.starts:
+            raise Refused(400, "error gathering device information")
+        if not box.running:
+            box.status, box.started = "running", self.clock.stamp()
+            box.pid = self.spawn("docker-init", container=box.id).pid
+            command = self.spawn("sleep", box.pid, container=box.id)
+            for cmdline in box.workers:
+                self.spawn("python", command.pid, container=box.id, cmdline=cmdline, holds_gpu=True)
+
+    def stop(self, box):
+        if box.running:
+            box.status, box.pid = "exited", 0
+            self.tasks = {pid: task for pid, task in self.tasks.items() if task.container != box.id}
+
+    def pause(self, box):
+        if box.status != "running":
+            raise Refused(409, f"Container {box.id} is not running")
+        box.status = "paused"
+
+    def unpause(self, box):
+        if box.status != "paused":
+            raise Refused(500, f"Container {box.id} is not paused")
+        box.status = "running"
+
+    def rename(self, box, name):
+        if any(other.name == name for other in self.boxes.values()):
+            raise Refused(400 if box.name == name else 409, f"The container name {name} is already in use")
+        box.name = name
+
+    def remove(self, box):
+        if box.running:
+            raise Refused(409, "You cannot remove a running container")
+        del self.boxes[box.id]
+
+    def exec(self, box, options):
+        if box.status != "running":
+            raise Refused(409, f"Container {box.id} is not running, or is paused")
+        identity = str(next(self.numbers))
+        self.execs[identity] = {"box": box, "options": options, "ExitCode": None}
+        return {"Id": identity}
+
+    def _run(self, job, detach):
+        box, options = job["box"], job["options"]
+        if detach:
+            self.spawn(options["Cmd"][0], container=box.id, environ="\0".join(options.get("Env", [])))
+            return b""
+        # The first four words are those of `timeout`.
+        job["ExitCode"], text = self.program(box, options["Cmd"][4:])
+        return struct.pack(">BxxxI", 1, len(text.encode())) + text.encode()
+
+    def inspect(self, box):
+        state = {"Status": box.status, "Running": box.running, "Paused": box.status == "paused", "Restarting": False}
+        host = dict.fromkeys(("Devices", "Binds", "GroupAdd", "Ulimits", "SecurityOpt"))
+        host |= {"Init": True, "ShmSize": box.shm_bytes, "NetworkMode": "none", "IpcMode": "private", "UTSMode": ""}
+        host |= {"Privileged": False, "RestartPolicy": {"Name": ""}, "LogConfig": {"Type": "json-file", "Config": {}}}
+        return {
+            "Id": box.id,
+            "Name": f"/{box.name}",
+            "Image": "sha256:image",
+            "Created": box.created,
+            "State": state | {"StartedAt": box.started, "Pid": box.pid},
+            "Config": {"Image": "swift:1", "Labels": box.labels, "Env": box.env, "WorkingDir": ""},
+            "HostConfig": host,
+            "Mounts": [],
+        }
+
+    def _route(self, method, path, query, body):
+        kind, key, verb = re.fullmatch(r"/(\w+)/(.+?)(?:/(\w+))?", path).groups()
+        if kind == "images":
+            raise Refused(404, f"No such image: {key}")
+        if kind == "exec":
+            job = self.execs[key]
+            return self._run(job, body.get("Detach")) if verb == "start" else {"ExitCode": job["ExitCode"]}
+        if key == "json":
+            shown = [box for box in self.boxes.values() if box.running or "all" in query]
+            return [{"Id": box.id, "Labels": box.labels} for box in shown]
+        action = self.remove if method == "DELETE" else self.inspect if verb == "json" else getattr(self, verb)
+        return action(self.find(key), *{"rename": query.get("name"), "exec": [body]}.get(verb, []))
+
+    def exchange(self, method, target, body, _timeout, _headers):
+        """Takes the place of one request on the engine's socket."""
+        address = urlsplit(target)
+        try:
+            answer = self._route(method, unquote(address.path), parse_qs(address.query), json.loads(body or "{}"))
+        except Refused as refused:
+            return refused.args[0], json.dumps({"message": refused.args[1]}).encode()
+        return 200, answer if isinstance(answer, bytes) else b"" if answer is None else json.dumps(answer).encode()
