@@ -45,7 +45,7 @@ def test_a_readme_shows_its_role_alone_and_links_to_the_docs(role):
 @pytest.mark.parametrize("page", PAGES, ids=title)
 def test_a_page_names_only_real_variables_and_files(page):
     text = page.read_text()
-    others = {"metax_gpu", "metax_builder", "metax_plan", "metax_node_info", "metax_report", "metax_rollout"}
+    others = {"metax_gpu", "metax_builder", *(path.stem for path in ROOT.glob("plugins/modules/*.py"))}
     others |= {*ROLES, *(f"{role}_result" for role in ROLES)}
     names = set(re.findall(r"\b(?:metax|docker_host|swift)_[a-z_]*[a-z]\b(?![*{])", text)) - others
     assert list(misspellings(names - {"metax_report_timestamp_seconds"})) == []
@@ -60,3 +60,9 @@ def test_ansible_doc_shows_each(kind, pattern):
     done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True)
     assert names
     assert sorted(json.loads(done.stdout)) == sorted(names)
+
+
+def test_contributing_names_only_files_that_exist():
+    named = re.findall(r"`((?:plugins|roles|lab|tests|docs)/[\w./]+)`", (ROOT / "CONTRIBUTING.md").read_text())
+    assert len(named) > 10
+    assert [path for path in named if not (ROOT / path).exists()] == []

@@ -1,6 +1,7 @@
 """The shape of the code, as docs/architecture.md shows it."""
 
 import ast
+import re
 from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -36,6 +37,10 @@ def packages_imported(source, package):
             yield from (tuple(f"{module}.{item.name}".split(".")[1:3]) for item in node.names)
 
 
+def names_in(tree):
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
 def may_import(own, other):
     if own[0] != other[0]:
         return other[0] == "module_utils"
@@ -65,3 +70,18 @@ def test_an_import_upwards_sideways_or_from_the_controller_is_caught(line):
 
 def test_no_folder_has_more_than_14_files():
     assert {folder: count for folder, count in Counter(path.parent for path in FILES).items() if count > 14} == {}
+
+
+def test_at_most_a_quarter_of_the_signatures_mention_any_or_an_alias_that_holds_it():
+    trees = [ast.parse((PLUGINS / path).read_text()) for path in FILES]
+    assigned = [node for tree in trees for node in tree.body if isinstance(node, ast.Assign)]
+    loose = {"Any", *(ast.unparse(node.targets[0]) for node in assigned if "Any" in names_in(node.value))}
+    functions = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    mentions = [bool(loose & (names_in(item.args) | names_in(item.returns))) for item in functions]
+    assert 0 < sum(mentions) / len(mentions) <= 0.25
+
+
+def test_the_manual_shows_these_layers():
+    rows = re.findall(r"^\| (\d) \| (.*?) \|", (PLUGINS.parent / "docs/architecture.md").read_text(), re.MULTILINE)
+    shown = [(int(rank), set(re.findall(r"\w+", names))) for rank, names in rows]
+    assert shown == [(rank, set(layer.split())) for side in LAYERS for rank, layer in [*enumerate(LAYERS[side])][::-1]]

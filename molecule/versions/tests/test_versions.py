@@ -5,7 +5,7 @@ import pytest
 
 from lab import CACHE, fleet
 from tests.support import stages
-from tests.support.fleet import play, run
+from tests.support.fleet import ROOT, play, run
 from tests.support.pythons import call, python
 from tests.support.releases import new_release
 
@@ -40,6 +40,13 @@ def harden():
     said = call(*ssh, "umask; sudo -n true 2>&1; apt-get check 2>&1; true", text=True)
     assert (said[:4], "密码" in said, "权限" in said or "无法" in said) == ("0027", True, True), said
     return {"ansible_python_interpreter": "/opt/python3.7/bin/python", "ansible_become_password": "sudo-pa55word"}
+
+
+def test_every_file_for_nodes_imports_on_python_3_7_without_ansible():
+    files = sorted(path.relative_to(ROOT).with_suffix("") for path in ROOT.glob("plugins/module_utils/**/*.py"))
+    program = "".join(f"import {'.'.join(path.parts)}\n" for path in files) + "print('imported')"
+    assert files
+    assert call(python("3.7", "requests") / "bin/python", "-BS", "-c", program, cwd=ROOT) == b"imported\n"
 
 
 @pytest.mark.parametrize("name", CONTROLLERS)
