@@ -1,10 +1,12 @@
 """The frame hands a node back only when it is proven, and says all that happened."""
 
 import re
+import shutil
 
 import pytest
 
 from plugins.module_utils._base import _state
+from plugins.module_utils._driver import _driver_store
 from plugins.module_utils._safety import _hold
 from tests.support.memory_node import DEFAULTS, SHM, URL, VERIFY
 from tests.support.modules import ROOT
@@ -40,6 +42,22 @@ def test_a_second_attempt_that_is_stopped_does_not_hand_back_a_broken_node(memor
     done = memory.change_driver(driver=OLD_DRIVER)
     assert (done["outcome"] in ("deferred", "failed"), "stays drained" in done["msg"]) == (True, True)
     assert (memory.drained, memory.outcomes) == (True, [])
+
+
+def test_an_installer_that_fails_with_no_way_back_keeps_the_node_drained(memory):
+    memory.converge()
+    shutil.rmtree(_driver_store.STORE / "3.8.0")
+    memory.codes["driver.run"] = 1
+    done = memory.change_driver(one_way=True)
+    assert (done["outcome"], "no way back" in done["msg"], memory.drained) == ("failed", True, True)
+
+
+def test_a_revert_leaves_a_job_in_the_candidate_running(memory):
+    memory.converge()
+    memory.create("new")
+    memory.trap = lambda *at: at == ("after", "docker start") and not memory.jobs and memory.start_job("swift-new")
+    assert (memory.switch("new")["outcome"], memory.release) == ("deferred", "old")
+    assert (len(memory.jobs), memory.dead_jobs()) == (1, [])
 
 
 def test_a_driver_that_is_proven_at_last_hands_the_node_back(memory):
