@@ -9,6 +9,8 @@
     - name: Fail with the findings
       ansible.builtin.fail:
         msg: "{{ metax_health_result.failure }}"
+      # Our playbooks run this role last, and their table fails the node.
+      when: _metax_ends_with_table is undefined
 
 - name: Say that the active test was left out
   gpufleet.metax.metax_report:

@@ -17,22 +17,7 @@
     _swift_image_transfer: "{{ _swift_image_plan.fetch.load }}"
   when: _swift_image_plan.fetch.load is defined
 
+# Included, since a task that is skipped would still replace the registered plan.
 - name: Take the image, unless its build has to wait
+  ansible.builtin.include_tasks: take.yml
   when: _swift_image_plan.build is undefined or _swift_image_clearance.outcome is undefined
-  block:
-    - name: See what arrived
-      gpufleet.metax.metax_plan:
-        role: swift_image
-        order: "{{ _swift_image_order | default({}) }}"
-      register: _swift_image_plan
-
-    - name: Refuse another image than the wanted one
-      ansible.builtin.fail:
-        msg: "{{ _swift_image_plan.wrong | default('The image did not arrive. Run this again.', true) }}"
-      when: _swift_image_plan.fetch is defined
-
-    - name: Set the image's own tag and upstream's
-      ansible.builtin.include_tasks: tag.yml
-      when: >-
-        _swift_image_plan.adopt is defined
-        or (_swift_image_plan.alias is defined and _swift_image_plan.fingerprint is truthy)

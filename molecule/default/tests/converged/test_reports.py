@@ -80,7 +80,7 @@ def test_one_sick_node_is_a_few_lines_and_the_table():
     with faults("gpu2", "link-down"):
         outcome = play("health")
     assert (outcome.code, outcome.states) == (2, {"gpu1": "ok", "gpu2": "failed", "gpu3": "ok"})
-    assert len(outcome.output.splitlines()) < 60
+    assert len(outcome.output.splitlines()) < 50
 
 
 def test_the_active_level_tests_a_held_node_without_force(reported):
