@@ -1,6 +1,6 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
-QUICK := default failures rollout training upgrade
+QUICK := default failures rollout training
 SCENARIOS ?= $(QUICK)
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
@@ -26,7 +26,7 @@ test: lab-tools lint unit ## Lint, types, unit and contract tests, and the quick
 
 test-full: lab-tools lint unit sanity ## Everything, the slow scenarios too
 	$(MAKE) contract || { python -m lab down; exit 1; }
-	$(MAKE) molecule SCENARIOS="$(QUICK) delivery matrix driver versions stranger swift vm"
+	$(MAKE) molecule SCENARIOS="$(QUICK) upgrade delivery matrix driver versions stranger swift vm"
 
 lint: .venv/dev.done ## ansible-lint, ruff and mypy
 	ruff check .

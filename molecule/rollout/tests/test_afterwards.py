@@ -44,6 +44,7 @@ def test_rollback_needs_no_registry_does_not_toggle_and_is_not_undone():
     assert all(runs(name, bad) for name in NODES)
 
 
+@pytest.mark.full
 def test_a_restored_container_is_verified_by_its_own_settings():
     old, remount = inspect("n1", "swift")["Id"], "mount -o remount,size={} /dev/shm"
     bad = {

@@ -66,15 +66,9 @@ def test_a_canary_that_goes_unreachable_stops_the_rest_and_finishes_by_itself():
 EARLY, LATE = [(1, "before"), (2, "before"), (3, "before")], [(5, "before"), (6, "before"), (6, "after")]
 
 
-@pytest.mark.parametrize(
-    ("steps", "victim"),
-    [
-        pytest.param(EARLY, "node", id="early-node"),
-        pytest.param(LATE, "node", id="late-node", marks=pytest.mark.full),
-        pytest.param(EARLY, "controller", id="early-controller", marks=pytest.mark.full),
-        pytest.param(LATE, "controller", id="late-controller", marks=pytest.mark.full),
-    ],
-)
+@pytest.mark.full
+@pytest.mark.parametrize("steps", [EARLY, LATE], ids=["early", "late"])
+@pytest.mark.parametrize("victim", ["node", "controller"])
 def test_a_kill_at_each_step_loses_nothing_and_a_rerun_converges(steps, victim):
     release, old = new_release() | HOOKS, {name: inspect(name, "swift")["Id"] for name in NODES}
     with ExitStack() as stack:

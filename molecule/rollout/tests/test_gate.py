@@ -35,6 +35,7 @@ def test_a_job_without_a_gpu_one_outside_and_one_beside_a_hung_mx_smi_all_count_
     assert [identity(name) for name in ("n1", "n2", "n3")] == before
 
 
+@pytest.mark.full
 def test_a_job_that_starts_at_the_last_moment_is_spared_and_is_no_passed_canary():
     before, release = identity("n1"), new_release()
     with trap("n1", 1, "before", "wait"):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import http.client
 import json
 import os
-import re
 import socket
 import struct
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Dict, Iterator, Mapping, Sequence, Union
 from urllib.parse import quote, urlencode
 
@@ -34,22 +34,18 @@ def socket_path() -> str:
     return host[len("unix://") :] if host.startswith("unix://") else "/var/run/docker.sock"
 
 
+class _Connection(http.client.HTTPConnection):
+    def connect(self) -> None:
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(self.timeout)
+        self.sock.connect(socket_path())
+
+
 def _exchange(method: str, target: str, body: bytes, timeout: float, headers: Mapping[str, str]) -> tuple[int, bytes]:
-    """One request in HTTP/1.0, whose answer ends with the connection. Importing http.client costs more than a probe."""
-    fields = {"Host": "localhost", "Content-Type": "application/json", "Content-Length": len(body), **headers}
-    head = f"{method} {target} HTTP/1.0\r\n" + "".join(f"{name}: {value}\r\n" for name, value in fields.items())
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(timeout)
-        connection.connect(socket_path())
-        connection.sendall(head.encode() + b"\r\n" + body)
-        with connection.makefile("rb") as stream:
-            answer = stream.read(16 * OUTPUT_LIMIT)
-    preamble, separator, data = answer.partition(b"\r\n\r\n")
-    status = re.match(rb"HTTP/1\.[01] (\d{3})", preamble)
-    length = re.search(rb"(?im)^content-length: *(\d+)", preamble)
-    if not status or not separator or (length and len(data) < int(length.group(1))):
-        raise ConnectionError("the answer broke off")
-    return int(status.group(1)), data
+    with closing(_Connection("localhost", timeout=timeout)) as connection:
+        connection.request(method, target, body or None, {"Content-Type": "application/json", **headers})
+        response = connection.getresponse()
+        return response.status, response.read(16 * OUTPUT_LIMIT)
 
 
 def _request(
@@ -58,7 +54,7 @@ def _request(
     payload = b"" if body is None else json.dumps(body).encode()
     try:
         status, data = _exchange(method, target, payload, timeout, headers or {})
-    except OSError as error:
+    except (OSError, http.client.HTTPException) as error:
         raise EngineError(f"Docker does not answer on {socket_path()} ({error})") from error
     if status >= 400:
         message = data.decode("utf-8", "replace")
