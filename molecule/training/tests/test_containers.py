@@ -49,6 +49,7 @@ def test_a_job_that_a_server_starts_later_defers_a_rollout():
     assert (child.identity(), identity("t1", "notebook")) == before
 
 
+@pytest.mark.full
 def test_two_containers_see_their_own_gpus_and_one_is_switched_while_the_other_is_busy():
     assert "would belong both to this container and to swift" in apply(RIGHT).rows["t1"].text
     assert (apply(LEFT).code, apply(RIGHT).code) == (0, 0)

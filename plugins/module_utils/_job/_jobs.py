@@ -14,7 +14,7 @@ from .._docker import _engine, _images
 from .._docker._inspected import Container
 
 MARK = "METAX_JOB"
-# What decides a job's settings, and is no secret.
+# What decides a job's settings, and is no secret. Only these of the user's values may enter a plan or a record.
 LAUNCH_VARIABLES = (
     "CUDA_VISIBLE_DEVICES",
     "MACA_VISIBLE_DEVICES",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...module_utils._base import _values
+from ...module_utils._job._jobs import LAUNCH_VARIABLES
 from .._core._answers import Node, Probes
 from .._core._plan import Arguments, Plan
 from .._core._run import Run
@@ -14,14 +15,6 @@ from .._health._judging import Judging
 from . import _training
 
 UPSTREAM_EXAMPLE = "examples/train/full/train.sh"
-# What decides a job's settings, and is no secret. Only these of the user's values may enter a plan.
-LAUNCH_VARIABLES = (
-    "CUDA_VISIBLE_DEVICES",
-    "MACA_VISIBLE_DEVICES",
-    "MCCL_SOCKET_IFNAME",
-    "GLOO_SOCKET_IFNAME",
-    "MCCL_IB_HCA",
-)
 
 
 @dataclass(frozen=True)

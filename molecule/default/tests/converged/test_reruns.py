@@ -107,6 +107,7 @@ def test_sick_nodes_fail_while_the_others_finish():
     assert "did not answer within 3 s" in outcome.rows["gpu2"].text
 
 
+@FULL
 @stages.at_risk("gpu2", "gpu3")
 def test_drift_in_each_thing_that_the_roles_own_is_mended():
     common = """docker exec swift touch /root/notes; docker stop swift
