@@ -15,3 +15,4 @@
 - name: Say that the active test was left out
   gpufleet.metax.metax_report:
     subject: "{{ metax_health_result.subject }}"
+  when: metax_health_result.failure is undefined
