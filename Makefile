@@ -1,12 +1,15 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
-QUICK := default failures rollout training
-SCENARIOS ?= $(QUICK)
+SCENARIOS ?= default failures rollout training
+SLOW := upgrade delivery matrix driver versions stranger swift vm
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
+# There is one lab, so the targets that a person names run in turn.
+ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
-.PHONY: help setup demo test test-full lint unit contract molecule bench lab-tools lab-up lab-down dist sanity docs clean
+endif
+.PHONY: help setup demo test test-full checks lint unit contract molecule bench lab-tools lab-up lab-down dist sanity docs clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -18,15 +21,18 @@ demo: lab-up ## Start the lab and run site.yml on it
 	@cat lab/next-steps.txt
 
 test: export LAB_PLAYBOOKS_RUN := $(CURDIR)/.ansible/playbooks-run
-test: lab-tools lint unit ## Lint, types, unit and contract tests, and the quicker part of Molecule
+test: checks ## Lint, types, unit and contract tests, and the quicker part of Molecule
 	@mkdir -p .ansible; : >$(LAB_PLAYBOOKS_RUN)
-	$(MAKE) contract || { python -m lab down; exit 1; }
-	PYTEST_ADDOPTS="-m 'not full'" $(MAKE) molecule
+	PYTEST_ADDOPTS="-m 'not full'" $(MAKE) molecule SCENARIOS="default rollout training"
 	python -m tests.support.playbooks_run
 
-test-full: lab-tools lint unit sanity ## Everything, the slow scenarios too
-	$(MAKE) contract || { python -m lab down; exit 1; }
-	$(MAKE) molecule SCENARIOS="$(QUICK) upgrade delivery matrix driver versions stranger swift vm"
+test-full: sanity checks ## Everything, the slow scenarios too
+	$(MAKE) molecule SCENARIOS="default failures rollout training $(SLOW)"
+
+# Side by side, since on a new machine the contract tests wait minutes for the lab's images.
+checks: lab-tools .venv/dev.done
+	@echo "Running lint, unit and contract. Each prints its output when it ends."
+	@$(MAKE) --jobs=3 --output-sync lint unit contract || { python -m lab down; exit 1; }
 
 lint: .venv/dev.done ## ansible-lint, ruff and mypy
 	ruff check .

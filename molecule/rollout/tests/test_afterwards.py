@@ -16,6 +16,7 @@ def containers(name):
     return set(sh(name, "docker ps -a --no-trunc --format '{{.ID}}'").split())
 
 
+@pytest.mark.full
 def test_rollback_needs_no_registry_does_not_toggle_and_is_not_undone():
     good, bad = new_release(), new_release()
     assert play("rollout", **good).code == 0

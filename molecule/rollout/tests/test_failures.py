@@ -45,6 +45,7 @@ def test_health_after_a_switch_counts_against_the_budget(budget, last):
     assert [running(name) for name in NODES] == [["swift"]] * 3
 
 
+@pytest.mark.full
 def test_a_canary_that_goes_unreachable_stops_the_rest_and_finishes_by_itself():
     before, release = [identity(name) for name in NODES], new_release()
     cut = "systemctl stop ssh; pkill -f 'sshd-session: ops'"

@@ -12,6 +12,15 @@ pytestmark = pytest.mark.usefixtures("converged")
 OTHER_IMAGE = {"swift_image_ref": "{{ lab_images }}/sglang:0.5.10-maca.ai3.7.1.12-torch2.8-py312-ubuntu22.04-amd64"}
 
 
+def test_staging_beside_a_job_brings_the_image_and_touches_no_container():
+    before = identity("n1"), sh("n1", "docker ps -aq")
+    assert "sglang" not in sh("n1", "docker images")
+    with job("n1", "swift"):
+        outcome = play("stage", "--limit=n1", **OTHER_IMAGE)
+    assert (outcome.code, "sglang" in sh("n1", "docker images")) == (0, True)
+    assert (identity("n1"), sh("n1", "docker ps -aq")) == before
+
+
 def test_a_job_outlives_a_new_image_and_a_new_environment_and_is_switched_afterwards():
     before, release = identity("n1"), new_release()
     with job("n1", "swift"):
@@ -26,6 +35,7 @@ def test_a_job_outlives_a_new_image_and_a_new_environment_and_is_switched_afterw
     assert all(runs(name, release) and "sglang" in inspect(name, "swift")["Config"]["Image"] for name in ("n1", "n2"))
 
 
+@pytest.mark.full
 def test_a_job_without_a_gpu_one_outside_and_one_beside_a_hung_mx_smi_all_count_under_tags():
     before = [identity(name) for name in ("n1", "n2", "n3")]
     with job("n1", "swift", device=None), job("n2"), job("n3", "swift"), faults("n3", "smi-hang"):

@@ -17,6 +17,7 @@ def written(path, content):
     return path
 
 
+@pytest.mark.full
 def test_hosts_whose_containers_have_different_names_are_all_switched(tmp_path):
     names = written(tmp_path / "names.yml", {"all": {"hosts": {"n2": {"swift_container_name": "other"}}}})
     assert run("-i", names, "--limit=n2", "--tags=container").code == 0
@@ -40,6 +41,7 @@ def test_a_deferred_rows_next_command_does_the_same_work_on_that_node():
     assert [identity("n2"), identity("n3")] == others
 
 
+@pytest.mark.full
 def test_the_container_role_alone_says_that_it_deferred(tmp_path):
     save = {"content": "{{ swift_container_result | to_json }}", "dest": str(tmp_path / "result.json")}
     own = {
@@ -66,6 +68,7 @@ def test_chained_playbooks_each_print_their_own_table(tmp_path):
     assert "8 GPUs healthy" in outcome.rows["n1"].text
 
 
+@pytest.mark.full
 def test_a_pools_peer_is_asked_with_its_own_settings(tmp_path):
     lenient = written(tmp_path / "lenient.yml", {"all": {"hosts": {"n1": {"metax_allowed_processes": ["python3"]}}}})
     before = identity("n1")

@@ -38,6 +38,7 @@ def test_a_job_outlives_its_controller_defers_a_rollout_and_is_stopped_and_resum
     assert [step["global_step/max_steps"] for step in logged("t1", "long")].count("1/90") == 1
 
 
+@pytest.mark.full
 def test_a_job_is_stopped_beside_bad_settings_that_a_stop_does_not_use():
     assert train("long", "--limit=t1", args={"max_steps": 900, "lab_step_seconds": 1}, wait=False).code == 0
     assert trainers("t1")
@@ -45,6 +46,7 @@ def test_a_job_is_stopped_beside_bad_settings_that_a_stop_does_not_use():
     assert (outcome.code, trainers("t1")) == (0, [])
 
 
+@pytest.mark.full
 def test_a_diverged_run_that_exits_0_is_a_failure():
     outcome = train("diverged", kind="megatron", args="--learning_rate 100", output_folder="/workspace/ms-swift/output")
     assert (outcome.code, "the run diverged" in outcome.rows["t1"].text) == (2, True)

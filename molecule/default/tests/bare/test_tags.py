@@ -1,7 +1,10 @@
+import pytest
+
 from tests.support import stages
 from tests.support.fleet import node, run
 
 
+@pytest.mark.full
 def test_the_driver_alone_reads_ok_with_its_release():
     stages.bare("gpu2")
     outcome = run("--limit=gpu2", "--tags=driver")

@@ -2,10 +2,10 @@ import pytest
 
 from tests.support.fleet import inspect, run, sh
 
-pytestmark = pytest.mark.usefixtures("converged")
+pytestmark = pytest.mark.usefixtures("converged_once")
 
 
-def test_the_untouched_defaults_as_docker_reports_them():
+def test_the_untouched_defaults_as_docker_reports_them(converged):
     """A lab node cannot start a container with unlimited memlock, but it can create one."""
     sh("gpu2", "mkdir -p /dev/infiniband && mknod /dev/infiniband/uverbs0 c 231 192")
     try:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.fleet import inspect, sh
+from tests.support.fleet import inspect, play, sh
 
 FAST, FULL = "gpu1", "gpu3"
 pytestmark = pytest.mark.usefixtures("converged_once")
@@ -62,3 +62,11 @@ def test_upstreams_tag_names_the_running_image(name, tag):
 @both_modes
 def test_the_build_log_is_kept(name):
     assert "== Install ms-swift" in sh(name, "cat /var/lib/metax-fleet/builds/*/build.log")
+
+
+def test_a_build_makes_the_next_image_and_leaves_the_container(converged):
+    before = inspect(FAST, "swift")
+    outcome = play("build", f"--limit={FAST}", swift_image_pins={"python": "3.13", "swift": "v4.4.2"})
+    assert (outcome.code, outcome.states) == (0, {FAST: "ok"})
+    assert inspect(FAST, "swift:v4.4.2-with-metax-base")["Id"] != before["Image"]
+    assert inspect(FAST, "swift")["State"] == before["State"]

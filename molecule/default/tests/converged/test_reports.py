@@ -36,6 +36,7 @@ def test_a_healthy_fleet_has_no_findings_after_one_call_per_node(reported, name)
     assert outcome.calls == len(NODES)
 
 
+@pytest.mark.full
 def test_seven_gpus_a_hang_and_empty_output_each_fail_their_node(reported):
     with faults("gpu1", "lost-gpu"), faults("gpu2", "smi-hang"):
         first, nodes = reported("health", metax_smi_timeout=4)
@@ -83,6 +84,7 @@ def test_one_sick_node_is_a_few_lines_and_the_table():
     assert len(outcome.output.splitlines()) < 50
 
 
+@pytest.mark.full
 def test_the_active_level_tests_a_held_node_without_force(reported):
     assert play("hold", "--limit=gpu2", metax_hold_reason="new riser").code == 0
     outcome, nodes = reported("health", "--limit=gpu2", metax_health_level="active")

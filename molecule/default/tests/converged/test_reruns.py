@@ -68,6 +68,7 @@ def test_a_strangers_container_is_never_touched(second):
     assert inspect("gpu1", "second") == before
 
 
+@FULL
 def test_a_first_launch_beside_a_job_is_verified_only_later(second):
     marker = {"swift_container_verify_command": ["touch", "output/tested"], "swift_container_env": {"TOKEN": "s3cret"}}
     with job("gpu1", device="/dev/dri/renderD130"):
@@ -87,7 +88,7 @@ def test_a_first_launch_beside_a_job_is_verified_only_later(second):
         ("compute-wrong", {}, "GPU 6 computed"),
         pytest.param("compute-hang", {"swift_container_verify_timeout": 3}, "did not end within 3 s", marks=FULL),
         pytest.param("unbound-gpu", {}, "sees 7 of 8 GPUs", marks=FULL),
-        ("warm", {"swift_container_shm_size": "200G"}, "/dev/shm in the container has 102400 MiB"),
+        pytest.param("warm", {"swift_container_shm_size": "200G"}, "in the container has 102400 MiB", marks=FULL),
     ],
 )
 def test_a_launch_that_fails_verification_does_not_take_the_name(second, fault, variables, cause):
@@ -130,6 +131,7 @@ def test_drift_in_each_thing_that_the_roles_own_is_mended():
     assert sh("gpu3", "docker exec swift ls /root/notes") == "/root/notes"
 
 
+@FULL
 @stages.at_risk("gpu2")
 def test_shm_a_hold_and_the_container_come_back_after_a_restart_of_the_node():
     play("hold", "--limit=gpu2", metax_hold_reason="restart")
