@@ -24,7 +24,7 @@ from ._run import Run
 
 ROOT = Path(__file__).resolve().parents[3]
 T = TypeVar("T")
-Parsed = TypeVar("Parsed", covariant=True)
+Parsed_co = TypeVar("Parsed_co", covariant=True)
 
 
 def load_yaml(path: Path) -> Any:
@@ -94,10 +94,10 @@ def convert(name: str, value: object) -> Any:
     return _values.positive(name, typed) if name.endswith(("_timeout", "_expected_gpus")) else typed
 
 
-class Subject(Protocol[Parsed]):
+class Subject(Protocol[Parsed_co]):
     """A frozen dataclass of the settings that belong together."""
 
-    def read(self, given: Variables, /) -> Parsed: ...
+    def read(self, given: Variables, /) -> Parsed_co: ...
 
 
 class Variables:
