@@ -5,10 +5,10 @@ from plugins.plugin_utils._core._outcome import rescued, summary
 from plugins.plugin_utils._report._command import Command
 from plugins.plugin_utils._report._document import document
 from tests.support import plans
+from tests.support.host_answers import prepared_host
 from tests.support.modules import health_of
 
 COMMAND = Command(["ansible-playbook", "-i", "fleet", "playbooks/status.yml"], ["playbooks/status.yml"])
-GIB = 2**30
 UBUNTU = {"ID": "ubuntu", "VERSION_ID": "22.04", "VERSION_CODENAME": "jammy"}
 NO_RECORD = {"rejected": [], "last": None, "previous": None, "cut_off": False, "unproven": None, "lock": None}
 
@@ -16,30 +16,12 @@ NO_RECORD = {"rejected": [], "last": None, "previous": None, "cut_off": False, "
 def host(os_release=UBUNTU, **changes):
     """The probes' answers on a prepared node; each argument is merged into the probe of that name."""
     node = {
-        "system": {"os_release": os_release, "machine": "x86_64", "kernel": "5.15.0-1", "manager": "apt"},
-        "gpus": {"pci": [{}] * 8, "groups": [44], "devices": ["/dev/dri", "/dev/mxcd"]},
-        "driver": dict.fromkeys(("installed", "loaded", "headers", "smi_on_path", "smi_answers"), True)
-        | {"installed_version": "3.9.10", "loaded_version": "3.9.10", "smi_path": "/opt/mxdriver/bin/mx-smi"}
-        | {"release": changes.get("packages", {}).get("metax-driver"), "held": ["metax-driver"], "has_sources": False}
-        | {"options": "", "parameters": {}, "unfinished": False},
-        "docker": dict.fromkeys(("installed", "cli", "buildx", "requests"), True)
-        | {
-            "engine": {"holds_data": True, "root": "/var/lib/docker", "version": "26.1.5", "rootless": False}
-            | {"swarm": False, "storage_driver": "overlay2"}
-        }
-        | {"differing_keys": [], "flag_keys": [], "awaiting_restart": []},
-        "shm": {"bytes": 512 * GIB, "memory_bytes": 1024 * GIB, "fstab_line": None},
+        **prepared_host(os_release, changes.get("packages", {}).get("metax-driver")),
         "gate": {"state": "idle", "reason": "", "hold": None},
         "build": {"running": False},
         "releases": NO_RECORD,
         "neighbours": {},
-        "packages": {},
-        "files": {},
         "refusals": {},
-        "readiness": dict.fromkeys(
-            ("secure_boot", "unprivileged_container", "rootless_process", "removes_ipc", "iommu"), False
-        )
-        | {"headers_on_offer": True, "free_bytes": {"/var/lib/docker": 900 * GIB}, "acs_bridges": 0},
     }
     return {name: probe | changes.get(name, {}) for name, probe in node.items()}
 

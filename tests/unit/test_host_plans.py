@@ -3,7 +3,8 @@ import pytest
 from plugins.module_utils._base._errors import Refusal
 from plugins.plugin_utils._core._outcome import State, summary
 from tests.support import plans
-from tests.support.reports import GIB, UBUNTU, host
+from tests.support.host_answers import GIB
+from tests.support.reports import UBUNTU, host
 
 ROCKY = {"ID": "rocky", "ID_LIKE": "rhel centos", "VERSION_ID": "9.4"}
 NO_DRIVER = {"installed": False, "loaded": False, "headers": False, "smi_path": None}

@@ -9,7 +9,8 @@ from plugins.plugin_utils._core import _asking
 from plugins.plugin_utils._core._run import Run
 from plugins.plugin_utils._host._node_python import python_obstacle
 from tests.support import plans
-from tests.support.reports import GIB, converged, status_of
+from tests.support.host_answers import GIB
+from tests.support.reports import converged, status_of
 
 SITE = ["metax_driver", "docker_host", "swift_image", "swift_container", "metax_health"]
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from ...module_utils._base._errors import Refusal
-from .._core._answers import Gpu
+from .._core._host_answers import Gpu
 
 NAME = "swift_container_gpus"
 REMEDY = 'Write all, numbers like "0,1" or "0-3", or PCI addresses like "0000:05:00.0", in quotes.'

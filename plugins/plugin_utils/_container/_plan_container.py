@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import numbers
 from ...module_utils._docker import _labels
-from .._core._answers import Container, Gpu, Image, Node, Probes
+from .._core._answers import Container, Image, Node, Probes
+from .._core._host_answers import Gpu
 from .._core._outcome import NextStep, State
 from .._core._plan import Arguments, Plan, Step, operation
 from .._core._run import Run

@@ -10,7 +10,7 @@ from ansible.module_utils.common.validation import check_type_dict
 
 from ...module_utils._base import _values
 from ...module_utils._container import _options
-from .._core._answers import Gpu
+from .._core._host_answers import Gpu
 from .._core._safety import container_name
 from .._core._settings import Variables
 from .._image._recipe import WantedImage

@@ -8,7 +8,8 @@ from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import numbers
 from ...module_utils._docker._daemon_config import STORAGE_KEYS
-from .._core._answers import Docker, Node, Probes, Shm
+from .._core._answers import Node, Probes
+from .._core._host_answers import Docker, Shm
 from .._core._outcome import NextStep, State
 from .._core._plan import Plan, Step
 from .._core._run import Run

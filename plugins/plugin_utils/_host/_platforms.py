@@ -10,7 +10,8 @@ from typing import TypedDict
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
-from .._core._answers import Node, System
+from .._core._answers import Node
+from .._core._host_answers import System
 from .._core._plan import Arguments, Step
 from .._core._settings import Variables, load_yaml
 

@@ -1,0 +1,27 @@
+"""What the probes of the host itself answer on a prepared node."""
+
+GIB = 2**30
+
+
+def prepared_host(os_release, driver_release):
+    return {
+        "system": {"os_release": os_release, "machine": "x86_64", "kernel": "5.15.0-1", "manager": "apt"},
+        "gpus": {"pci": [{}] * 8, "groups": [44], "devices": ["/dev/dri", "/dev/mxcd"]},
+        "driver": dict.fromkeys(("installed", "loaded", "headers", "smi_on_path", "smi_answers"), True)
+        | {"installed_version": "3.9.10", "loaded_version": "3.9.10", "smi_path": "/opt/mxdriver/bin/mx-smi"}
+        | {"release": driver_release, "held": ["metax-driver"], "has_sources": False}
+        | {"options": "", "parameters": {}, "unfinished": False},
+        "docker": dict.fromkeys(("installed", "cli", "buildx", "requests"), True)
+        | {
+            "engine": {"holds_data": True, "root": "/var/lib/docker", "version": "26.1.5", "rootless": False}
+            | {"swarm": False, "storage_driver": "overlay2"}
+        }
+        | {"differing_keys": [], "flag_keys": [], "awaiting_restart": []},
+        "shm": {"bytes": 512 * GIB, "memory_bytes": 1024 * GIB, "fstab_line": None},
+        "packages": {},
+        "files": {},
+        "readiness": dict.fromkeys(
+            ("secure_boot", "unprivileged_container", "rootless_process", "removes_ipc", "iommu"), False
+        )
+        | {"headers_on_offer": True, "free_bytes": {"/var/lib/docker": 900 * GIB}, "acs_bridges": 0},
+    }
