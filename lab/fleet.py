@@ -22,6 +22,7 @@ from .waiting import wait_for
 
 # Nodes share this machine's kernel: they may not load modules, reboot it or set its clock.
 WITHHELD_CAPABILITIES = ["SYS_RESOURCE", "SYS_MODULE", "SYS_BOOT", "SYS_TIME", "SYS_RAWIO"]
+SUITE_FAMILIES = {"bullseye": "deb", "forky": "rpm"}
 SHARED = f"{NAME}-shared:/srv/shared"
 SSH_OPTIONS = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR"]
 
@@ -33,6 +34,12 @@ class Node:
     family: str = "deb"
     gpus: int = 8
     packages: str = ""
+    # One of Debian's other suites, in place of trixie.
+    suite: str = ""
+
+    @property
+    def image(self) -> str:
+        return self.suite or ("vm" if self.family == "vm" else "node")
 
 
 def read_nodes(inventory: Path) -> list[Node]:
@@ -42,6 +49,10 @@ def read_nodes(inventory: Path) -> list[Node]:
     nodes = [Node(name, host["ansible_host"], **host["lab_node"]) for name, host in hosts.items() if "lab_node" in host]
     if not nodes:
         raise LabError(f"{inventory} has no host with the variable lab_node. {listing.stderr}")
+    for node in nodes:
+        if node.suite and SUITE_FAMILIES.get(node.suite) != node.family:
+            known = " or ".join(f"{suite} with family {family}" for suite, family in SUITE_FAMILIES.items())
+            raise LabError(f"The lab has no {node.family} node of suite {node.suite} for {node.name}. Use {known}.")
     return nodes
 
 
@@ -104,7 +115,7 @@ def _start_node(client: DockerClient, node: Node, images: dict[str, str]) -> Non
         client,
         node.name,
         node.address,
-        images[kind],
+        images[node.image],
         command=["/bin/sh", f"/opt/lab/{kind}/boot.sh", node.family, str(node.gpus), MIRROR_ADDRESS],
         environment={"container": "docker"},
         volumes=["/var/lib/docker", "/var/lib/containerd"],

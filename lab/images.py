@@ -17,6 +17,11 @@ from . import CACHE, LABEL, NAME, SOURCE, LabError
 DEBIAN_MIRROR = os.environ.get("LAB_DEBIAN_MIRROR", "http://deb.debian.org/debian")
 # One root file system serves the nodes, the mirror and the stand-in base images.
 BASE_PACKAGES = "ca-certificates,cmake,curl,dnf,git,make,procps,python3,python3-pip,python3-venv,rpm,unzip"
+# Debian's other suites, with what their nodes have from the start. The mirror offers trixie's Docker alone.
+SUITE_PACKAGES = {
+    "bullseye": "ca-certificates,curl,docker.io,make,procps,python3,python3-requests",
+    "forky": "ca-certificates,curl,dnf5,docker-buildx,docker-cli,docker.io,procps,python3",
+}
 REAL_WHEELS = ["build==1.3.0", "packaging==25.0", "pip==25.2", "setuptools==79.0.1", "uv==0.13.15", "wheel==0.45.1"]
 
 
@@ -76,31 +81,46 @@ NODE = _tag("node", [BASE, SOURCE / "node" / "Dockerfile"])
 TOOLS = _tag("tools", [BASE, SOURCE / "mirror" / "tools.Dockerfile", *REAL_WHEELS])
 
 
-def _base(client: DockerClient) -> str:
+def _bootstrapped(client: DockerClient, tag: str, suite: str, packages: str) -> str:
     def make(scratch: Path) -> None:
         archive = scratch / "rootfs.tar"
         _run(
             "mmdebstrap",
             "--variant=minbase",
-            f"--include={BASE_PACKAGES}",
+            f"--include={packages}",
             "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
             '--aptopt=Acquire::Check-Valid-Until "false"',
             '--aptopt=Acquire::Check-Date "false"',
             "--dpkgopt=force-unsafe-io",
             *(f"--dpkgopt=path-exclude=/usr/share/{folder}/*" for folder in ("doc", "man", "locale", "info")),
             "--dpkgopt=path-include=/usr/share/locale/zh_CN/*",
-            "trixie",
+            suite,
             str(archive),
-            f"deb {DEBIAN_MIRROR} trixie main",
+            f"deb {DEBIAN_MIRROR} {suite} main",
         )
-        repository, version = BASE.split(":")
+        repository, version = tag.split(":")
         client.api.import_image_from_file(str(archive), repository, version, changes=[f"LABEL {LABEL}=1"])
 
-    return _cached(client, BASE, make)
+    return _cached(client, tag, make)
+
+
+def _base(client: DockerClient) -> str:
+    return _bootstrapped(client, BASE, "trixie", BASE_PACKAGES)
 
 
 def node(client: DockerClient) -> str:
     return _cached(client, NODE, lambda _: _build(client, NODE, SOURCE / "node", "host", BASE=_base(client)))
+
+
+def suite_node(client: DockerClient, suite: str) -> str:
+    packages = SUITE_PACKAGES[suite]
+    base = _tag(f"{suite}-base", [packages, DEBIAN_MIRROR])
+    tag = _tag(f"{suite}-node", [base, SOURCE / "node" / "Dockerfile"])
+
+    def make(_scratch: Path) -> None:
+        _build(client, tag, SOURCE / "node", "host", BASE=_bootstrapped(client, base, suite, packages))
+
+    return _cached(client, tag, make)
 
 
 def vm(client: DockerClient) -> str:

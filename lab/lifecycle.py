@@ -15,6 +15,7 @@ def _client() -> DockerClient:
 
 def _images(client: DockerClient, nodes: list[Node]) -> dict[str, str]:
     made = {"node": images.node(client), "mirror": images.mirror(client)}
+    made |= {suite: images.suite_node(client, suite) for suite in sorted({node.suite for node in nodes} - {""})}
     return made | ({"vm": images.vm(client)} if any(node.family == "vm" for node in nodes) else {})
 
 

@@ -58,7 +58,8 @@ def _build_deb(package: Package, folder: Path) -> None:
         control = "".join(f"{key}: {value}\n" for key, value in fields.items() if value)
         write_files(root, {"DEBIAN/control": control, "DEBIAN/postinst": f"#!/bin/sh\n{package.after_install}\n"})
         write_files(root, {"DEBIAN/prerm": f"#!/bin/sh\n{package.before_removal}\n"})
-        run("dpkg-deb", "-Zzstd", "-z1", "--build", root, folder)
+        # The dpkg of Debian 11 cannot read zstd.
+        run("dpkg-deb", "-Zgzip", "-z1", "--build", root, folder)
 
 
 def _build_rpm(package: Package, folder: Path) -> None:

@@ -15,6 +15,11 @@ first_boot() {
     install /opt/lab/node/modinfo /usr/sbin/
     install /opt/lab/node/dmesg /usr/bin/
     echo "$gpus" >/etc/lab-gpus
+    # The stand-in packages expect a merged /usr, which bullseye lacks.
+    [ -L /lib ] || ln -s ../usr/lib/modules /lib/modules
+    if grep -q forky /etc/os-release; then
+        sh /opt/lab/node/forky.sh
+    fi
     rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*
     if [ "$family" = rpm ]; then
         rm /etc/os-release /etc/debian_version /usr/bin/apt* /usr/bin/dpkg*
@@ -24,7 +29,7 @@ first_boot() {
         echo 9 >/etc/dnf/vars/releasever
         printf '[os]\nname=OS\nbaseurl=http://%s/os/rpm/\ngpgcheck=0\n' "$mirror" >/etc/yum.repos.d/os.repo
     else
-        rm /usr/bin/dnf* /usr/bin/rpm*
+        rm -f /usr/bin/dnf* /usr/bin/rpm*
         echo "deb [trusted=yes] http://$mirror/os/deb stable main" >/etc/apt/sources.list
     fi
 }
@@ -37,6 +42,10 @@ echo 'nameserver 127.0.0.1' >/etc/resolv.conf
 awk '$2 ~ "^/sys/fs/cgroup" {print $2}' /proc/mounts | while read -r path; do
     mount -o remount,bind,rw "$path"
 done
+# Since version 258, systemd does not boot on cgroup v1. There it gets the machine's v2 tree, which has no controllers.
+if [ "$(systemctl --version | awk 'NR == 1 {print $2}')" -ge 258 ] && [ ! -e /sys/fs/cgroup/cgroup.procs ]; then
+    mount -t cgroup2 cgroup2 /sys/fs/cgroup
+fi
 mount --make-rshared /
 mkdir -p /run/lab/pci /run/lab/module
 mount --bind /run/lab/pci /sys/bus/pci/devices

@@ -78,7 +78,7 @@ def _link_info(_: Server, gpu: Gpu) -> list[str]:
 
 def _link_peers(server: Server, gpu: Gpu) -> list[str]:
     """Two groups of four, each fully connected."""
-    peers = {port: gpu.index ^ mask for port, mask in zip(gpu.links, (1, 3, 2), strict=False)}
+    peers = {port: gpu.index ^ mask for port, mask in zip(gpu.links, (1, 3, 2))}  # noqa: B905
     known = {gpu.index: gpu.bus_id for gpu in server.gpus}
     values: dict[str, object] = {f"Link{port}": f"GPU#{peer} {known.get(peer)}" for port, peer in peers.items()}
     return _section("MetaXLink Connected Devices", values)

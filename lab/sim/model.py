@@ -1,5 +1,7 @@
 """A GPU server as the simulated tools see it."""
 
+from __future__ import annotations
+
 BUSES = ["05", "0b", "0e", "0f", "55", "56", "5b", "5e"]
 
 

@@ -1,5 +1,7 @@
 """mx-smi's default table, in the layout of the simulated version."""
 
+from __future__ import annotations
+
 from .model import Gpu, Server
 
 WIDTH = 81
@@ -15,7 +17,7 @@ def _row(widths: tuple[int, ...], *cells: str | tuple[str, str]) -> str:
     """A pair is set flush left and flush right in its cell."""
     padded = [
         cell.ljust(width - 2) if isinstance(cell, str) else cell[0] + cell[1].rjust(width - 2 - len(cell[0]))
-        for width, cell in zip(widths, cells, strict=True)
+        for width, cell in zip(widths, cells)  # noqa: B905
     ]
     return "| " + " | ".join(padded) + " |"
 
