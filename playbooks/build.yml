@@ -1,6 +1,7 @@
 ---
 - name: Build the images on the builder or, with none, on each node
   hosts: "{{ _metax_nodes_and_builder }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

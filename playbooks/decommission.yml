@@ -1,6 +1,7 @@
 ---
 - name: Remove this collection's containers, images and state from named hosts
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

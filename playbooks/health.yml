@@ -1,6 +1,7 @@
 ---
 - name: Check the GPUs
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,7 @@
 ---
 - name: Keep disruptive work off the nodes
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

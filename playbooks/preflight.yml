@@ -1,6 +1,7 @@
 ---
 - name: List what would stand in the way of site.yml
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

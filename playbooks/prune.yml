@@ -1,6 +1,7 @@
 ---
 - name: Remove this collection's old containers, images and build cache
   hosts: "{{ _metax_nodes_and_builder }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

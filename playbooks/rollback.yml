@@ -1,6 +1,7 @@
 ---
 - name: Restore the previous container, and reject the release
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,7 @@
 ---
 - name: Stage the image everywhere, then switch the idle nodes that differ
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,7 @@
 ---
 - name: Bring the image to the nodes, and leave their containers alone
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,7 @@
 ---
 - name: Save each node's evidence
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

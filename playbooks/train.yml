@@ -1,6 +1,7 @@
 ---
 - name: Start, watch, stop or resume a job on the chosen nodes
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

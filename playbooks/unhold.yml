@@ -1,6 +1,7 @@
 ---
 - name: Clear the nodes' holds
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -1,6 +1,7 @@
 ---
 - name: Change the driver, its parameters or the running Docker on idle nodes
   hosts: "{{ _metax_nodes }}"
+  strategy: linear
   gather_facts: false
   become: true
   ignore_unreachable: true

@@ -16,7 +16,7 @@ from ..plugin_utils._core._outcome import Entry, NextStep, State, notices
 from ..plugin_utils._core._plan import Plan, plain
 from ..plugin_utils._core._settings import Variables
 from ..plugin_utils._core._spelling import misspellings
-from ..plugin_utils._survey._planners import PLANNERS, planner
+from ..plugin_utils._survey._planners import IN_LOCKSTEP, PLANNERS, planner
 
 # This file is loaded once, and the rest in each host's process. These are what most runs need.
 planner("status")
@@ -35,6 +35,8 @@ class ActionModule(FleetAction):
         self.discovered: Result = {}
         if args["peer"]:
             return self._ask_peer(args["role"], given)
+        if args["role"] in IN_LOCKSTEP:
+            self.require_lockstep()
         if self.ledger.is_empty(self.host):
             for warning in misspellings(self.task_vars):
                 Display().warning(warning)

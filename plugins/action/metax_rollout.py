@@ -11,6 +11,7 @@ from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry, notices
 from ..plugin_utils._report._table import names
 from ..plugin_utils._rollout import _rollout
+from ..plugin_utils._rollout._rivals import RIVAL
 from ..plugin_utils._rollout._rollout import OUTCOME, PLACE, Member, Policy
 from ..plugin_utils._rollout._turn import Pace
 
@@ -37,7 +38,11 @@ class ActionModule(FleetAction):
     def _enrol(self, purpose: str) -> None:
         """Each wish is taken off the board, so that a later rollout does not meet it again."""
         wishes = {host: self.board.take(host, PLACE) for host in self.hosts}
-        self.board.pin("", PLACE, {host: wish for host, wish in wishes.items() if wish and wish["purpose"] == purpose})
+        places = {host: wish for host, wish in wishes.items() if wish and wish["purpose"] == purpose}
+        if self.board.look("", RIVAL):
+            for place in places.values():
+                place["member"] |= {"obstacle": "another operator's rollout has claimed other nodes", "until": "agreed"}
+        self.board.pin("", PLACE, places)
 
     def _peers(self, members: list[Member]) -> dict[str, list[str]]:
         """From the whole inventory, since --limit must not hide a busy peer."""

@@ -104,7 +104,7 @@ class ActionModule(FleetAction):
         return self._registered("_swift_train_started") if self.task_vars["_swift_train_job"]["launches"] else {}
 
     def _watch(self) -> Result:
-        watch = self.task_vars["_swift_train_job"]["id"]
+        watch, action = self.task_vars["_swift_train_job"]["id"], self.plan["action"]
         began = heard = time.monotonic()
         shown, playbook, unstarted = None, os.getppid(), _job_verdict.unstarted(self._starts())
         while True:
@@ -122,7 +122,7 @@ class ActionModule(FleetAction):
             rank = seen["rank"] or {"running": True, "quiet": 0}
             # With fewer forks than ranks, a watcher that has nothing to report must make room for the others.
             crowded = None in ranks.values() and rank["quiet"] > self.plan["stall_timeout"]
-            enough = not self.plan["wait"] and (steps or self.plan["action"] == "watch")
+            enough = action == "stop" or (not self.plan["wait"] and (steps or action == "watch"))
             lost = time.monotonic() - heard > RECONNECT_SECONDS or not (seen["rank"] or seen["said"])
             # A worker outlives an ansible-playbook that was killed.
             lost = lost or os.getppid() != playbook
@@ -132,6 +132,7 @@ class ActionModule(FleetAction):
 
     def _judge(self) -> Result:
         seen = self._registered("_swift_train_seen")
-        end = _job_verdict.conclude(self.plan, self._starts(), seen, time.time())
+        stops = {host: stop for host, stop in self._registered("_swift_train_stopped").items() if "done" in stop}
+        end = _job_verdict.conclude(self.plan, self._starts(), stops, seen, time.time())
         Display().display(end.curve)
         return {"verdict": asdict(end.verdict), "stop": end.stop, **self._rows(end.row)}

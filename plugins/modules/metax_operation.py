@@ -9,7 +9,8 @@ module: metax_operation
 short_description: Carry out one operation on a node
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
-  - Every operation but V(hold) takes the node's lock, is audited, and goes on when the connection is lost.
+  - Every operation but V(hold), V(claim) and V(unclaim) takes the node's lock, is audited, and goes on when the
+    connection is lost.
   - In check mode V(prune) and V(hold) say what they would do, and the others are skipped.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
@@ -19,6 +20,8 @@ options:
       - V(prepare_driver) and V(change_driver) are those of M(gpufleet.metax.metax_driver_change).
       - V(launch) is M(gpufleet.metax.swift_launch), V(prune) is M(gpufleet.metax.swift_prune), and V(hold) is
         M(gpufleet.metax.metax_hold).
+      - V(claim) and V(unclaim) mark a node for one rollout. V(unstage) removes a container that was staged for another
+        release and has never run.
     type: str
     required: true
   arguments:

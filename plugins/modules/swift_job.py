@@ -65,8 +65,9 @@ def main() -> None:
     if params["action"] == "look":
         finish(module, lambda: {"changed": False, "rank": _jobs.look(name, tool)})
     elif params["action"] == "stop":
+        container = params["gate"]["container"]
         done = _operation.perform_beside_the_lock(
-            lease.owner, f"stop job {name}", lambda: _job_control.stop(name, lease.owner, params["grace"])
+            lease.owner, f"stop job {name}", lambda: _job_control.stop(name, container, lease.owner, params["grace"])
         )
         module.exit_json(**done.as_dict())
     else:

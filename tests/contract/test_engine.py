@@ -4,9 +4,9 @@ import pytest
 
 from lab import LABEL, engine, images
 from lab.waiting import wait_for
-from plugins.module_utils._base import _processes
+from plugins.module_utils._base import _processes, _state
 from plugins.module_utils._base._errors import Refusal
-from plugins.module_utils._container import _containers
+from plugins.module_utils._container import _containers, _restarts
 from plugins.module_utils._docker import _engine
 from plugins.module_utils._safety import _gate
 from tests.support.memory_node import MemoryNode
@@ -21,19 +21,23 @@ EXIT_3 = ["sh", "-c", "echo hello; exit 3"]
 def in_memory(tmp_path, monkeypatch):
     node = MemoryNode(tmp_path, monkeypatch)
     node.engine.program = lambda _box, argv: (3, "hello\n") if argv == EXIT_3 else (0, "")
-    return lambda name, starts: node.engine.create(name, LABELS, shm_bytes=SHM, env=["A=b"], starts=starts).id
+    facts = {"shm_bytes": SHM, "env": ["A=b"], "output": "hello\n"}
+    return lambda name, starts, crashes: node.engine.create(name, LABELS, starts=starts, crashes=crashes, **facts).id
 
 
 @pytest.fixture
-def in_docker(monkeypatch):
+def in_docker(tmp_path, monkeypatch):
+    monkeypatch.setattr(_state, "STATE_DIR", tmp_path)
     client = engine.connect()
     assert client, "Run these tests with 'make contract'."
     monkeypatch.setenv("DOCKER_HOST", f"unix://{client.api.get_adapter(client.api.base_url).socket_path}")
 
-    def create(name, starts):
+    def create(name, starts, crashes):
         options = {"labels": LABELS, "shm_size": SHM, "environment": ["A=b"], "init": True, "network_mode": "none"}
         options |= {"devices": [] if starts else ["/dev/no-such-device"], "stop_signal": "SIGTERM"}
-        return client.containers.create(images.NODE, entrypoint=["sleep", "600"], name=name, **options).id
+        options |= {"restart_policy": {"Name": "unless-stopped"}}
+        command = EXIT_3 if crashes else ["sleep", "infinity"]
+        return client.containers.create(images.NODE, entrypoint=command, name=name, **options).id
 
     yield create
     for container in client.containers.list(all=True, filters={"name": "metax-contract-"}):
@@ -43,7 +47,7 @@ def in_docker(monkeypatch):
 @pytest.fixture(params=["in_memory", "in_docker"])
 def create(request):
     make = request.getfixturevalue(request.param)
-    return lambda name=NAME, starts=True: _engine.container(make(name, starts))
+    return lambda name=NAME, starts=True, crashes=False: _engine.container(make(name, starts, crashes))
 
 
 def refusal(method, path, body=None, **query):
@@ -161,3 +165,21 @@ def test_the_list_has_stopped_containers_only_on_request(create):
     for query, expected in [({}, {running.id}), ({"all": 1}, {running.id, stopped.id})]:
         listed = _engine.call("GET", "/containers/json", **query)
         assert {entry["Id"] for entry in listed if entry["Labels"].get("colour") == "blue"} == expected
+
+
+def test_a_container_that_crashes_in_a_loop_has_no_work_and_can_be_renamed_and_stopped(create):
+    container = _containers.start(create(crashes=True))
+    wait_for("a restart", lambda: _containers.refreshed(container).restarting, 20)
+    assert _engine.last_output(container.id, 1) == "hello\n"
+    wait_for("a look between two restarts", lambda: not _gate.work_in(container.id), 20)
+    _containers.rename(container, OTHER)
+    _containers.stop(container)
+    assert not _containers.refreshed(container).running
+
+
+def test_a_restart_policy_is_taken_from_a_new_container_and_given_back_while_it_runs(create):
+    container = create()
+    _restarts.suspend(container)
+    running = started(container)
+    restored = _restarts.restore(container)
+    assert (running.restart_policy, restored.restart_policy, restored.pid) == ("no", "unless-stopped", running.pid)

@@ -112,10 +112,11 @@ class Outcome:
         return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
 
 
-def _spawn(command, folder=ROOT, collections=None):
+def _spawn(command, folder=ROOT, collections=None, more=None):
     """With the folder's own settings, not Molecule's. The output goes to the file `log`."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
     environment |= {"ANSIBLE_NOCOLOR": "1"} | ({"ANSIBLE_COLLECTIONS_PATH": str(collections)} if collections else {})
+    environment |= more or {}
     log = tempfile.NamedTemporaryFile("w+")  # noqa: SIM115
     process = subprocess.Popen(
         command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
@@ -124,7 +125,16 @@ def _spawn(command, folder=ROOT, collections=None):
     return process
 
 
-def start(*args, playbook="site.yml", programs=PROGRAMS, inventory=None, installed=None, tree=None, **variables):
+def start(
+    *args,
+    playbook="site.yml",
+    programs=PROGRAMS,
+    inventory=None,
+    installed=None,
+    tree=None,
+    environment=None,
+    **variables,
+):
     """Starts a playbook of this checkout.
 
     In its place, `installed` is a folder of collections to use and to work in, and `tree` another release's checkout.
@@ -133,7 +143,7 @@ def start(*args, playbook="site.yml", programs=PROGRAMS, inventory=None, install
     command += ["-e", json.dumps(variables)]
     if installed or tree:
         return _spawn(command, installed or tree, installed or tree.parents[2])
-    process = _spawn(command)
+    process = _spawn(command, more=environment)
     process.playbook = None if "--check" in args else playbook
     return process
 

@@ -10,7 +10,9 @@ from itertools import count
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from plugins.module_utils._base._processes import Process
+from plugins.module_utils._docker._engine import Answer
 
+VERSION = "1.45"
 NEVER = "0001-01-01T00:00:00Z"
 
 
@@ -59,10 +61,30 @@ class Box:
     started: str = NEVER
     pid: int = 0
     starts: bool = True
+    command: tuple = ("sleep", "infinity")
+    # Its command ends at once.
+    crashes: bool = False
+    policy: str = "unless-stopped"
+    restarts: int = 0
+    stopped_by_hand: bool = False
+    output: str = ""
+    # What was written outside the volumes, by path.
+    files: dict = field(default_factory=dict)
+    binds: dict = field(default_factory=dict)
 
     @property
     def running(self):
-        return self.status in ("running", "paused")
+        return self.status in ("running", "paused", "restarting")
+
+    @property
+    def comes_back_at_boot(self):
+        if self.policy == "unless-stopped":
+            return self.status != "created" and not self.stopped_by_hand
+        return self.policy == "on-failure" and self.status != "created"
+
+
+def frame(text):
+    return struct.pack(">BxxxI", 1, len(text.encode())) + text.encode()
 
 
 class Refused(Exception):
@@ -99,16 +121,21 @@ class MemoryEngine:
             raise Refused(409, "cannot start a paused container, try unpause instead")
         if not box.starts:
             raise Refused(400, "error gathering device information")
-        if not box.running:
-            box.status, box.started = "running", self.clock.stamp()
+        if box.running:
+            return
+        box.started, box.stopped_by_hand = self.clock.stamp(), False
+        if box.crashes:
+            box.status = "exited" if box.policy == "no" else "restarting"
+        else:
+            box.status = "running"
             box.pid = self.spawn("docker-init", container=box.id).pid
             command = self.spawn("sleep", box.pid, container=box.id)
             for cmdline in box.workers:
                 self.spawn("python", command.pid, container=box.id, cmdline=cmdline, holds_gpu=True)
 
-    def stop(self, box):
+    def stop(self, box, by_hand=True):
         if box.running:
-            box.status, box.pid = "exited", 0
+            box.status, box.pid, box.stopped_by_hand = "exited", 0, by_hand
             self.tasks = {pid: task for pid, task in self.tasks.items() if task.container != box.id}
 
     def pause(self, box):
@@ -124,7 +151,19 @@ class MemoryEngine:
     def rename(self, box, name):
         if any(other.name == name for other in self.boxes.values()):
             raise Refused(400 if box.name == name else 409, f"The container name {name} is already in use")
+        if box.status == "restarting":
+            raise Refused(500, "sandbox not found")
         box.name = name
+
+    def update(self, box, changes):
+        box.policy = changes["RestartPolicy"]["Name"]
+
+    def logs(self, box):
+        return frame(box.output)
+
+    def changes(self, box):
+        paths = {path[: match.start()] for path in box.files for match in re.finditer("(?<=.)/|$", path)}
+        return [{"Path": path, "Kind": 1} for path in sorted(paths)]
 
     def remove(self, box):
         if box.running:
@@ -145,26 +184,33 @@ class MemoryEngine:
             return b""
         # The first four words are those of `timeout`.
         job["ExitCode"], text = self.program(box, options["Cmd"][4:])
-        return struct.pack(">BxxxI", 1, len(text.encode())) + text.encode()
+        return frame(text)
 
     def inspect(self, box):
-        state = {"Status": box.status, "Running": box.running, "Paused": box.status == "paused", "Restarting": False}
+        state = {"Status": box.status, "Running": box.running, "Paused": box.status == "paused"}
+        state |= {"Restarting": box.status == "restarting"}
         host = dict.fromkeys(("Devices", "Binds", "GroupAdd", "Ulimits", "SecurityOpt"))
         host |= {"Init": True, "ShmSize": box.shm_bytes, "NetworkMode": "none", "IpcMode": "private", "UTSMode": ""}
-        host |= {"Privileged": False, "RestartPolicy": {"Name": ""}, "LogConfig": {"Type": "json-file", "Config": {}}}
+        host |= {"Privileged": False, "RestartPolicy": {"Name": box.policy}}
+        host |= {"LogConfig": {"Type": "json-file", "Config": {}}}
         return {
             "Id": box.id,
             "Name": f"/{box.name}",
             "Image": "sha256:image",
             "Created": box.created,
+            "Path": box.command[0],
+            "Args": list(box.command[1:]),
+            "RestartCount": box.restarts,
             "State": state | {"StartedAt": box.started, "Pid": box.pid},
             "Config": {"Image": "swift:1", "Labels": box.labels, "Env": box.env, "WorkingDir": ""},
             "HostConfig": host,
-            "Mounts": [],
+            "Mounts": [{"Type": "bind", "Source": source, "Destination": at} for at, source in box.binds.items()],
         }
 
     def _route(self, method, path, query, body):
         kind, key, verb = re.fullmatch(r"/(\w+)/(.+?)(?:/(\w+))?", path).groups()
+        if kind == "system" or (kind, key) == ("images", "json"):
+            return {}
         if kind == "images":
             raise Refused(404, f"No such image: {key}")
         if kind == "exec":
@@ -172,15 +218,20 @@ class MemoryEngine:
             return self._run(job, body.get("Detach")) if verb == "start" else {"ExitCode": job["ExitCode"]}
         if key == "json":
             shown = [box for box in self.boxes.values() if box.running or "all" in query]
-            return [{"Id": box.id, "Labels": box.labels} for box in shown]
+            return [{"Id": box.id, "Labels": box.labels, "State": box.status, "ImageID": ""} for box in shown]
         action = self.remove if method == "DELETE" else self.inspect if verb == "json" else getattr(self, verb)
-        return action(self.find(key), *{"rename": query.get("name"), "exec": [body]}.get(verb, []))
+        return action(self.find(key), *{"rename": query.get("name"), "exec": [body], "update": [body]}.get(verb, []))
 
     def exchange(self, method, target, body, _timeout, _headers):
         """Takes the place of one request on the engine's socket."""
         address = urlsplit(target)
+        if address.path == "/_ping":
+            return Answer(200, b"OK", {"api-version": VERSION})
+        assert address.path.startswith(f"/v{VERSION}/")
         try:
-            answer = self._route(method, unquote(address.path), parse_qs(address.query), json.loads(body or "{}"))
+            path = unquote(address.path).removeprefix(f"/v{VERSION}")
+            answer = self._route(method, path, parse_qs(address.query), json.loads(body or "{}"))
         except Refused as refused:
-            return refused.args[0], json.dumps({"message": refused.args[1]}).encode()
-        return 200, answer if isinstance(answer, bytes) else b"" if answer is None else json.dumps(answer).encode()
+            return Answer(refused.args[0], json.dumps({"message": refused.args[1]}).encode(), {})
+        data = answer if isinstance(answer, bytes) else b"" if answer is None else json.dumps(answer).encode()
+        return Answer(200, data, {})

@@ -5,6 +5,7 @@ the fork and mx-smi's verdict. State files and the driver's files are real ones 
 that passes a door is an effect, and `node.trap` can strike before or after any of them.
 """
 
+import errno
 import json
 import os
 import re
@@ -20,12 +21,12 @@ from plugins.module_utils._agent import _operations
 from plugins.module_utils._base import _files, _process, _processes, _state
 from plugins.module_utils._base._process import Completed
 from plugins.module_utils._base._processes import Process
-from plugins.module_utils._container import _verify
+from plugins.module_utils._container import _mounts, _verify
 from plugins.module_utils._docker import _engine, _labels
 from plugins.module_utils._driver import _driver_store, _kernel_module
 from plugins.module_utils._gpu import _hardware, _health
 from plugins.module_utils._job import _job_control
-from plugins.module_utils._safety import _gate, _operation, _reboot
+from plugins.module_utils._safety import _gate, _operation, _reboot, _servers
 from plugins.module_utils._survey import _probes
 from tests.support.memory_engine import Clock, MemoryEngine, Refused
 
@@ -46,7 +47,17 @@ DEFAULTS = {
     "agents": ["agent"],
     "controller": "the controller's boot",
 }
-READ_ONLY = ("modinfo", "dpkg-query", "rpm", "busy-command", "is-active", "is-system-running", "--get-selections")
+READ_ONLY = (
+    "show",
+    "realpath",
+    "modinfo",
+    "dpkg-query",
+    "rpm",
+    "busy-command",
+    "is-active",
+    "is-system-running",
+    "--get-selections",
+)
 # Every place where node code has imported one of these by name.
 IMPORTED_DOORS = [
     (module, key)
@@ -68,6 +79,9 @@ class MemoryNode:
         self.engine = MemoryEngine(self.clock)
         self.engine.program = self._in_container
         self.boots, self.reboot_due, self.dead = 1, False, False
+        # Or stopped with its containers left running, or frozen.
+        self.docker = "running"
+        self.disk_is_full = False
         self.me = self.engine.spawn("python")
         # Called with "before" or "after" and the effect's name.
         self.trap = lambda moment, effect: None
@@ -94,7 +108,15 @@ class MemoryNode:
         for owner, key, value in [
             (_state, "remove", lambda name: self._effect(f"remove {name}", lambda: remove(name))),
             (_engine, "_exchange", self._exchange),
-            (_engine, "is_present", lambda: True),
+            (
+                _engine,
+                "socket_path",
+                lambda: str(self.folder / "no socket" if self.docker == "stopped" else self.folder),
+            ),
+            (_servers, "_is_closed", lambda url: not self._answers(url)),
+            (_mounts, "FSTAB", self.folder / "fstab"),
+            (_mounts, "UNITS", self.folder / "units"),
+            (_processes, "open_file_limit", lambda _pid: 1 << 20),
             (_processes, "living", lambda: [task.process for task in self.engine.tasks.values()]),
             (_processes, "myself", lambda: self.me),
             (_processes, "boot_id", lambda: f"boot {self.boots}"),
@@ -131,6 +153,8 @@ class MemoryNode:
 
     def _write(self, path, content, mode=0o644):
         def write():
+            if self.disk_is_full:
+                raise OSError(errno.ENOSPC, "No space left on device", str(path))
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
             path.chmod(mode)
@@ -139,14 +163,16 @@ class MemoryNode:
 
     def _exchange(self, method, target, *rest):
         self.requests.append(f"{method} {target}")
+        if self.docker != "running":
+            raise TimeoutError("timed out") if self.docker == "frozen" else FileNotFoundError("no socket")
         if method == "GET":
             return self.engine.exchange(method, target, *rest)
-        name = re.sub(r"/\w+/\w+/|\?.*", "", target) if target.startswith("/containers") else "run"
+        name = "remove" if method == "DELETE" else re.sub(r".*/|\?.*", "", target) if "/containers" in target else "run"
         return self._effect(f"docker {name}", lambda: self.engine.exchange(method, target, *rest))
 
     def _proc(self, process, file):
         task = self.engine.tasks[process.pid]
-        return {"cgroup": task.container, "cmdline": task.cmdline, "environ": task.environ}[file]
+        return {"cgroup": f"0::/docker/{task.container}", "cmdline": task.cmdline, "environ": task.environ}[file]
 
     def _in_a_process(self, work):
         self.me = self.engine.spawn("python")
@@ -157,7 +183,7 @@ class MemoryNode:
             self.me, self.dead = self.engine.spawn("python"), False
 
     def _answers(self, url):
-        return any(self.urls.get(box.id) == url and box.running for box in self.engine.boxes.values())
+        return any(self.urls.get(box.id) == url and box.status == "running" for box in self.engine.boxes.values())
 
     def _in_container(self, box, argv):
         if argv[0] == "sh":
@@ -203,6 +229,8 @@ class MemoryNode:
             shutil.rmtree(_hardware.MODULE)
         elif argv[0] == "modprobe":
             self._load()
+        elif argv[0] == "realpath":
+            return Completed(0, "".join(f"{os.path.realpath(path)}\0" for path in argv[3:]))
         elif argv[0] == "systemd-run":
             self.reboot_due = True
         elif argv[0] == "systemctl" and argv[1] in ("start", "stop"):
@@ -232,16 +260,17 @@ class MemoryNode:
         raise Killed
 
     def reboot(self):
-        running = [box for box in self.engine.boxes.values() if box.running]
-        for box in running:
-            self.engine.stop(box)
+        for box in self.engine.boxes.values():
+            self.engine.stop(box, by_hand=False)
         self.engine.tasks.clear()
         self.boots, self.reboot_due, self.agent_runs, self.me = self.boots + 1, False, True, self.engine.spawn("python")
         self.clock.sleep(600)
         shutil.rmtree(_hardware.MODULE, ignore_errors=True)
         self._load()
-        for box in running:
-            self.engine.start(box)
+        self.docker = "running"
+        for box in self.engine.boxes.values():
+            if box.comes_back_at_boot and box.starts:
+                self.engine.start(box)
 
     def create(self, release, name="swift", url=None, **facts):
         labels = {_labels.CONTAINER: name, _labels.RELEASE: release, _labels.IMAGE_ID: "sha256:image"}

@@ -31,6 +31,10 @@ def running(name):
     return sh(name, "docker ps --format '{{.Names}}' | sort").split()
 
 
+def unlocked(name):
+    wait_for("the work on the node", lambda: not node(name).file("/var/lib/metax-fleet/lock.json").exists, 60)
+
+
 def sprung(name):
     wait_for(f"the trap on {name}", lambda: node(name).file("/run/sprung").exists, 90)
 

@@ -11,6 +11,8 @@ from tests.support.modules import health_of
 COMMAND = Command(["ansible-playbook", "-i", "fleet", "playbooks/status.yml"], ["playbooks/status.yml"])
 UBUNTU = {"ID": "ubuntu", "VERSION_ID": "22.04", "VERSION_CODENAME": "jammy"}
 NO_RECORD = {"rejected": [], "last": None, "previous": None, "cut_off": False, "unproven": None, "lock": None}
+NO_RECORD |= {"staged": [], "running_aside": []}
+SOUND_MOUNTS = {"wanted": None, "present": None}
 
 
 def host(os_release=UBUNTU, **changes):
@@ -20,6 +22,7 @@ def host(os_release=UBUNTU, **changes):
         "gate": {"state": "idle", "reason": "", "hold": None},
         "build": {"running": False},
         "releases": NO_RECORD,
+        "mounts": SOUND_MOUNTS,
         "neighbours": {},
         "refusals": {},
     }
@@ -37,7 +40,7 @@ def converged(*faults, **changes):
     created = plans.plan("swift_container", node).arguments["create"].arguments
     release = created["labels"]["gpufleet.metax.release"]
     node["container"] = {"ours": True, "release": release, "image": reference, "running": True, "verified": True}
-    node["container"] |= {"has_compose": True, "gpus": [], "devices": created["devices"]}
+    node["container"] |= {"has_compose": True, "open_files": 1 << 20, "gpus": [], "devices": created["devices"]}
     return node | {"health": health_of(server_with(*faults))}
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 SOCKET, REAL = "/run/docker.sock", "/run/docker.real.sock"
 number, moment, mode = int(sys.argv[1]), sys.argv[2], sys.argv[3]
 changes = count(1)
+CHANGE = rb"POST /v[\d.]+/containers/\w+/(rename|stop|start|exec)|DELETE /v[\d.]+/containers"
 
 
 def spring(client):
@@ -40,7 +41,7 @@ def pump(source, target):
 def relay(client):
     with client, socket.socket(socket.AF_UNIX) as engine, suppress(ConnectionError):
         request = client.recv(65536)
-        due = re.match(rb"POST /containers/\w+/(rename|stop|start|exec)", request) and next(changes) == number
+        due = re.match(CHANGE, request) and next(changes) == number
         if due and moment == "before":
             spring(client)
         engine.connect(REAL)

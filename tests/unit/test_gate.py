@@ -26,7 +26,7 @@ test       x    x    .    x     x      X     X     X    .     .
 build      x    x    x    x     x      X     X     .    .     .
 prune      x    x    x    x     x      X     .     .    .     .
 step       x    x    x    .     .      .     .     .    .     .
-status     x    x    x    x     x      .     .     .    .     .
+status     x    x    x    x     x      X     X     X    X     .
 peer       x    x    x    x     .      .     .     .    .     .
 """
 HEAD, *ROWS = (line.split() for line in TABLE.strip().splitlines())

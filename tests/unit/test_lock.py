@@ -50,5 +50,15 @@ def test_a_job_is_stopped_whatever_other_work_has_left(memory, damaged):
     with memory.locked_by("night shift"):
         if damaged:
             (_state.STATE_DIR / f"{damaged}.json").write_text("{")
-        done = _operation.perform_beside_the_lock("ops", "stop", lambda: _job_control.stop("sft", "ops", 1))
+        done = _operation.perform_beside_the_lock("ops", "stop", lambda: _job_control.stop("sft", "swift", "ops", 1))
     assert (done.msg, _jobs.processes("sft")) == ("job sft was stopped", [])
+
+
+@pytest.mark.parametrize("trouble", ["its own record is damaged", "the disk is full", "Docker is frozen"])
+def test_a_job_is_stopped_although(memory, trouble):
+    box = memory.converge()
+    _job_control.start("sft", "", _job_control.Rank(0, ["a"], ["swift"], {"output": "/out", "kind": "sft"}, {}), POLICY)
+    if "record" in trouble:
+        (_state.STATE_DIR / "jobs/sft.json").write_text("")
+    memory.disk_is_full, memory.docker = "disk" in trouble, "frozen" if "Docker" in trouble else "running"
+    assert (_job_control.stop("sft", "swift", "ops", 1).changed, _jobs.processes_in(box.id, "sft")) == (True, [])

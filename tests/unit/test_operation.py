@@ -6,7 +6,6 @@ import pytest
 
 from plugins.module_utils._base import _state
 from plugins.module_utils._base._outcome import Outcome, Result
-from plugins.module_utils._container import _leftovers
 from plugins.module_utils._safety import _lease, _operation
 
 LEASE = _lease.Lease("day shift", 60)
@@ -42,10 +41,3 @@ def test_a_lease_that_has_expired_binds_nobody():
     with _lease.held(LEASE, "a switch"):
         _state.update("lock", expires=int(time.time()) - 1)
         assert _operation.perform(LEASE, "prune", done).outcome == "passed"
-
-
-def test_only_a_users_own_files_keep_a_container():
-    scratch = "/root /root/.cache /root/.cache/x /tmp/a /usr/sbin/docker-init /a/__pycache__/b.pyc /data /data/in"
-    own = ["/opt/model", "/root/.cache-notes", "/tmpfile"]
-    changes = [{"Path": path, "Kind": 1} for path in [*scratch.split(), *own]] + [{"Path": "/gone", "Kind": 2}]
-    assert _leftovers.written_files(changes, ["/data/in"]) == own

@@ -8,7 +8,7 @@ from plugins.plugin_utils._core._outcome import summary
 from plugins.plugin_utils._core._run import Run
 from plugins.plugin_utils._core._settings import OPTIONS, ROOT
 from tests.support import plans
-from tests.support.reports import NO_RECORD
+from tests.support.reports import NO_RECORD, SOUND_MOUNTS
 
 RELEASED = json.loads((ROOT / "tests/releases/0.1.0/hashes.json").read_text())
 RDMA = "/dev/infiniband"
@@ -21,6 +21,7 @@ def node_with(container=None, image=True, driver="3.8.0.10-1", record=None, rdma
         "images": dict.fromkeys(references, RELEASED["image_on_node"] if image else None),
         "driver_release": driver,
         "container": container,
+        "mounts": SOUND_MOUNTS,
         "releases": NO_RECORD | (record or {}),
     }
 
@@ -41,6 +42,7 @@ def release(**given):
 def running(**given):
     """The container that these settings made."""
     facts = {"release": release(**given), "devices": created(**given)["devices"], "gpus": [], "image": "swift:old"}
+    facts |= {"open_files": 1 << 20}
     return facts | dict.fromkeys(("ours", "running", "verified", "has_compose"), True)
 
 
@@ -181,3 +183,14 @@ def test_rejecting_and_accepting_cover_the_release_with_and_without_infiniband(r
 def test_a_node_that_was_left_unproven_is_not_passed_over(planner):
     node = node_with(running(), record={"unproven": "it failed its checks"})
     assert plans.plan(planner, node).arguments["launch"].arguments["operation"] == "recover"
+
+
+def test_a_limit_on_open_files_joins_memlock_and_a_low_one_is_noted():
+    assert created(swift_container_nofile="65536")["ulimits"] == ["memlock:-1:-1", "nofile:65536:65536"]
+    low = container_plan(running() | {"open_files": 1024})
+    assert (low.work, "swift_container_nofile" in plans.notes(low)[0]) == ([], True)
+
+
+def test_a_container_that_runs_beside_the_current_one_is_named():
+    plan = container_plan(running(), record={"running_aside": ["swift-1-2"]})
+    assert plans.notes(plan)[0].startswith("swift-1-2 runs beside swift")

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -107,7 +109,7 @@ def test_a_failure_shows_the_workers_error_and_not_torchruns_summary(before, sho
 def conclusion(starts, ranks):
     started = {host: {"done": done, "said": "locked"} for host, done in starts.items()}
     seen = {host: {"rank": item} for host, item in ranks.items()}
-    return _job_verdict.conclude({"name": "a", "stall_timeout": 60}, started, seen, 0)
+    return _job_verdict.conclude({"name": "a", "stall_timeout": 60}, started, {}, seen, 0)
 
 
 RUNNING = rank(running=True, code=None)
@@ -167,3 +169,24 @@ def test_spellings_of_a_choice_of_gpus(value):
 def test_a_choice_that_cannot_be_met(value, expected, cause):
     with pytest.raises(Refusal, match=cause):
         _gpu_choice.resolve(_gpu_choice.parse(value), expected, PCI)
+
+
+@pytest.mark.parametrize(
+    ("stop", "seen", "state", "reason"),
+    [
+        ({"done": True, "changed": True}, rank(code=None), "ok", "stopped"),
+        ({"done": True, "changed": True}, None, "ok", "stopped"),
+        ({"done": True, "changed": False}, None, "ok", "none of its processes runs"),
+        ({"done": False, "changed": False}, rank(running=True, code=None), "failed", "it could not be stopped on x"),
+    ],
+)
+def test_a_stop_is_judged_by_what_it_did_where_nothing_could_be_recorded(stop, seen, state, reason):
+    row = _job_verdict.conclude({"name": "a", "stall_timeout": 60}, {}, {"x": stop}, {"x": {"rank": seen}}, 0).row
+    assert (row.state.value, row.reason) == (state, f"job a: {reason}")
+
+
+def test_a_job_may_open_more_files_than_its_container_gave_it(tmp_path):
+    job = json.dumps({"output": str(tmp_path), "rank": 0, "command": ["sh", "-c", "ulimit -n"]})
+    limited = ["sh", "-c", 'ulimit -Sn 1024 && exec "$@"', "-", sys.executable, job_tool.__file__, "run", job]
+    subprocess.run(limited, check=True, timeout=60)
+    assert int((tmp_path / "rank-0.log").read_text()) > 1024

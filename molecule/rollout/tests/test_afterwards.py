@@ -10,6 +10,7 @@ from tests.support.releases import BAD_SETTINGS, identity, new_release, runs
 
 pytestmark = pytest.mark.usefixtures("converged")
 NODES = ["n1", "n2", "n3"]
+DOWNLOAD, CACHES = "/root/.cache/huggingface", "/root/.cache/pip /root/.metax/shadercache /root/mxlog"
 
 
 def containers(name):
@@ -85,8 +86,11 @@ def test_prune_removes_a_container_that_is_two_releases_old():
 def test_prune_keeps_what_is_current_previous_staged_foreign_or_written_in():
     ids = {}
     for role, command in [
-        ("written", "mkdir -p /opt/work && echo 1 >/opt/work/model"),
-        ("scratch", "mkdir -p /root/.cache/pip && touch /root/.cache/pip/x /tmp/x /workspace/ms-swift/output/kept"),
+        ("written", f"mkdir -p {DOWNLOAD}/hub && echo 1 | tee {DOWNLOAD}/hub/a {DOWNLOAD}/b /tmp/result"),
+        (
+            "scratch",
+            f"for at in {CACHES}; do mkdir -p $at; echo 1 >$at/x; done; mkdir /tmp/y; touch /tmp/x output/kept",
+        ),
         ("previous", "true"),
     ]:
         ids[role] = inspect("n1", "swift")["Id"]
@@ -104,7 +108,8 @@ def test_prune_keeps_what_is_current_previous_staged_foreign_or_written_in():
     assert containers("n1") == before | {ids["staged"]}
 
     outcome = play("prune", "--limit=n1")
-    assert (outcome.code, "has files: /opt/work/model" in outcome.rows["n1"].text) == (0, True)
+    assert (outcome.code, f"has files: {DOWNLOAD}, /tmp/result" in outcome.rows["n1"].text) == (0, True)
+    assert f"with {', '.join(CACHES.split())}, empty temporary files" in outcome.rows["n1"].text
     assert [role for role in ids if ids[role] not in containers("n1")] == ["scratch"]
     names = [inspect("n1", ids[role])["Name"][1:] for role in ("written", "previous", "current")]
     assert play("prune", "--limit=n1", metax_prune_containers=names).code == 0

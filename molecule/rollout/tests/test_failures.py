@@ -5,9 +5,8 @@ from contextlib import ExitStack
 import pytest
 
 from lab import fleet
-from lab.waiting import wait_for
-from tests.support.fleet import finish, inspect, kill, node, play, run, sh, start
-from tests.support.releases import identity, new_release, running, runs, sprung, trap
+from tests.support.fleet import finish, inspect, kill, play, run, sh, start
+from tests.support.releases import identity, new_release, running, runs, sprung, trap, unlocked
 
 pytestmark = pytest.mark.usefixtures("converged")
 NODES = ["n1", "n2", "n3"]
@@ -19,10 +18,6 @@ HOOKS = {
 
 def hooks(name):
     return sh(name, "cat /run/hooks; rm /run/hooks").splitlines()
-
-
-def unlocked(name):
-    wait_for("the work on the node", lambda: not node(name).file("/var/lib/metax-fleet/lock.json").exists, 60)
 
 
 def test_a_release_that_fails_verification_is_reverted_and_stops_the_rest():

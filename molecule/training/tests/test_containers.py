@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from lab.waiting import wait_for
 from tests.support.fleet import Job, inspect, job, play, run, sh
-from tests.support.releases import identity, new_release, runs
+from tests.support.releases import identity, new_release, running, runs
 
 pytestmark = pytest.mark.usefixtures("converged")
 LEFT = {"swift_container_gpus": "0-3", "swift_container_smoke_test": True}
@@ -92,3 +93,24 @@ def test_compose_extends_the_generated_file(server):
     assert "PRICE=$5 ${HOME}" in theirs["Config"]["Env"]
     for key in ("Devices", "Privileged", "IpcMode", "UTSMode", "Ulimits", "GroupAdd", "ShmSize", "Init"):
         assert theirs["HostConfig"][key] == ours["HostConfig"][key], key
+
+
+@pytest.mark.full
+def test_a_command_that_ends_at_once_is_reverted_and_one_that_crashes_in_a_loop_is_replaced(server):
+    before = identity("t1", "serve")
+    outcome = apply(RIGHT | {"swift_container_command": ["sh", "-c", "echo no such model >&2; exit 3"]})
+    assert (outcome.states, identity("t1", "serve")[:2]) == ({"t1": "reverted"}, before[:2])
+    assert ("last output is: no such model" in outcome.rows["t1"].text, running("t1")) == (True, ["serve", "swift"])
+
+    fragile = "if [ -e output/broken ]; then sleep 2; exit 3; fi; exec swift deploy --port 8100"
+    assert apply(RIGHT | {"swift_container_command": ["sh", "-c", fragile]}).code == 0
+    sh("t1", "touch /srv/swift/output/broken; docker restart serve")
+    wait_for("the loop", lambda: inspect("t1", "serve")["RestartCount"] > 1, 60)
+    assert (apply(RIGHT).states, running("t1")) == ({"t1": "ok"}, ["serve", "swift"])
+
+
+@pytest.mark.full
+def test_a_volume_that_hides_swift_is_refused():
+    before = identity("t1")
+    outcome = apply({"swift_container_volumes": ["/srv/work:/workspace"]})
+    assert (outcome.code, "would hide ms-swift" in outcome.rows["t1"].text, identity("t1")) == (2, True, before)

@@ -1,9 +1,12 @@
 import json
 import tarfile
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from tests.support import stages
 from tests.support.fleet import faults, job, kill, output_of, play, sh, start
+from tests.support.hosts import full_disk, stopped_docker
 from tests.support.jobs import logged, train, trainers, wait_for_checkpoint
 from tests.support.releases import BAD_SETTINGS, new_release
 
@@ -86,3 +89,38 @@ def test_upstreams_example_runs_with_a_warning():
     outcome = train("example", "--limit=t1", script="examples/train/full/train.sh")
     assert (outcome.code, "finished at step 20/20" in outcome.rows["t1"].text) == (0, True)
     assert "asks for 76 GiB" in outcome.output
+
+
+@contextmanager
+def truncated(name):
+    sh("t1", f": >/var/lib/metax-fleet/jobs/{name}.json")
+    yield
+
+
+@contextmanager
+def full_root_disk():
+    """Also the folders into which Ansible and Python would unpack a module."""
+    with ExitStack() as stack:
+        for folder in ("/var/lib/metax-fleet", "/tmp", "/var/tmp", "/home/ops"):
+            stack.enter_context(full_disk("t1", folder))
+        yield
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("trouble", "pipelining"),
+    [
+        (lambda: truncated("other"), True),
+        (lambda: truncated("long"), True),
+        (lambda: stopped_docker("t1"), True),
+        (full_root_disk, True),
+        (full_root_disk, False),
+    ],
+    ids=["another's record", "its own record", "no Docker", "full disk", "full disk without pipelining"],
+)
+def test_a_job_can_always_be_stopped(trouble, pipelining):
+    assert train("long", "--limit=t1", args={"max_steps": 900, "lab_step_seconds": 1}, wait=False).code == 0
+    assert trainers("t1")
+    with stages.at_risk("t1"), trouble():
+        outcome = train("long", "--limit=t1", f"-eansible_pipelining={pipelining}", action="stop")
+    assert (outcome.code, "job long: stopped" in outcome.rows["t1"].text, trainers("t1")) == (0, True, [])

@@ -12,7 +12,7 @@ from .._container._leftovers import Choice
 from .._driver import _driver_change, _driver_store
 from .._driver._neighbours import Neighbours
 from .._gpu import _health
-from .._safety import _drain, _frame, _gate, _hold, _lease, _operation
+from .._safety import _claims, _drain, _frame, _gate, _hold, _lease, _operation
 
 TEXT = {"type": "str", "required": True}
 WORDS = {"type": "list", "elements": "str", "default": []}
@@ -52,6 +52,10 @@ class Arguments:
         return _gate.Policy.parse(self.given["gate"])
 
     @property
+    def lease(self) -> _lease.Lease:
+        return _lease.Lease(**self.given["lease"])
+
+    @property
     def hooks(self) -> _drain.Hooks:
         return _drain.Hooks(**self.given["hooks"])
 
@@ -86,9 +90,7 @@ class Operation:
 
 def _locked(title: str, act: Act) -> Act:
     """Runs it detached and under the lock. The title is for other operators and the audit log."""
-    return lambda args: _operation.perform(
-        _lease.Lease(**args.given["lease"]), title.format(**args.given), lambda: act(args)
-    )
+    return lambda args: _operation.perform(args.lease, title.format(**args.given), lambda: act(args))
 
 
 def _turn(title: str, act: Act, on_success: str = "passed") -> Act:
@@ -133,13 +135,22 @@ OPERATIONS = {
         },
         _locked("the launch of {name}", _launch_container),
     ),
+    "unstage": Operation(
+        {"name": TEXT, "release": TEXT, "lease": _lease.ARGUMENT},
+        _locked("unstage {name}", lambda args: _prune.unstage(*args.pick("name", "release"))),
+    ),
+    "claim": Operation(
+        {"subject": TEXT, "goal": TEXT, "run": TEXT, "over": {"type": "str"}, "lease": _lease.ARGUMENT},
+        lambda args: _claims.place(args.lease, *args.pick("subject", "goal", "run", "over")),
+    ),
+    "unclaim": Operation({"subject": TEXT, "goal": TEXT}, lambda args: _claims.lift(*args.pick("subject", "goal"))),
     "prepare_driver": Operation(
         DRIVER, _locked("prepare driver", lambda args: _driver_change.prepare(args.driver_order))
     ),
     "change_driver": Operation(
         DRIVER, _turn("change driver", lambda args: _driver_change.change(args.driver_order, args.hooks))
     ),
-    "prune": Operation(PRUNE, _remove_leftovers, lambda args: _prune.preview(args.choice)),
+    "prune": Operation(PRUNE, _remove_leftovers, lambda args: _prune.preview(args.choice, args.gate)),
     "hold": Operation(HOLD, _set_hold, lambda args: _set_hold(args, dry=True)),
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from typing import Any, Callable
 
 
@@ -17,12 +18,20 @@ class Deferred(Exception):
     """Work has to wait, which is no failure. The text says for what."""
 
 
+def refusal_of(error: OSError) -> Refusal:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Refusal(f"The disk under {error.filename or 'this work'} is full", "Make room, then run this again.")
+    return Refusal(str(error), "Mend that, then run this again.")
+
+
 def finish(module: Any, work: Callable[[], dict[str, Any]]) -> None:
     """End a module with the result of `work`, or with its refusal."""
     try:
         result = work()
     except Refusal as refusal:
         module.fail_json(msg=str(refusal))
+    except OSError as error:
+        module.fail_json(msg=str(refusal_of(error)))
     else:
         module.exit_json(**result)
 

@@ -31,8 +31,9 @@ def write_atomically(path: str | Path, content: bytes, mode: int = 0o644) -> Non
             out.flush()
             os.fsync(handle)
         os.replace(draft, target)
-    except OSError:
+    except OSError as error:
         os.unlink(draft)
+        error.filename = str(target)
         raise
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -61,6 +62,12 @@ def living() -> Iterator[Process]:
         # A zombie with other threads is a process whose main thread alone has ended.
         if fields[0] != "Z" or int(fields[17]) > 1:
             yield Process(int(pid), name, int(fields[1]), int(fields[19]))
+
+
+def open_file_limit(pid: int) -> int | None:
+    """The soft limit, or None where there is no such process."""
+    found = re.search(r"^Max open files +(\d+)", read_text(f"{PROC}/{pid}/limits") or "", re.MULTILINE)
+    return int(found[1]) if found else None
 
 
 def myself() -> Process:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -25,9 +26,12 @@ TYPES: dict[str, type] = {
     "unproven": str,
     "verification": dict,
     "workers": list,
+    "restart": str,
 }
 # Its files are for root alone, and stay out of support bundles: a verify command may hold a token.
 PROOFS = "proofs"
+# Enough for the journal, and for what Docker writes to rename and start a container.
+RESERVE_BYTES = 2 << 20
 
 
 def load(name: str) -> dict[str, Any]:
@@ -63,7 +67,7 @@ def remove(name: str) -> None:
 
 def names() -> list[str]:
     found = []
-    for folder in ("", "containers/", "jobs/"):
+    for folder in ("", "containers/", "jobs/", "claims/"):
         with suppress(FileNotFoundError):
             files = sorted(os.listdir(f"{STATE_DIR}/{folder}"))
             found += [folder + file[: -len(".json")] for file in files if file.endswith(".json")]
@@ -89,8 +93,24 @@ def now(offset: float = 0) -> str:
 
 def audit(event: str, **details: str) -> None:
     STATE_DIR.mkdir(parents=True, exist_ok=True)
-    with (STATE_DIR / "audit.log").open("a", encoding="utf-8") as log:
-        log.write(json.dumps({"format": FORMAT, "when": now(), "event": event, **details}) + "\n")
+    try:
+        with (STATE_DIR / "audit.log").open("a", encoding="utf-8") as log:
+            log.write(json.dumps({"format": FORMAT, "when": now(), "event": event, **details}) + "\n")
+    except OSError as error:
+        error.filename = str(STATE_DIR / "audit.log")
+        raise
+
+
+@contextmanager
+def room_for_the_way_back() -> Iterator[None]:
+    """Keeps some of the disk for as long as the block runs. The file has no name, so a kill frees it too."""
+    with tempfile.TemporaryFile(dir=STATE_DIR) as reserve:
+        try:
+            os.posix_fallocate(reserve.fileno(), 0, RESERVE_BYTES)
+        except OSError as error:
+            error.filename = str(STATE_DIR)
+            raise
+        yield
 
 
 def audited() -> Iterator[dict[str, str]]:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from .._base._errors import Refusal
 from .._docker import _engine
 from .._docker._inspected import Container
-from .._safety import _gate
+from .._safety import _gate, _members
+from . import _mounts
 
 
 def foreign(name: str) -> Refusal:
@@ -30,6 +31,8 @@ def refreshed(container: Container) -> Container:
 
 
 def start(container: Container) -> Container:
+    if container.is_ours and not container.running:
+        _mounts.require_mounted(container.binds.values())
     try:
         _engine.call("POST", f"/containers/{container.id}/start", timeout=300)
     except _engine.EngineError as error:
@@ -51,6 +54,12 @@ def stop_when_idle(container: Container, seconds: float) -> bool:
         time.sleep(0.5)
     stop(container)
     return True
+
+
+def stop_unserved(container: Container) -> None:
+    """For a server that has not answered since we started it. Only what was started from outside is work there."""
+    if not _members.of(container.id, unserved=True).work:
+        stop(container)
 
 
 def thaw(container: Container) -> None:
@@ -75,7 +84,16 @@ def stop_if_idle(container: Container) -> bool:
 
 
 def rename(container: Container, name: str) -> None:
-    if refreshed(container).name != name:
+    before = refreshed(container)
+    if before.name == name:
+        return
+    try:
+        _engine.call("POST", f"/containers/{container.id}/rename", name=name)
+    except _engine.EngineError:
+        # Docker cannot rename a container between two restarts, when it has no processes.
+        if not (before.restarting or refreshed(container).restarting):
+            raise
+        stop(container)
         _engine.call("POST", f"/containers/{container.id}/rename", name=name)
 
 

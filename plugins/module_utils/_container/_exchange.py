@@ -9,7 +9,7 @@ from .._docker import _engine
 from .._docker._inspected import Container
 from .._safety import _frame, _gate, _journal
 from .._safety._gate import Purpose, Scope
-from . import _compose, _containers, _launch, _verification
+from . import _containers, _launch, _mounts, _restarts, _verification
 from ._launch import Order
 
 
@@ -35,6 +35,7 @@ class Exchange(_frame.Steps):
 
     def admit(self) -> None:
         gate, new = self.order.gate, self._existing(self.new_id)
+        _mounts.require_mounted(new.binds.values())
         _gate.require(gate, Purpose.ROLLBACK if self.rollback else Purpose.SWITCH)
         if new.running:
             _gate.require(gate, Purpose.STEP, Scope(new.name, gate.scope.gpus))
@@ -64,8 +65,7 @@ class Exchange(_frame.Steps):
         if new.name != name and not new.running:
             # A rollback may leave a container that fails its checks, but none that does not run.
             _containers.start(new)
-        _containers.rename(new, name)
-        _compose.write(name, new.inspected)
+        _launch.give_name(new, name)
         _state.update(self.journal.subject, previous=None if self.rollback else self.old_id)
         if self.rollback:
             return f"{name} is back on release {new.release} ({new.image})"
@@ -82,12 +82,44 @@ class Exchange(_frame.Steps):
 
     def undo(self) -> None:
         if self.is_past_return():
-            raise Refusal(f"The switch of {self.order.name} failed in its last step", "Run this again to finish it.")
+            cause = f"The switch of {self.order.name} failed in its last step"
+            raise Refusal(cause, f"Run this again to finish it. {self.journal.entries.get('error') or ''}")
         old, new = _engine.container(self.old_id), _engine.container(self.new_id)
-        if new and not _containers.stop_when_idle(new, self.patience):
-            self.aside = f"; {new.name} is in use and was left running"
+        try:
+            if new:
+                self._set_aside(new)
+        except (OSError, Refusal) as error:
+            # The journal stays open, so that a later run sees to the new one.
+            self._run_old_untested()
+            cause = f"The old container is back, but the new one may still run: {getattr(error, 'cause', error)}"
+            raise Refusal(cause, "Run this again.") from error
         if old:
-            _containers.rename(old, self.order.name)
+            self._name_old(old)
+
+    def _set_aside(self, new: Container) -> None:
+        if not _containers.stop_when_idle(new, self.patience):
+            self.aside = f"; {new.name} is in use and was left running"
+        if not new.never_started:
+            _restarts.suspend(new)
+
+    def _name_old(self, old: Container) -> None:
+        _containers.rename(_restarts.restore(old), self.order.name)
+
+    def _run_old_untested(self) -> None:
+        old = self._existing(self.old_id)
+        self._name_old(old)
+        if not old.running:
+            _launch.clear_start(old, _verification.own(old, self.order.verify.without_tests()), self.order.gate)
+            _containers.start(old)
+
+    def yields_to_a_full_disk(self) -> bool:
+        return not self.is_past_return()
+
+    def undo_unrecorded(self, cause: Refusal) -> Result:
+        self.undo()
+        self._run_old_untested()
+        done = self.reverted(proven=False)
+        return done._replace(msg=f"{done.msg}, untested. {cause}")
 
     def prove_undone(self) -> None:
         old, given = self._existing(self.old_id), self.order.verify

@@ -12,7 +12,7 @@ from .._gpu import _health
 from .._safety import _frame, _gate, _journal, _servers
 from .._safety._drain import Hooks
 from .._safety._gate import Purpose
-from . import _compose, _containers, _verification, _verify
+from . import _compose, _containers, _restarts, _verification, _verify
 from ._verification import Verification
 
 
@@ -43,9 +43,17 @@ def bring_up(container: Container, check: Verification) -> Container:
     """Starts a container unless it runs, and waits for its server."""
     container = _containers.refreshed(container)
     was_running = container.running
+    is_named = container.name == container.family
+    if not is_named:
+        _restarts.suspend(container)
     container = container if container.paused else _containers.start(container)
     if container.serves and check.ready_url:
-        _verify.check_readiness(container, check.ready_url, check.ready_timeout)
+        try:
+            _verify.check_readiness(container, check.ready_url, check.ready_timeout)
+        except Refusal:
+            if not was_running and not is_named:
+                _containers.stop_unserved(container)
+            raise
         # One that ran before may have been given a job by now.
         if not was_running:
             _servers.record_workers(container)
@@ -75,6 +83,14 @@ def require_health(order: Order, when: str) -> None:
     trouble = _health.obstacle(order.health) if order.health else "health was not examined"
     if trouble:
         raise Refusal(f"{when} {trouble}", "Run playbooks/health.yml.")
+
+
+def give_name(container: Container, name: str) -> None:
+    """With the name go the restart policy and the Compose file."""
+    container = _restarts.restore(container)
+    _containers.rename(container, name)
+    _compose.write(name, container.inspected)
+    _restarts.suspend_retired(name)
 
 
 def _hand_back(order: Order, hooks: Hooks, done: Result) -> Result:
@@ -109,8 +125,7 @@ def launch(order: Order, candidate: str, hooks: Hooks | None) -> Result:
         _verification.record(container, check)
     if verdict.passes:
         _verification.mark_verified(container, order.verify)
-    _containers.rename(container, name)
-    _compose.write(name, container.inspected)
+    give_name(container, name)
     runs = f"{name} runs {container.image}"
     if not verdict.passes:
         return Result(Outcome.UNVERIFIED, f"{runs}, not tested on the GPUs; {verdict}", changed)

@@ -5,20 +5,16 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Iterable, Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 from .._base import _state
-from .._docker import _engine
+from .._docker import _engine, _family
 from .._docker._inspected import Container
-from .._docker._labels import PREFIX, RECIPE, RELEASE, is_our_image, labels_of
+from .._docker._labels import PREFIX, RECIPE, is_our_image, labels_of
 from .._safety import _journal
+from . import _written
+from ._written import SLOW
 
-SLOW = 1800  # Docker walks every file to tell a size.
-DELETED = 2
-SCRATCH = re.compile(
-    r"^/(tmp|run|var/(tmp|cache)|dev|root/\.(triton|cache))(/|$)|/__pycache__(/|$)|^/(usr/)?sbin/docker-init$"
-    r"|^/root/\.(bash_history|python_history|viminfo|lesshst)$"
-)
 # How BuildKit describes the steps of our Dockerfiles.
 OUR_CACHE = re.compile(
     r"\. /tools/steps\.sh (uv|pip); step |COPY --from=stack /(opt/venv|root/cu-bridge|etc/swift-image) "
@@ -44,25 +40,12 @@ class Item:
     # Why it stays; empty if it goes.
     kept: str = ""
     tags: list[str] = field(default_factory=list)
-
-
-def written_files(changes: Iterable[dict[str, Any]], mounts: Iterable[str]) -> list[str]:
-    """From `docker diff`: what was added or changed, less folders on the way to it, mount points and scratch files."""
-    kinds = {change["Path"]: change["Kind"] for change in changes}
-    points = set(mounts)
-    parents = {path.rpartition("/")[0] for path in kinds}
-    leaves = [path for path, kind in kinds.items() if kind != DELETED and path not in parents]
-    on_the_way = {point[: match.start()] for point in points for match in re.finditer("/|$", point)}
-    return sorted(path for path in leaves if path not in on_the_way and not SCRATCH.search(path))
-
-
-def _files_of(container: Container) -> list[str]:
-    changes = _engine.call("GET", f"/containers/{container.id}/changes", timeout=SLOW) or []
-    return written_files(changes, [*container.volumes, container.inspected["Config"]["WorkingDir"]])
+    # What was written in a container, and goes with it.
+    drops: str = ""
 
 
 def _our_containers() -> Iterator[Container]:
-    for entry in _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [RELEASE]})):
+    for entry in _family.listed():
         found = Container(_engine.call("GET", f"/containers/{entry['Id']}/json", timeout=SLOW, size=1))
         if found.is_ours:
             yield found
@@ -86,10 +69,11 @@ def _containers(found: list[Container], choice: Choice) -> Iterator[Item]:
     by_name = {container.name: container for container in found}
     for name, container in by_name.items():
         kept = "" if choice.everything else role_of(container, by_name.get(container.family))
-        files = [] if kept or name in choice.named else _files_of(container)
-        if files:
-            kept = f"has files: {', '.join(files[:3])}" + f" and {len(files) - 3} more" * (len(files) > 3)
-        yield Item("container", name, container.id, container.inspected.get("SizeRw") or 0, kept)
+        own, caches = _written.Written() if kept else _written.of(container)
+        if own and name not in choice.named:
+            kept = f"has files: {_written.places(own)}"
+        drops = ", ".join([_written.places(own), *caches] if own else caches)
+        yield Item("container", name, container.id, container.inspected.get("SizeRw") or 0, kept, drops=drops)
 
 
 def _arrival(image: dict[str, Any]) -> str:

@@ -7,8 +7,8 @@ from typing import Any, Callable, List, NamedTuple
 
 from .._base import _values
 from .._base._errors import Refusal
+from .._docker._inspected import IDLE_COMMAND
 
-IDLE_COMMAND = ["sleep", "infinity"]
 # A variable's name and value give the option's value.
 Parser = Callable[[str, Any], object]
 Words = List[str]
@@ -48,6 +48,10 @@ def _folder(name: str, value: object) -> str:
 
 def _size(name: str, value: object) -> str:
     return str(_values.size(name, value))
+
+
+def _nofile(name: str, count: int) -> Words:
+    return [f"nofile:{_values.positive(name, count)}:{count}"]
 
 
 def _memlock(name: str, value: object) -> Words:
@@ -94,6 +98,7 @@ OPTIONS = [
         "HostConfig.Ulimits",
         lambda limits: {item["Name"]: {"soft": item["Soft"], "hard": item["Hard"]} for item in limits},
     ),
+    Option("ulimits", "nofile", _nofile),
     Option("security_opts", "security_opts", _sorted, "security_opt", "HostConfig.SecurityOpt"),
     Option(
         "devices",

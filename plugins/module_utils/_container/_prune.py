@@ -6,19 +6,20 @@ import json
 import shutil
 
 from .._base import _state
-from .._base._errors import Refusal
+from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
-from .._docker import _engine
+from .._docker import _engine, _family
 from .._image import _access
-from .._safety import _gate
+from .._safety import _claims, _gate, _journal
 from .._safety._gate import Policy, Purpose, Scope
-from . import _containers, _leftovers
-from ._leftovers import SLOW, Choice, Item
+from . import _containers, _leftovers, _written
+from ._leftovers import Choice, Item
+from ._written import SLOW
 
 
 def describe(item: Item) -> str:
     what = f"{item.kind} {item.name}, {item.bytes / 2**20:.0f} MiB"
-    return f"keep {what}: {item.kept}" if item.kept else f"remove {what}"
+    return f"keep {what}: {item.kept}" if item.kept else f"remove {what}" + f", with {item.drops}" * bool(item.drops)
 
 
 def _remove(item: Item) -> None:
@@ -59,8 +60,27 @@ def _forget() -> None:
         certificate.unlink()
 
 
-def preview(choice: Choice) -> Result:
-    items = _leftovers.survey(choice)
+def unstage(name: str, release: str) -> Result:
+    """Removes what was staged for other releases. It has never run, so this is safe beside a job."""
+    _claims.require_unclaimed(_claims.of_container(name), f"release {release}")
+    in_use = _journal.of_container(name).entries.values()
+    earlier = [item for item in _family.aside(name, "created") if item.release != release and item.id not in in_use]
+    # `docker cp` can put files into a container that has never run.
+    going = [item for item in earlier if not _written.of(item).own]
+    for container in going:
+        _remove(Item("container", container.name, container.id, 0))
+    return Result(Outcome.PASSED, "", bool(going))
+
+
+def preview(choice: Choice, gate: Policy) -> Result:
+    _gate.require_no_other_operation(gate, Purpose.PRUNE)
+    try:
+        items = _leftovers.survey(choice)
+    except _engine.EngineError as error:
+        # It does not answer, or somebody has removed an item during the look.
+        if error.status in (None, 404):
+            raise Deferred(f"unknown: {error.cause}") from error
+        raise
     going = sum(not item.kept for item in items)
     said = f"would remove {going} of {len(items)} items"
     return Result(Outcome.PLANNED, said, going > 0, [describe(item) for item in items])

@@ -9,7 +9,7 @@ from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
 from .._docker._inspected import Container
 from .._gpu import _health
-from .._safety import _frame, _gate, _journal
+from .._safety import _claims, _frame, _gate, _journal
 from .._safety._drain import Hooks
 from .._safety._gate import Purpose
 from . import _containers, _exchange, _launch, _verification
@@ -34,6 +34,7 @@ def switch(order: Order, hooks: Hooks, candidate: str, release: str, stamp: str)
         return Result(Outcome.PASSED, f"{name} runs {old.image}, switched by another run")
     if release in _launch.rejected_releases(name):
         raise Deferred(f"release {release} has been rejected meanwhile")
+    _claims.require_unclaimed(_claims.of_container(name), f"release {release}")
     if new is None:
         raise Refusal(f"The candidate {candidate} is gone", "Run the swift_container role from its start.")
     trouble = _health.obstacle(order.health) if order.health and not order.gate.forced else None

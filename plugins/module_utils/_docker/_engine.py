@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import base64
 import http.client
 import json
 import os
 import socket
 import struct
 from contextlib import closing, contextmanager, suppress
-from typing import Any, Dict, Iterator, Mapping, Sequence, Union
+from typing import Any, Dict, Iterator, Mapping, NamedTuple, Sequence, Union
 from urllib.parse import quote, urlencode
 
 from .._base._errors import Refusal
 from .._base._process import OUTPUT_LIMIT, Completed
+from . import _orphans
 from ._inspected import Container
 
 TIMEOUT = 60
+PING, PING_TIMEOUT = "/_ping", 20
+# In a file mode as Go writes it.
+_FOLDER = 1 << 31
 
 
 class EngineError(Refusal):
@@ -23,9 +28,13 @@ class EngineError(Refusal):
         super().__init__(cause, "See 'journalctl -u docker' on the node.")
         self.status = status
 
+    @property
+    def timed_out(self) -> bool:
+        return isinstance(self.__cause__, socket.timeout)
+
 
 # The answers to GET requests, by their target.
-Memory = Dict[str, Union[bytes, EngineError]]
+Memory = Dict[str, Union["Answer", EngineError]]
 _memories: list[Memory | None] = [None]
 
 
@@ -41,27 +50,33 @@ class _Connection(http.client.HTTPConnection):
         self.sock.connect(socket_path())
 
 
-def _exchange(method: str, target: str, body: bytes, timeout: float, headers: Mapping[str, str]) -> tuple[int, bytes]:
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+    # By their names in lower case.
+    headers: Mapping[str, str]
+
+
+def _exchange(method: str, target: str, body: bytes, timeout: float, headers: Mapping[str, str]) -> Answer:
     with closing(_Connection("localhost", timeout=timeout)) as connection:
         connection.request(method, target, body or None, {"Content-Type": "application/json", **headers})
         response = connection.getresponse()
-        return response.status, response.read(16 * OUTPUT_LIMIT)
+        named = {name.lower(): value for name, value in response.getheaders()}
+        return Answer(response.status, response.read(16 * OUTPUT_LIMIT), named)
 
 
-def _request(
-    method: str, target: str, body: object = None, timeout: float = TIMEOUT, headers: Mapping[str, str] | None = None
-) -> bytes:
+def _send(method: str, target: str, body: object, timeout: float, headers: Mapping[str, str] | None) -> Answer:
     payload = b"" if body is None else json.dumps(body).encode()
     try:
-        status, data = _exchange(method, target, payload, timeout, headers or {})
+        answer = _exchange(method, target, payload, timeout, headers or {})
     except (OSError, http.client.HTTPException) as error:
         raise EngineError(f"Docker does not answer on {socket_path()} ({error})") from error
-    if status >= 400:
-        message = data.decode("utf-8", "replace")
+    if answer.status >= 400:
+        message = answer.body.decode("utf-8", "replace")
         with suppress(ValueError, KeyError, TypeError):
-            message = json.loads(data)["message"]
-        raise EngineError(f"Docker refused: {message}", status)
-    return data
+            message = json.loads(answer.body)["message"]
+        raise EngineError(f"Docker refused: {message}", answer.status)
+    return answer
 
 
 @contextmanager
@@ -74,16 +89,29 @@ def remembering(memory: Memory | None) -> Iterator[None]:
         _memories.pop()
 
 
-def _recall(memory: Memory, target: str, timeout: float) -> bytes:
+def _recall(memory: Memory, target: str, timeout: float) -> Answer:
     if target not in memory:
         try:
-            memory[target] = _request("GET", target, timeout=timeout)
+            memory[target] = _send("GET", target, None, timeout, None)
         except EngineError as error:
-            memory[target] = error
+            # An engine that has fallen silent is not waited for again.
+            memory.update(dict.fromkeys([target, PING] if error.timed_out else [target], error))
     answer = memory[target]
     if isinstance(answer, EngineError):
         raise answer
     return answer
+
+
+def _request(
+    method: str, target: str, body: object = None, timeout: float = TIMEOUT, headers: Mapping[str, str] | None = None
+) -> Answer:
+    """The ping names the API's version. It also keeps a request from waiting in a frozen engine, to act hours later."""
+    memory = _memories[-1]
+    version = _recall({} if memory is None else memory, PING, PING_TIMEOUT).headers.get("api-version")
+    target = f"/v{version}{target}" if version else target
+    if memory is not None and method == "GET" and not headers:
+        return _recall(memory, target, timeout)
+    return _send(method, target, body, timeout, headers)
 
 
 def call(
@@ -94,9 +122,7 @@ def call(
     headers: Mapping[str, str] | None = None,
     **query: object,
 ) -> Any:
-    target = quote(path) + (f"?{urlencode(query)}" if query else "")
-    memory = _memories[-1] if method == "GET" and not headers else None
-    data = _request(method, target, body, timeout, headers) if memory is None else _recall(memory, target, timeout)
+    data = _request(method, quote(path) + (f"?{urlencode(query)}" if query else ""), body, timeout, headers).body
     try:
         return json.loads(data) if data else None
     except ValueError as error:
@@ -114,7 +140,12 @@ def _inspect(path: str) -> dict[str, Any] | None:
 
 
 def is_present() -> bool:
-    return os.path.exists(socket_path())
+    """False only where nothing of Docker's runs. With live-restore, containers outlive the engine and its socket."""
+    if os.path.exists(socket_path()):
+        return True
+    if _orphans.exist():
+        raise EngineError(f"Docker does not answer on {socket_path()}, and containers still run without it")
+    return False
 
 
 def image(reference: str) -> dict[str, Any] | None:
@@ -127,6 +158,26 @@ def container(name: str) -> Container | None:
     return Container(found) if found and name in (found["Name"].lstrip("/"), found["Id"]) else None
 
 
+def _streams(frames: bytes) -> Iterator[tuple[int, bytes]]:
+    offset = 0
+    while offset + 8 <= len(frames):
+        stream, size = struct.unpack_from(">BxxxI", frames, offset)
+        yield stream, frames[offset + 8 : offset + 8 + size]
+        offset += 8 + size
+
+
+def last_output(container_id: str, lines: int) -> str:
+    frames = _request("GET", f"/containers/{container_id}/logs?stdout=1&stderr=1&tail={lines}").body
+    return b"".join(data for _stream, data in _streams(frames)).decode("utf-8", "replace")
+
+
+def holds_bytes(container_id: str, path: str) -> bool:
+    """False for an empty file, and for a folder or a socket, which have no content of their own."""
+    answer = _request("HEAD", f"/containers/{container_id}/archive?{urlencode({'path': path})}")
+    status = json.loads(base64.b64decode(answer.headers["x-docker-container-path-stat"]))
+    return bool(status["size"]) and not status["mode"] & _FOLDER
+
+
 def execute(container_id: str, argv: Sequence[str], timeout: int, env: Mapping[str, str] | None = None) -> Completed:
     """Run a command in a container. It is ended from inside, since Docker cannot end an exec."""
     options = {
@@ -137,17 +188,14 @@ def execute(container_id: str, argv: Sequence[str], timeout: int, env: Mapping[s
     }
     exec_id = call("POST", f"/containers/{container_id}/exec", options)["Id"]
     try:
-        frames = _request("POST", f"/exec/{exec_id}/start", {}, timeout + 5)
+        frames = _request("POST", f"/exec/{exec_id}/start", {}, timeout + 5).body
     except EngineError as error:
-        if isinstance(error.__cause__, socket.timeout):
+        if error.timed_out:
             return Completed(None, trouble="timeout")
         raise
-    streams = {1: bytearray(), 2: bytearray()}
-    offset = 0
-    while offset + 8 <= len(frames):
-        stream, size = struct.unpack_from(">BxxxI", frames, offset)
-        streams.get(stream, streams[2]).extend(frames[offset + 8 : offset + 8 + size])
-        offset += 8 + size
     code = call("GET", f"/exec/{exec_id}/json")["ExitCode"]
-    stdout, stderr = (streams[number].decode("utf-8", "replace") for number in (1, 2))
+    stdout, stderr = (
+        b"".join(data for stream, data in _streams(frames) if (stream == 1) is wanted).decode("utf-8", "replace")
+        for wanted in (True, False)
+    )
     return Completed(None, stdout, stderr, "timeout") if code in (124, None) else Completed(code, stdout, stderr)

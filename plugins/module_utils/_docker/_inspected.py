@@ -6,6 +6,8 @@ from typing import Any
 
 from . import _labels
 
+IDLE_COMMAND = ["sleep", "infinity"]
+
 
 class Container:
     def __init__(self, inspected: dict[str, Any]) -> None:
@@ -21,11 +23,19 @@ class Container:
         self.running: bool = state["Running"]
         self.paused: bool = state["Paused"]
         self.restarting: bool = state["Restarting"]
+        # How often Docker has started it again since it was last started by hand.
+        self.restarts: int = inspected["RestartCount"]
+        self.restart_policy: str = host["RestartPolicy"]["Name"] or "no"
+        self.command: list[str] = [inspected["Path"], *inspected["Args"]]
         self.pid: int = state["Pid"]
         self.has_init = bool(host.get("Init"))
         self.shm_bytes: int = host["ShmSize"]
         self.devices: list[str] = [device["PathOnHost"] for device in host["Devices"] or []]
         self.volumes: list[str] = [mount["Destination"] for mount in inspected["Mounts"]]
+        # The host's folders, by their place in the container.
+        self.binds: dict[str, str] = {
+            mount["Destination"]: mount["Source"] for mount in inspected["Mounts"] if mount["Type"] == "bind"
+        }
         self.environment = _labels.environment_of(inspected)
         # The name that it was made for. It bears that name only while it is the current one.
         self.family = labels.get(_labels.CONTAINER, "")

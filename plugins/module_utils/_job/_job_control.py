@@ -13,6 +13,7 @@ from typing import Any, Mapping
 from .._base import _processes, _state
 from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
+from .._container import _mounts
 from .._docker import _engine
 from .._safety import _gate
 from . import _jobs
@@ -38,6 +39,7 @@ def start(name: str, tool: str, rank: Rank, gate: _gate.Policy) -> Result:
     if _jobs.processes(name):
         raise Deferred(f"job {name} has been started by another run")
     _gate.require(gate, _gate.Purpose.JOB, _gate.scope_of(container))
+    _mounts.require_sound(container)
     record = {"output": rank.request["output"], "kind": rank.request["kind"], "rank": rank.number}
     job = {**record, "command": rank.command}
     offsets = _jobs.use_tool(container, tool, "prepare", job)
@@ -58,19 +60,31 @@ def start(name: str, tool: str, rank: Rank, gate: _gate.Policy) -> Result:
     return Result(Outcome.PASSED, f"started rank {rank.number}", True)
 
 
-def stop(name: str, who: str, grace: int) -> Result:
+def _container_id(name: str, container: str) -> str | None:
+    """Docker is asked only where the job's record is lost or damaged."""
+    with suppress(Refusal):
+        recorded: str | None = _state.load(_jobs.of_job(name)).get("container_id")
+        if recorded:
+            return recorded
+    found = _engine.container(container) if _engine.is_present() else None
+    return found.id if found else None
+
+
+def stop(name: str, container: str, who: str, grace: int) -> Result:
     """Ends all of a job's processes. Signalling `swift` alone would leave its children training."""
-    doomed = {item.identity() for item in _jobs.processes(name)}
+    container_id = _container_id(name, container)
+    doomed = {item.identity() for item in _jobs.processes_in(container_id, name)}
     if not doomed:
         return Result(Outcome.PASSED, f"job {name} does not run")
     # It may be this job that has filled the disk.
-    with suppress(OSError):
-        _state.update(_jobs.of_job(name), stopped=f"{who} at {_state.now()}")
+    with suppress(OSError, Refusal):
+        if _state.load(_jobs.of_job(name)):
+            _state.update(_jobs.of_job(name), stopped=f"{who} at {_state.now()}")
     for number in (signal.SIGTERM, signal.SIGKILL):
         deadline, told = time.monotonic() + grace, set()
         while time.monotonic() < deadline:
             # Remembered, since an orphan that lacks the mark is no longer anybody's descendant.
-            doomed |= {item.identity() for item in _jobs.processes(name)}
+            doomed |= {item.identity() for item in _jobs.processes_in(container_id, name)}
             left = [item for item in _processes.living() if item.identity() in doomed]
             if not left:
                 return Result(Outcome.PASSED, f"job {name} was stopped", True)

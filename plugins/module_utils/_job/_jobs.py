@@ -46,7 +46,10 @@ def use_tool(container: Container, tool: str, command: str, job: Mapping[str, ob
 
 
 def processes(name: str) -> list[Process]:
-    container_id = _state.load(of_job(name)).get("container_id")
+    return processes_in(_state.load(of_job(name)).get("container_id"), name)
+
+
+def processes_in(container_id: str | None, name: str) -> list[Process]:
     members = [item for item in _processes.living() if container_id and item.is_in_container(container_id)]
     marked = [item for item in members if f"{MARK}={name}" in item.read("environ").split("\0")]
     return _processes.with_descendants(marked, members)

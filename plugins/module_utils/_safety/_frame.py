@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Callable
 
-from .._base._errors import Deferred, Refusal
+from .._base import _state
+from .._base._errors import Deferred, Refusal, refusal_of
 from .._base._outcome import Outcome, Result
 from . import _drain, _operation, _reboot
 from ._drain import Hooks
@@ -69,6 +70,14 @@ class Steps(ABC):
         """What the journal must hold for the way back from this failure."""
         return {}
 
+    def yields_to_a_full_disk(self) -> bool:
+        """Whether a file that cannot be written takes the work back now, rather than leaving it to a later run."""
+        return False
+
+    def undo_unrecorded(self, cause: Refusal) -> Result:
+        """Does what can be done of the way back while nothing can be written. The journal stays open."""
+        raise cause
+
     def waits_half_way(self) -> bool:
         """Whether work that meets a busy node stays as it is until a later run, rather than being undone."""
         return False
@@ -113,22 +122,36 @@ def _advance(steps: Steps) -> Result:
     return Result(Outcome.PASSED, said, True)
 
 
-def _go_on(steps: Steps) -> Result:
+def _go_back(steps: Steps, failure: Refusal | None) -> Result:
     journal = steps.journal
-    if not journal.entries.get("error"):
-        try:
-            return _advance(steps)
-        except Deferred:
-            if not steps.waits_half_way():
-                undo(steps)
-            raise
-        except Refusal as refusal:
-            journal.note(error=str(refusal), boot=None, **steps.retreat(refusal))
-    error = journal.entries["error"]
-    doubt = undo(steps)
+    try:
+        if failure:
+            journal.note(error=str(failure), boot=None, **steps.retreat(failure))
+        error = journal.entries["error"]
+        doubt = undo(steps)
+    except OSError as unwritable:
+        return steps.undo_unrecorded(refusal_of(unwritable))
     done = steps.reverted(proven=doubt is None)
     done = done._replace(msg=f"{done.msg}. {error}")
     return done.also(f"what was restored is not proven: {_first_line(doubt)}") if doubt else done
+
+
+def _go_on(steps: Steps) -> Result:
+    if steps.journal.entries.get("error"):
+        return _go_back(steps, None)
+    try:
+        with _state.room_for_the_way_back():
+            return _advance(steps)
+    except Deferred:
+        if not steps.waits_half_way():
+            undo(steps)
+        raise
+    except Refusal as refusal:
+        return _go_back(steps, refusal)
+    except OSError as error:
+        if not steps.yields_to_a_full_disk():
+            raise
+        return _go_back(steps, refusal_of(error))
 
 
 def _begin(steps: Steps, hooks: Hooks) -> None:

@@ -11,10 +11,10 @@ from .._base._errors import Deferred, Refusal, tail
 from .._base._files import is_locked
 from .._base._process import run
 from .._base._processes import Process
-from .._docker import _engine
+from .._docker import _engine, _family
 from .._docker._inspected import Container
 from .._gpu import _hardware
-from . import _hold, _journal, _lease, _servers
+from . import _hold, _journal, _lease, _members
 
 ARGUMENT = {
     "type": "dict",
@@ -29,6 +29,7 @@ ARGUMENT = {
     },
 }
 NAME_LENGTH = 15  # The kernel keeps no more of a process's name.
+UNFINISHED_SWITCH = "a switch is unfinished; site.yml settles one that was cut off"
 
 
 class Evidence(Enum):
@@ -43,6 +44,7 @@ class Evidence(Enum):
     SITE_UNLESS_DRAINED = "site unless drained"
     HOLD = "hold"
     BUILD = "build"
+    SIBLINGS = "siblings"
     PROCESSES = "processes"
 
 
@@ -74,7 +76,7 @@ COUNTS = {
     Purpose.BUILD: {*_NEW_WORK, Evidence.DRIVER_CHANGE},
     Purpose.PRUNE: _NEW_WORK,
     Purpose.STEP: {*_WORK, Evidence.HOLD},
-    Purpose.STATUS: {*_WORK, Evidence.HOLD, Evidence.SITE},
+    Purpose.STATUS: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH, Evidence.SIBLINGS},
     Purpose.PEER: {*_WORK, Evidence.HOLD, Evidence.SITE_UNLESS_DRAINED},
 }
 # Force is consent to disturb a node's users, and none to cross another operation.
@@ -133,21 +135,8 @@ def scope_of(container: Container) -> Scope:
     return Scope(container.name, container.gpus)
 
 
-def _members(container: Container | None, processes: Sequence[Process]) -> tuple[list[Process], list[Process]]:
-    """A container's processes, and those of them that are work."""
-    if not container or not container.running:
-        return [], []
-    members = [item for item in processes if item.is_in_container(container.id)]
-    if container.pid not in [item.pid for item in members]:
-        raise OSError(f"the processes of container {container.name} cannot be seen")
-    if not container.has_init:
-        return members, members
-    own = _servers.command_of(container, members) + (_servers.workers(container, members) if container.serves else [])
-    return members, [item for item in members if item.pid != container.pid and item not in own]
-
-
 def work_in(container_id: str) -> list[Process]:
-    return _members(_engine.container(container_id), list(_processes.living()))[1]
+    return list(_members.of(container_id).work)
 
 
 def _some(processes: Sequence[Process]) -> str:
@@ -158,9 +147,10 @@ def _some(processes: Sequence[Process]) -> str:
 def _work(policy: Policy, scope: Scope) -> Iterator[str]:
     if os.geteuid() != 0:
         raise OSError("only root can see every process")
-    container = _engine.container(scope.container) if _engine.is_present() else None
-    devices, processes = _hardware.device_numbers(scope.gpus), list(_processes.living())
-    members, work = _members(container, processes)
+    devices = _hardware.device_numbers(scope.gpus)
+    # Before the look at the container, so that a process that starts in between is judged as its member.
+    processes = list(_processes.living())
+    members, work = _members.of(scope.container) if _engine.is_present() else _members.Members()
     if work:
         yield f"container {scope.container} runs {_some(work)}"
     allowed = {name[:NAME_LENGTH] for name in policy.allowed_processes}
@@ -168,6 +158,13 @@ def _work(policy: Policy, scope: Scope) -> Iterator[str]:
     holders = [item for item in others if devices and item.holds_any(devices)]
     if holders:
         yield f"a GPU is held by {_some(holders)}"
+
+
+def _siblings(policy: Policy, _scope: Scope) -> Iterator[str]:
+    for name in _family.running_aside(policy.scope.container) if _engine.is_present() else []:
+        work = _members.of(name).work
+        if work:
+            yield f"container {name} runs {_some(work)}"
 
 
 def _site(policy: Policy, _scope: Scope) -> Iterator[str]:
@@ -203,12 +200,12 @@ def _driver_change(_policy: Policy, _scope: Scope) -> Iterator[str]:
 
 def _any_switch(_policy: Policy, _scope: Scope) -> Iterator[str]:
     if any(journal.entries for journal in _journal.of_containers()):
-        yield "a switch was cut off; site.yml settles it"
+        yield UNFINISHED_SWITCH
 
 
 def _own_switch(policy: Policy, _scope: Scope) -> Iterator[str]:
     if _journal.of_container(policy.scope.container).entries:
-        yield "a switch was cut off; site.yml settles it"
+        yield UNFINISHED_SWITCH
 
 
 def _doubt(_policy: Policy, _scope: Scope) -> Iterator[str]:
@@ -225,6 +222,7 @@ _LOOKS: dict[Evidence, Callable[[Policy, Scope], Iterator[str]]] = {
     Evidence.SITE_UNLESS_DRAINED: _site_unless_drained,
     Evidence.HOLD: _held,
     Evidence.BUILD: _builds,
+    Evidence.SIBLINGS: _siblings,
     Evidence.PROCESSES: _work,
 }
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from .._base import _state
 from .._base._errors import Refusal
 from .._base._outcome import Outcome, Result
@@ -12,12 +14,19 @@ def current() -> dict[str, str] | None:
 
 
 def _in_words(hold: dict[str, str]) -> str:
-    return f"held by {hold.get('who')} since {hold.get('when')}: {hold.get('why')}"
+    """On one line, since a row shows only a message's first."""
+    return " ".join(f"held by {hold.get('who')} since {hold.get('when')}: {hold.get('why')}".split())
 
 
 def describe() -> str | None:
     hold = current()
     return _in_words(hold) if hold else None
+
+
+def _audit(event: str, who: str, said: str) -> None:
+    # A full disk must not hide that the hold has changed.
+    with suppress(OSError):
+        _state.audit(event, who=who, said=said)
 
 
 def place(who: str, why: str | None, dry: bool) -> Result:
@@ -28,7 +37,7 @@ def place(who: str, why: str | None, dry: bool) -> Result:
         return Result(Outcome.PASSED, f"already {existing}")
     if not dry:
         _state.update("hold", **new)
-        _state.audit("hold", who=who, said=why)
+        _audit("hold", who, why)
     return Result(Outcome.PLANNED if dry else Outcome.PASSED, _in_words(new), True)
 
 
@@ -38,5 +47,5 @@ def clear(who: str, dry: bool) -> Result:
         return Result(Outcome.PASSED, "had no hold")
     if not dry:
         _state.remove("hold")
-        _state.audit("unhold", who=who, said=existing)
+        _audit("unhold", who, existing)
     return Result(Outcome.PLANNED if dry else Outcome.PASSED, f"no longer {existing}", True)

@@ -25,8 +25,8 @@ class Lease(NamedTuple):
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
-    """Makes reading and writing the lock one step."""
+def alone() -> Iterator[None]:
+    """Makes reading and writing the lock, or a claim, one step."""
     _state.STATE_DIR.mkdir(parents=True, exist_ok=True)
     handle = os.open(_state.STATE_DIR, os.O_RDONLY)
     try:
@@ -61,7 +61,7 @@ def held(lease: Lease, purpose: str) -> Iterator[None]:
     # Its successor must not find the last holder still at work.
     watchdog = threading.Timer(lease.seconds, os._exit, [1])
     watchdog.daemon = True
-    with _alone():
+    with alone():
         _state.check_all()
         other = other_holder()
         if other:
@@ -73,6 +73,6 @@ def held(lease: Lease, purpose: str) -> Iterator[None]:
         yield
     finally:
         watchdog.cancel()
-        with _alone():
+        with alone():
             if _state.load("lock").get("process") == me:
                 _state.remove("lock")

@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Callable
 
 from .._base import _state
-from .._base._errors import Deferred, Refusal
+from .._base._errors import Deferred, Refusal, refusal_of
 from .._base._outcome import Outcome, Result
-from . import _lease
+from . import _lease, _login
 from ._lease import Lease
 
 Work = Callable[[], Result]
@@ -25,6 +25,8 @@ def attempt(work: Work) -> Result:
         return Result(Outcome.DEFERRED, str(reason))
     except Refusal as refusal:
         return Result(Outcome.FAILED, str(refusal))
+    except OSError as error:
+        return Result(Outcome.FAILED, str(refusal_of(error)))
     except Exception as error:
         return Result(Outcome.FAILED, f"{error}. Mend that, then run this again.\n{traceback.format_exc()}")
 
@@ -38,6 +40,7 @@ def _detached(work: Work) -> Result:
             os.chdir("/")
             for stream in (0, 1, 2):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+            _login.leave()
             with os.fdopen(writing, "w") as answer:
                 json.dump(attempt(work), answer)
         finally:

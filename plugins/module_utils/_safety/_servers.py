@@ -5,10 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import socket
+import time
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Iterator, Sequence
+from urllib.parse import urlsplit
 
 from .._base import _processes, _state
 from .._base._processes import Process
@@ -44,6 +47,23 @@ def record_workers(container: Container) -> None:
 
 def _seconds(stamp: str) -> float:
     return datetime.fromisoformat(stamp[:19]).replace(tzinfo=timezone.utc).timestamp()
+
+
+def _is_closed(url: str) -> bool:
+    address = urlsplit(url)
+    try:
+        socket.create_connection((address.hostname, address.port or socket.getservbyname(address.scheme)), 2).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
+
+
+def is_crashing(container: Container) -> bool:
+    """Whether Docker keeps restarting the server, and this start has not opened its port, and so has no job."""
+    check = _state.load(_state.of_proof(container.id)).get("verification", {}) if container.restarts > 1 else {}
+    if not check.get("ready_url") or time.time() - _seconds(container.started_at) > check["ready_timeout"]:
+        return False
+    return _is_closed(check["ready_url"])
 
 
 def _watched_starts(name: str) -> Iterator[tuple[float, float]]:

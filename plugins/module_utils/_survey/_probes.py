@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Any, Callable, Mapping
 
-from .._base import _state
+from .._base import _processes, _state
 from .._base._errors import Refusal
 from .._base._files import is_locked
-from .._container import _compose, _verification
-from .._docker import _engine, _images
-from .._docker._labels import CONTAINER, RELEASE
+from .._container import _compose, _mounts, _verification
+from .._docker import _engine, _family, _images
+from .._docker._labels import CONTAINER
 from .._gpu import _hardware, _health
 from .._safety import _gate, _hold, _journal, _lease
 from ._host_probes import docker, driver, driver_release, files, gpus, packages, readiness, shm, system
@@ -43,6 +42,25 @@ def container(survey: Survey) -> dict[str, object] | None:
         "devices": found.devices,
         "verified": state.get("verified") == _verification.receipt(found, check["command"], check["smoke"], count),
         "has_compose": _compose.is_current(name, found.inspected),
+        "open_files": _processes.open_file_limit(found.pid),
+    }
+
+
+def _objection(check: Callable[[], None]) -> str | None:
+    try:
+        check()
+    except Refusal as refusal:
+        return str(refusal)
+    return None
+
+
+def mounts(survey: Survey) -> dict[str, str | None]:
+    """What is wrong with the folders of the wanted container, and with those of the present one."""
+    options = survey.asked["mounts"]
+    found = _engine.container(options["name"]) if _engine.is_present() else None
+    return {
+        "wanted": _objection(lambda: _mounts.require_mounted(options["folders"])),
+        "present": _objection(lambda: _mounts.require_sound(found)) if found else None,
     }
 
 
@@ -50,8 +68,10 @@ def neighbours(survey: Survey) -> dict[str, list[str]]:
     """The GPUs of our other current containers; none stands for all."""
     if not _engine.is_present():
         return {}
-    listed = _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [RELEASE]}))
-    names = {entry["Labels"].get(CONTAINER) for entry in listed} - {survey.asked["neighbours"]["name"], None}
+    names = {entry["Labels"].get(CONTAINER, "") for entry in _family.listed()} - {
+        survey.asked["neighbours"]["name"],
+        "",
+    }
     found = {name: _engine.container(name) for name in names}
     return {name: item.gpus for name, item in found.items() if item and item.is_ours_as(name)}
 
@@ -68,6 +88,8 @@ def releases(survey: Survey) -> dict[str, object]:
         "cut_off": bool(journal.entries) or (journal.drained and not journal.doubt),
         "unproven": journal.doubt,
         "lock": _lease.other_holder(),
+        "staged": [item.release for item in _family.aside(name, "created")] if _engine.is_present() else [],
+        "running_aside": _family.running_aside(name) if _engine.is_present() else [],
     }
 
 
@@ -119,7 +141,7 @@ PROBES: dict[str, Callable[[Survey], object]] = {
     probe.__name__: probe
     for probe in (
         *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
-        *(gate, job, network, active, health, driver, driver_release),
+        *(mounts, gate, job, network, active, health, driver, driver_release),
     )
 }
 

@@ -21,6 +21,9 @@ from . import _gpu_choice
 from ._releases import hashes, mark, prove, settle_first
 from ._spec import OUTPUT_FOLDER, RDMA, ContainerSpec
 
+# Data loaders pass each tensor as an open file.
+FEW_FILES = 4096
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -62,6 +65,7 @@ def probes(settings: Settings, run: Run) -> Probes:
         "neighbours": {"name": spec.name},
         "images": {"references": [spec.image.reference]},
         "driver_release": {},
+        "mounts": {"name": spec.name, "folders": spec.host_folders},
         "container": spec.verification.question(spec.name),
     }
 
@@ -109,6 +113,11 @@ def _launch(wanted: Wanted) -> Step:
 
 def _keep_running(wanted: Wanted, container: Container, node: Node, result: Plan) -> None:
     name = wanted.spec.name
+    if node["mounts"]["present"]:
+        raise Refusal(node["mounts"]["present"], "")
+    if (container["open_files"] or FEW_FILES) < FEW_FILES:
+        limit = f"A job that is started by hand in {name} can open only {container['open_files']} files"
+        result.note(f"{limit}. To raise that, set swift_container_nofile.")
     if node["releases"]["unproven"]:
         prove(wanted.arguments, result)
     elif container["running"] and container["verified"] and container["has_compose"]:
@@ -158,16 +167,22 @@ def _create(wanted: Wanted, node: Node) -> Step:
 
 def _replace(settings: Settings, wanted: Wanted, node: Node, result: Plan) -> None:
     name, gpus = wanted.spec.name, [gpu["bus_id"] for gpu in wanted.gpus]
+    if node["mounts"]["wanted"]:
+        raise Refusal(node["mounts"]["wanted"], "")
     _gpu_choice.refuse_overlap(gpus, node["neighbours"])
     if wanted.image:
         _compare_with_driver(settings, wanted.image, node["driver_release"], result)
     result.arguments["create"] = _create(wanted, node)
+    if set(node["releases"]["staged"]) - {wanted.release}:
+        lease = settings.frame.lease
+        result.arguments["unstage"] = operation("unstage", name=name, release=wanted.release, lease=lease)
     if not node["container"]:
         result.add("launch", _launch(wanted), f"create {name}")
         return
     candidate, timeout = f"{name}-{wanted.release}", settings.frame.lease.seconds + 60
     step = operation("switch", candidate=candidate, release=wanted.release, stamp=None, **wanted.arguments)
-    turn = Turn("switch", result.subject, step, timeout, settings.pace, gpus, wanted.identity, needs_health=True)
+    goal = f"release {wanted.release}"
+    turn = Turn("switch", result.subject, step, timeout, settings.pace, gpus, wanted.identity, True, goal)
     result.add("turn", turn, f"switch {name} to release {wanted.release} ({wanted.spec.image.reference})")
 
 
@@ -183,6 +198,8 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         )
     if settle_first(node["releases"], wanted.arguments, result):
         return result
+    for name in node["releases"]["running_aside"]:
+        result.note(f"{name} runs beside {spec.name}, and may take its GPUs or its port. Stop it when it is idle.")
     if container:
         _compare_devices(wanted, container, result)
     named = set(settings.accepted)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any
 
 from ansible.module_utils.common.validation import check_type_dict
 
 from ...module_utils._base import _values
+from ...module_utils._base._errors import Refusal
+from ...module_utils._base._merge import merged
 from ...module_utils._container import _options
 from .._core._host_answers import Gpu
 from .._core._safety import container_name
@@ -17,7 +20,10 @@ from .._image._recipe import WantedImage
 from . import _gpu_choice
 from ._verification import Verification
 
-OUTPUT_FOLDER = "/workspace/ms-swift/output"
+SWIFT = "/workspace/ms-swift"
+# Its sources, and the Python environments of the two kinds of image.
+SWIFT_FOLDERS = (SWIFT, "/opt/conda/bin", "/opt/conda/lib", "/opt/venv/bin", "/opt/venv/lib")
+OUTPUT_FOLDER = f"{SWIFT}/output"
 GPU_DEVICES = ["/dev/dri", "/dev/mxcd"]
 RDMA = "/dev/infiniband"
 # Arguments of docker_container, less the image, the labels and the environment.
@@ -28,14 +34,27 @@ def container_env(value: object) -> dict[str, str]:
     return _values.environment("swift_container_env", check_type_dict(value or {}))
 
 
-def _docker_options(given: Variables) -> Iterator[tuple[str, object]]:
+def _docker_options(given: Variables) -> DockerOptions:
+    """Several variables may add to one option."""
+    options: DockerOptions = {}
     for option in _options.OPTIONS:
         name = f"swift_container_{option.variable}"
         if option.variable and given[name] is None:
             continue
         value = option.parse(name, given[name] if option.variable else None)
         if value not in (None, [], {}) or option.key in _options.HASHED_WHEN_EMPTY:
-            yield option.key, value
+            options = merged(options, {option.key: value})
+    return options
+
+
+def _refuse_hiding(options: DockerOptions, image: WantedImage) -> None:
+    """Of a user's own image we know only the folder in which they work."""
+    needed = [*SWIFT_FOLDERS] if not image.own else [SWIFT] * (options["working_dir"].rstrip("/") == SWIFT)
+    for target in (volume.split(":")[1] for volume in options["volumes"]):
+        for folder in needed:
+            if PurePosixPath(folder).is_relative_to("/" + target.lstrip("/")):
+                cause = f"swift_container_volumes mounts a folder on {target}, which would hide ms-swift in {folder}"
+                raise Refusal(cause, "Mount it on a folder of its own, such as /workspace/data.")
 
 
 @dataclass(frozen=True)
@@ -51,7 +70,8 @@ class ContainerSpec:
     @classmethod
     def read(cls, given: Variables) -> ContainerSpec:
         gpus, env = _gpu_choice.parse(given[_gpu_choice.NAME]), container_env(given["swift_container_env"])
-        options = dict(_docker_options(given))
+        options = _docker_options(given)
+        _refuse_hiding(options, given.read(WantedImage))
         return cls(container_name(given), given.read(WantedImage), gpus, options, env, Verification.whole(given, env))
 
     @property
@@ -61,6 +81,10 @@ class ContainerSpec:
     @property
     def keeps_output(self) -> bool:
         return any(f"{OUTPUT_FOLDER}/".startswith(f"{volume.split(':')[1]}/") for volume in self.options["volumes"])
+
+    @property
+    def host_folders(self) -> list[str]:
+        return [volume.split(":")[0] for volume in self.options["volumes"] if volume.startswith("/")]
 
     def on_node(self, gpus: Sequence[Gpu], rdma: bool) -> DockerOptions:
         """The options with the node's devices. `gpus` are those that were chosen, if any were."""

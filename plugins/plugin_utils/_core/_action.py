@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import getpass
+import re
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,6 +23,9 @@ from ._ledger import Board, Ledger
 from ._reboots import follow
 from ._run import Run
 from ._settings import Variables
+
+NO_ROOM = re.compile("No space left on device|No usable temporary directory|Failed to create temporary directory")
+IN_MEMORY = "/dev/shm"
 
 
 def _operator() -> str:
@@ -84,8 +88,30 @@ class FleetAction(ActionBase):
         )
         return Variables(look_up, run)
 
+    def require_lockstep(self) -> None:
+        """Under other strategies Ansible runs a `run_once` task for each host, so nothing decides for them all."""
+        strategy = self._task.get_play().strategy
+        if not strategy.endswith(("linear", "debug")):
+            cause = f"This work needs its hosts in step, and the play's strategy is {strategy}"
+            raise Refusal(cause, "Put 'strategy: linear' into the play.")
+
     def call(self, module: str, arguments: Mapping[str, object] | None = None) -> Result:
         """Runs a module on the node. Without arguments the task's own are passed."""
+        try:
+            result = self._call_once(module, arguments)
+            # Only a module that has given no result has these.
+            if not NO_ROOM.search(f"{result.get('module_stderr')} {result.get('module_stdout')}"):
+                return result
+        except AnsibleError as error:
+            if not NO_ROOM.search(str(error)):
+                raise
+        # The module could not even be unpacked, and it may be the one that stops the job that has filled the disk.
+        self._connection._shell.set_option("remote_tmp", IN_MEMORY)
+        self._connection._shell.tmpdir = None
+        self._task.environment = [*(self._task.environment or []), {"TMPDIR": IN_MEMORY}]
+        return self._call_once(module, arguments)
+
+    def _call_once(self, module: str, arguments: Mapping[str, object] | None) -> Result:
         name = module if "." in module else f"gpufleet.metax.{module}"
         # Packing a module parses some 100 files, and garbage collection would take two fifths of that time.
         gc.disable()

@@ -31,6 +31,14 @@ class Container(TypedDict):
     devices: list[str]
     verified: bool
     has_compose: bool
+    open_files: int | None
+
+
+class Mounts(TypedDict):
+    """What is wrong with the folders of each container, if anything is."""
+
+    wanted: str | None
+    present: str | None
 
 
 class LastSwitch(TypedDict):
@@ -45,6 +53,9 @@ class Releases(TypedDict):
     cut_off: bool
     unproven: str | None
     lock: str | None
+    # The releases of the containers that have never run, and the names of those that run beside the current one.
+    staged: list[str]
+    running_aside: list[str]
 
 
 class GateAnswer(TypedDict):
@@ -81,6 +92,7 @@ class Node(TypedDict, total=False):
     build: dict[str, bool]
     container: Container | None
     releases: Releases
+    mounts: Mounts
     neighbours: dict[str, list[str]]
     readiness: Readiness
     gate: GateAnswer

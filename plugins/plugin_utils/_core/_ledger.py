@@ -7,6 +7,7 @@ registered variable. Ansible removes the folder when the run ends.
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,8 +89,8 @@ class Board:
 
     def pin(self, host: str, name: str, value: object) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        # Another host's task may be reading it.
-        draft = self._path(host, name).with_suffix(".draft")
+        # Another host's task may be reading it, or writing it too.
+        draft = self._path(host, name).with_suffix(f".{os.getpid()}")
         draft.write_text(json.dumps(value), encoding="utf-8")
         draft.replace(self._path(host, name))
 

@@ -90,7 +90,7 @@ def decide(hosts: list[str], offers: Offers) -> dict[str, Any]:
         )
         raise Refusal(cause, "Nothing was done. One run is about one job; choose its nodes with --limit.")
     running, trained = any(last["running"] for last in lasts), any(last["steps"] for last in lasts)
-    if action in ("stop", "watch") and not lasts:
+    if action in ("stop", "watch") and not lasts and not any(offer.get("unseen") for offer in offers.values()):
         raise Refusal(f"There is no job {name} on these nodes", "Check swift_train_name and --limit.")
     if action == "stop":
         return {"launches": {}}

@@ -157,11 +157,25 @@ def _next_step(verdict: Verdict, name: str, ranks: Sequence[Rank | None]) -> Nex
     return NextStep("with its arguments, to start afresh", variables=afresh)
 
 
-def conclude(plan: Mapping[str, Any], starts: Results, seen: Results, now: float) -> Conclusion:
-    """When the watching is over. `starts` is empty if this run only attached to the job."""
+def _after_stop(verdict: Verdict, stops: Results, ranks: Mapping[str, Rank | None]) -> Verdict:
+    """The stop's own word counts, since a full disk keeps no record of it and may hide the job's files."""
+    failed = [host for host, stop in stops.items() if not stop["done"]]
+    if failed:
+        return Verdict("failed", f"it could not be stopped on {names(failed)}")
+    if not any(stop["changed"] for stop in stops.values()):
+        return Verdict("stopped", "none of its processes runs") if verdict.state == "running" else verdict
+    if verdict.state == "stopped":
+        return verdict
+    steps = steps_of(ranks)
+    return Verdict("stopped", f"stopped at {progress(steps[-1])}" if steps else "stopped")
+
+
+def conclude(plan: Mapping[str, Any], starts: Results, stops: Results, seen: Results, now: float) -> Conclusion:
+    """When the watching is over. `starts` and `stops` are empty unless this run has started or stopped the job."""
     ranks = {host: look.get("rank") for host, look in seen.items()}
     refused = unstarted(starts)
     verdict = refused or judge(ranks, plan["stall_timeout"], now)
+    verdict = _after_stop(verdict, stops, ranks) if stops else verdict
     if verdict.state == "running" and None in ranks.values():
         said = "; ".join(look.get("said") or "it has no such job" for look in seen.values() if not look.get("rank"))
         verdict = Verdict("failed", f"{verdict.reason}: {said}")

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...module_utils._base import _values
+from ...module_utils._base._errors import Refusal
 from ...module_utils._job._jobs import LAUNCH_VARIABLES
-from .._core._answers import Node, Probes
+from .._core._answers import Node, Probes, Result
 from .._core._plan import Arguments, Plan
 from .._core._run import Run
 from .._core._safety import Gate, Lease, container_name, gate_obstacle
@@ -14,6 +15,8 @@ from .._core._settings import Variables
 from .._health._judging import Judging
 from . import _training
 
+# A job can be stopped even where its files, its record or Docker cannot be read.
+TOLERANT = True
 UPSTREAM_EXAMPLE = "examples/train/full/train.sh"
 
 
@@ -72,12 +75,15 @@ def probes(settings: Settings, run: Run) -> Probes:
     wanted: Probes = {"job": {**job, "request": launch and launch.request}}
     if launch:
         wanted |= {"gate": launch.gate.question("job", scoped=True), "gpus": {}, "network": {"address": run.address}}
+        wanted |= {"mounts": {"name": settings.container, "folders": []}}
         wanted |= launch.judging.probes()
     return wanted
 
 
 def _obstacle(launch: Launch, node: Node) -> str | None:
     files = node["job"]["files"]
+    if node["mounts"]["present"]:
+        return node["mounts"]["present"]
     if files and files["missing"]:
         return f"{files['missing'][0]} does not exist in the container"
     return None if launch.gate.forced else gate_obstacle(node["gate"]) or launch.judging.objection(node)
@@ -101,12 +107,16 @@ def _means(launch: Launch, node: Node) -> Arguments:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    launch, job, result = settings.launch, node["job"], Plan("job")
+    if node["refusals"] and settings.action != "stop":
+        raise Refusal(next(iter(node["refusals"].values())), "")
+    unseen: Result = dict.fromkeys(("request", "files", "image", "last"))
+    launch, job, result = settings.launch, node.get("job", unseen), Plan("job")
     gate = launch.gate if launch else {"container": settings.container}
     result.arguments = {
         **{key: getattr(settings, key) for key in ("name", "action", "wait", "stall_timeout")},
         "module": {"gate": gate, "lease": settings.lease, "grace": settings.stop_timeout},
         **{key: job[key] for key in ("request", "files", "image")},
+        "unseen": "job" not in node,
         "last": job["last"] and job["last"] | {"tail": ""},
     }
     if launch:

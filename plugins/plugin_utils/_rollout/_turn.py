@@ -71,3 +71,5 @@ class Turn:
     # Nodes of one kind follow one canary. None needs no canary, and no look at health.
     kind: str | None = None
     needs_health: bool = False
+    # What the nodes are to run, in words. Two runs with different goals do not share a fleet. A way out has none.
+    goal: str | None = None

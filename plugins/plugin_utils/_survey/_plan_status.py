@@ -65,14 +65,15 @@ def _facts(settings: Settings, node: Node) -> Facts:
     )
 
 
-def _details(facts: Facts) -> Iterator[str]:
+def _details(facts: Facts, node: Node) -> Iterator[str]:
     driver, release, gate = facts["driver"], facts["release"], facts["gate"]
     yield (
         f"driver: wanted {driver['wanted'] or 'any'}, installed {driver['installed'] or '-'} "
         f"(module {driver['module'] or '-'}), loaded {driver['loaded'] or '-'}"
     )
     stopped = ", stopped" if release and not release["running"] else ""
-    yield f"release: {release['release']} ({release['image']}){stopped}" if release else "release: none"
+    absent = "none" if "container" in node else "unknown"
+    yield f"release: {release['release']} ({release['image']}){stopped}" if release else f"release: {absent}"
     yield gate_obstacle(gate) or "idle"
 
 
@@ -97,6 +98,6 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     failures = list(dict.fromkeys([*refusals, *node["refusals"].values()]))
     if failures:
         result.tell(State.FAILED, "site.yml would refuse", NextStep(playbook="preflight"))
-    result.detail(*failures, *_details(facts), *(f"pending: {line}" for line in pending))
+    result.detail(*failures, *_details(facts, node), *(f"pending: {line}" for line in pending))
     result.export(**facts, pending=pending, held=bool(facts["gate"]["hold"]))
     return result

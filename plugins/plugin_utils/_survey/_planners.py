@@ -26,6 +26,8 @@ PLANNERS = {
     "survey": "_survey._plan_survey",
     "settings": "_survey._plan_settings",
 }
+# Their roles decide something for all the play's hosts at once.
+IN_LOCKSTEP = ("swift_container", "rollback", "upgrade", "turn", "train")
 
 
 def planner(name: str) -> Planner:

@@ -11,6 +11,7 @@ swift_container_devices: []
 swift_container_security_opts: [seccomp=unconfined, apparmor=unconfined]
 swift_container_shm_size: 100G
 swift_container_memlock: unlimited
+swift_container_nofile: null
 swift_container_restart_policy: unless-stopped
 swift_container_log_size: 100M
 swift_container_verify_command: []

@@ -52,6 +52,9 @@ argument_specs:
         type: raw
         default: unlimited
         description: The limit on locked memory, as a size or unlimited.
+      swift_container_nofile:
+        type: int
+        description: The limit on open files. Unset, it is the engine's; jobs of train.yml raise their own.
       swift_container_restart_policy:
         type: str
         default: unless-stopped

@@ -26,3 +26,8 @@
   vars:
     _metax_work: "{{ _swift_container_plan.turn }}"
   when: _swift_container_plan.turn is defined
+
+- name: Remove what was staged for other releases and has never run
+  gpufleet.metax.metax_step:
+    step: "{{ _swift_container_plan.unstage }}"
+  when: _swift_container_plan.unstage is defined and not ansible_check_mode

@@ -3,13 +3,16 @@
 import json
 import math
 import re
+import resource
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 CURVE_POINTS = 60
+OPEN_FILES = 1 << 20
 
 
 def own_file(job: dict[str, Any], suffix: str) -> Path:
@@ -17,7 +20,17 @@ def own_file(job: dict[str, Any], suffix: str) -> Path:
     return Path(job["output"]) / f"rank-{job['rank']}.{suffix}"
 
 
+def raise_file_limit() -> None:
+    """Data loaders need more than the 1024 that some engines give. Only privilege passes the hard limit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for limit in (min(hard, OPEN_FILES), OPEN_FILES):
+        if limit > soft:
+            with suppress(ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, max(limit, hard)))
+
+
 def run(job: dict[str, Any]) -> None:
+    raise_file_limit()
     with own_file(job, "log").open("a") as log:
         try:
             # A job has no deadline; the playbook watches its progress.

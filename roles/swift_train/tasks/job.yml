@@ -8,6 +8,7 @@
 - name: Stop the job's processes
   gpufleet.metax.swift_job_step:
     step: stop
+  register: _swift_train_stopped
   when: _swift_train_plan.action == 'stop'
 
 - name: Watch the job

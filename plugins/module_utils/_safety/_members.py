@@ -1,0 +1,48 @@
+"""Which of a container's processes are work."""
+
+from __future__ import annotations
+
+import time
+from typing import NamedTuple, Sequence
+
+from .._base import _processes
+from .._base._processes import Process
+from .._docker import _engine
+from .._docker._inspected import IDLE_COMMAND, Container
+from . import _servers
+
+# Docker takes a moment to notice that a container has ended.
+SECONDS_TO_NOTICE = 3
+
+
+class Members(NamedTuple):
+    processes: Sequence[Process] = ()
+    work: Sequence[Process] = ()
+
+
+def _harmless(container: Container, members: Sequence[Process], unserved: bool) -> list[Process]:
+    if not container.has_init:
+        return []
+    command = _servers.command_of(container, members)
+    if not container.serves:
+        return command if container.command == IDLE_COMMAND else []
+    if unserved or _servers.is_crashing(container):
+        return _processes.with_descendants([item for item in members if item.pid == container.pid], members)
+    return command + _servers.workers(container, members)
+
+
+def of(name_or_id: str, unserved: bool = False) -> Members:
+    """With `unserved`, the caller has watched this server since its start, and it has never answered."""
+    deadline = time.monotonic() + SECONDS_TO_NOTICE
+    while True:
+        container = _engine.container(name_or_id)
+        if not container or not container.running or container.restarting:
+            return Members()
+        members = [item for item in _processes.living() if item.is_in_container(container.id)]
+        if container.pid in [item.pid for item in members]:
+            harmless = _harmless(container, members, unserved)
+            others = [item for item in members if item.pid != container.pid or not container.has_init]
+            return Members(members, [item for item in others if item not in harmless])
+        if time.monotonic() > deadline:
+            raise OSError(f"the processes of container {container.name} cannot be seen")
+        time.sleep(0.1)
