@@ -1,7 +1,7 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 SCENARIOS ?= default failures rollout training
-SLOW := upgrade delivery matrix driver versions stranger swift vm
+SLOW := upgrade delivery matrix driver hosts suites versions stranger swift vm
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
@@ -9,7 +9,7 @@ MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
 endif
-.PHONY: help setup demo test test-full checks lint unit contract molecule bench lab-tools lab-up lab-down dist sanity docs clean
+.PHONY: help setup demo test test-full checks lint unit contract molecule bench chaos lab-tools lab-up lab-down dist sanity docs clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -53,6 +53,9 @@ molecule: lab-tools .venv/dev.done ## The scenarios named in SCENARIOS; replaces
 
 bench: lab-tools .venv/dev.done ## Measure each kind of work beside its baseline; replaces a running lab
 	@trap 'python -m lab down' EXIT; python -m tests.bench </dev/null
+
+chaos: lab-tools .venv/dev.done ## Random faults in memory and on the lab, from SEED if it is set; replaces a running lab
+	@trap 'python -m lab down' EXIT; python -m tests.chaos $(if $(SEED),--seed $(SEED)) </dev/null
 
 lab-tools:
 	@scripts/install-lab-tools.sh

@@ -177,12 +177,13 @@ def kill(process):
     process.wait(30)
 
 
-def finish(process):
+def finish(process, quiet=False):
     try:
         code = process.wait(3000)
     finally:
         process.kill()
-        print(output_of(process))
+        if not quiet:
+            print(output_of(process))
     if code == 0 and process.playbook:
         playbooks_run.note(process.playbook)
     return Outcome(code, output_of(process), time.monotonic() - process.started)

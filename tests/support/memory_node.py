@@ -175,12 +175,12 @@ class MemoryNode:
         return {"cgroup": f"0::/docker/{task.container}", "cmdline": task.cmdline, "environ": task.environ}[file]
 
     def _in_a_process(self, work):
-        self.me = self.engine.spawn("python")
+        caller, self.me = self.me, self.engine.spawn("python")
         try:
             return _operation.attempt(work)
         finally:
             self.engine.tasks.pop(self.me.pid, None)
-            self.me, self.dead = self.engine.spawn("python"), False
+            self.me, self.dead = caller if caller.pid in self.engine.tasks else self.engine.spawn("python"), False
 
     def _answers(self, url):
         return any(self.urls.get(box.id) == url and box.status == "running" for box in self.engine.boxes.values())
@@ -258,6 +258,16 @@ class MemoryNode:
     def kill(self):
         self.dead = True
         raise Killed
+
+    def cut_the_power(self):
+        self.reboot()
+        # What was proven before an outage is as good as on any node that has rebooted.
+        starts = {box.id: box.started for box in self.engine.boxes.values()}
+        self.tested |= {(box, starts[box], self.loaded) for box, _start, _module in self.tested if box in starts}
+        self.kill()
+
+    def holds_lock(self):
+        return _state.load("lock").get("process") == self.me.identity()
 
     def reboot(self):
         for box in self.engine.boxes.values():
@@ -338,6 +348,10 @@ class MemoryNode:
             if not done or done["outcome"] != "rebooting":
                 break
         return done
+
+    def look(self, name, /, **options):
+        """None where the probe is refused."""
+        return _probes.run({name: options})["node"].get(name)
 
     def probe(self, name, /, **options):
         answer = _probes.run({name: options})

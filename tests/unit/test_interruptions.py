@@ -107,17 +107,9 @@ def fail(_node):
     raise OSError(errno.EIO, "Input/output error")
 
 
-def cut_the_power(node):
-    node.reboot()
-    # What was proven before an outage is as good as on any node that has rebooted.
-    starts = {box.id: box.started for box in node.engine.boxes.values()}
-    node.tested |= {(identity, starts[identity], node.loaded) for identity, _start, _module in node.tested}
-    node.kill()
-
-
 BLOWS = {
     "kill": MemoryNode.kill,
-    "power cut": cut_the_power,
+    "power cut": MemoryNode.cut_the_power,
     "failure": fail,
     "job": MemoryNode.start_job,
     "job on the host": MemoryNode.start_job_on_the_host,

@@ -41,12 +41,14 @@ class Exchange(_frame.Steps):
             _gate.require(gate, Purpose.STEP, Scope(new.name, gate.scope.gpus))
 
     def plan(self) -> dict[str, object]:
-        return {"from": self.old_id, "to": self.new_id, "rollback": self.rollback}
+        since = self._existing(self.old_id).started_at
+        return {"from": self.old_id, "to": self.new_id, "rollback": self.rollback, "since": since}
 
     def forward(self) -> None:
         gate, old, new = self.order.gate, self._existing(self.old_id), self._existing(self.new_id)
         if not self.rollback:
             _state.update(self.journal.subject, last={"when": self.stamp, "releases": [new.release]})
+        _restarts.suspend(new)
         # Once the name is gone nobody can start a job under it, so the last look at the gate comes after that.
         _containers.rename(old, _containers.retired_name(old))
         _gate.require(gate, Purpose.STEP, Scope(_containers.retired_name(old), gate.scope.gpus))
@@ -78,7 +80,7 @@ class Exchange(_frame.Steps):
 
     def has_disturbed(self) -> bool:
         old = _engine.container(self.old_id)
-        return old is None or not old.running
+        return old is None or not old.running or old.started_at != self.journal.entries.get("since", old.started_at)
 
     def undo(self) -> None:
         if self.is_past_return():

@@ -87,10 +87,10 @@ def require_health(order: Order, when: str) -> None:
 
 def give_name(container: Container, name: str) -> None:
     """With the name go the restart policy and the Compose file."""
+    _restarts.suspend_retired(name)
     container = _restarts.restore(container)
     _containers.rename(container, name)
     _compose.write(name, container.inspected)
-    _restarts.suspend_retired(name)
 
 
 def _hand_back(order: Order, hooks: Hooks, done: Result) -> Result:
