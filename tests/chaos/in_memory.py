@@ -29,12 +29,6 @@ def power_cut(node):
     node.cut_the_power()
 
 
-def falls_sick(node):
-    """Only while it is drained and no test is over, since no look can see what happens after the last."""
-    node.sick = node.effects[-1:] == ["before"]
-    return node.sick
-
-
 # One that returns False has not struck.
 FAULTS = {
     "killed worker": MemoryNode.kill,
@@ -45,7 +39,7 @@ FAULTS = {
     "second operator": lambda node: node.holds_lock() and second_operator(node),
     "job in the container": lambda node: bool(node.start_job()),
     "job on the host": MemoryNode.start_job_on_the_host,
-    "sick GPU": falls_sick,
+    "sick GPU": lambda node: setattr(node, "sick", True),
 }
 
 
@@ -114,7 +108,8 @@ class Campaign:
 
         def trap(moment, effect):
             fault = blows.get(next(points))
-            if fault:
+            # No look can see a GPU that fails in the instant of the hand-back.
+            if fault and (fault, effect) != ("sick GPU", "after"):
                 self.story.append(f"{fault} {moment} {effect}")
                 self.struck[fault] += 1
                 if FAULTS[fault](node) is False:
@@ -133,6 +128,7 @@ class Campaign:
     def play_round(self):
         node, (kind, work, wanted) = self.node, self._choose()
         self.story.append(f"{kind} to {wanted}")
+        node.disturbed = False
         if self.dice.random() < 0.5:
             path = f"/root/marker-{next(self.numbers)}"
             node.box("swift").files[path], self.markers[path] = "1", node.box("swift").id

@@ -12,7 +12,7 @@ from .._container._leftovers import Choice
 from .._driver import _driver_change, _driver_store
 from .._driver._neighbours import Neighbours
 from .._gpu import _health
-from .._safety import _claims, _drain, _frame, _gate, _hold, _lease, _operation
+from .._safety import _claims, _drain, _gate, _hold, _lease, _operation
 
 TEXT = {"type": "str", "required": True}
 WORDS = {"type": "list", "elements": "str", "default": []}
@@ -95,7 +95,7 @@ def _locked(title: str, act: Act) -> Act:
 
 def _turn(title: str, act: Act, on_success: str = "passed") -> Act:
     """Also hands the node back afterwards."""
-    return _locked(title, lambda args: _frame.turn(args.hooks, lambda: act(args), on_success))
+    return _locked(title, lambda args: _launch.turn(args.order, args.hooks, lambda: act(args), on_success))
 
 
 def _launch_container(args: Arguments) -> Result:

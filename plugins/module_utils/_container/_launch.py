@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Callable
 
 from .._base import _state
 from .._base._errors import Deferred, Refusal
@@ -93,12 +94,16 @@ def give_name(container: Container, name: str) -> None:
     _compose.write(name, container.inspected)
 
 
+def turn(order: Order, hooks: Hooks, work: Callable[[], Result], on_success: str) -> Result:
+    return _frame.turn(hooks, work, lambda: require_health(order, "Before the node is handed back"), on_success)
+
+
 def _hand_back(order: Order, hooks: Hooks, done: Result) -> Result:
     def prove_health() -> Result:
         doubt = _frame.prove(_journal.of_container(order.name), lambda: require_health(order, "After the launch"))
         return done.also(str(doubt))._replace(outcome=Outcome.FAILED) if doubt else done._replace(changed=True)
 
-    return _frame.turn(hooks, prove_health, "recovered")
+    return turn(order, hooks, prove_health, "recovered")
 
 
 def launch(order: Order, candidate: str, hooks: Hooks | None) -> Result:

@@ -8,7 +8,7 @@ from typing import Callable
 from .._base import _state
 from .._base._errors import Deferred, Refusal, refusal_of
 from .._base._outcome import Outcome, Result
-from . import _drain, _operation, _reboot
+from . import _drain, _journal, _operation, _reboot
 from ._drain import Hooks
 from ._journal import Journal
 
@@ -191,7 +191,12 @@ def finish_cut_off(steps: Steps, proven: bool) -> None:
     steps.journal.close()
 
 
-def turn(hooks: Hooks, work: _operation.Work, on_success: str = "passed") -> Result:
+def turn(hooks: Hooks, work: _operation.Work, require_health: Callable[[], None], on_success: str = "passed") -> Result:
     """Does the work, and then hands the node back if it is drained and proven. The hook is told `on_success`."""
-    done = _operation.attempt(work)
+    done, journals = _operation.attempt(work), _journal.of_node()
+    drained = [journal for journal in journals if journal.drained]
+    # Work that changed nothing has proven nothing, and the node may have been drained long ago.
+    if hooks.after and drained and all(journal.is_settled for journal in journals):
+        doubt = prove(drained[0], require_health)
+        done = done.also(str(doubt))._replace(outcome=Outcome.FAILED) if doubt else done
     return _drain.end(hooks, done, on_success if done.outcome is Outcome.PASSED else done.outcome.value)
