@@ -221,6 +221,7 @@ class MemoryNode:
             self.drained = False
             self.outcomes.append(env["METAX_OUTCOME"])
             self.unproven_hand_backs += [] if self.is_proven() else [env["METAX_OUTCOME"]]
+            self.disturbed = False
         elif argv[0].endswith(".run"):
             self.installed = MODULES[Path(argv[0]).parent.name]
         elif argv[:2] == ["modprobe", "-r"]:
