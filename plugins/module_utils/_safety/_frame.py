@@ -142,9 +142,10 @@ def _go_on(steps: Steps) -> Result:
     try:
         with _state.room_for_the_way_back():
             return _advance(steps)
-    except Deferred:
-        if not steps.waits_half_way():
-            undo(steps)
+    except Deferred as reason:
+        doubt = None if steps.waits_half_way() else undo(steps)
+        if isinstance(doubt, Refusal):
+            return Result(Outcome.FAILED, f"The work was taken back ({reason}), and that failed. {doubt}", True)
         raise
     except Refusal as refusal:
         return _go_back(steps, refusal)
