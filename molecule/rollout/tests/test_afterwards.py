@@ -109,7 +109,7 @@ def test_prune_keeps_what_is_current_previous_staged_foreign_or_written_in():
 
     outcome = play("prune", "--limit=n1")
     assert (outcome.code, f"has files: {DOWNLOAD}, /tmp/result" in outcome.rows["n1"].text) == (0, True)
-    assert f"with {', '.join(CACHES.split())}, empty temporary files" in outcome.rows["n1"].text
+    assert f"with {', '.join(CACHES.split())}, __pycache__, empty temporary files" in outcome.rows["n1"].text
     assert [role for role in ids if ids[role] not in containers("n1")] == ["scratch"]
     names = [inspect("n1", ids[role])["Name"][1:] for role in ("written", "previous", "current")]
     assert play("prune", "--limit=n1", metax_prune_containers=names).code == 0
