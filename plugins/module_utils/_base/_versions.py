@@ -11,6 +11,12 @@ def numbers(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", version.rpartition(":")[2])]
 
 
+def kernel_order(release: str) -> list[list[tuple[int, int, str]]]:
+    """Sorts as rpm does: a number beats letters, so that 553.5.1.el8_10 is newer than 553.el8_10."""
+    parts = [re.findall(r"\d+|[a-zA-Z]+", part) for part in release.split("-", 1)]
+    return [[(1, int(word), "") if word.isdigit() else (0, 0, word) for word in part] for part in parts]
+
+
 def is_release(version: str, wanted: str) -> bool:
     """Whether `version` is `wanted` or a build of it: 3.8.0.10-1 is of 3.8.0, and 3.8.01 is not."""
     return numbers(version)[: len(numbers(wanted))] == numbers(wanted)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from .._base import _processes
 from .._base._errors import Refusal, tail
-from .._base._process import run
-from .._base._versions import numbers
+from .._base._process import run, which
+from .._base._versions import kernel_order
 from ._journal import Journal
 
 BOOT = Path("/boot")
@@ -21,16 +21,23 @@ class Rebooting(Exception):
     """The work goes on when it is called again after the boot."""
 
 
+def _next_kernel() -> str:
+    default = run(["grubby", "--default-kernel"], 30).stdout.strip() if which("grubby") else ""
+    if "/vmlinuz-" in default:
+        return default.rpartition("/vmlinuz-")[2]
+    # Boot loaders take the newest kernel, unless they were told otherwise.
+    kernels = [path.name[len("vmlinuz-") :] for path in BOOT.glob("vmlinuz-[1-9]*") if path.suffix != ".old"]
+    return max([os.uname().release, *kernels], key=kernel_order)
+
+
 def check(controller: str | None) -> None:
     """Refuses a reboot that would end the run or change the kernel."""
     if controller == _processes.boot_id():
         raise Refusal("This node runs the controller, and is never rebooted", "Run the playbook from another machine.")
-    # Boot loaders take the newest kernel, unless they were told otherwise.
-    kernels = [path.name[len("vmlinuz-") :] for path in BOOT.glob("vmlinuz-[1-9]*")]
-    newest = max([os.uname().release, *kernels], key=numbers)
-    if newest != os.uname().release:
+    kernel = _next_kernel()
+    if kernel != os.uname().release:
         raise Refusal(
-            f"A reboot would probably change the kernel to {newest}",
+            f"A reboot would probably change the kernel to {kernel}",
             "Boot it yourself first, and run site.yml to build the module for it; or remove it.",
         )
 
