@@ -10,11 +10,14 @@ short_description: Merge settings into Docker's daemon.json
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Other keys stay, lists gain what they lack, and the old file is kept beside the new one.
+  - A setting that dockerd has as a flag is left out, or taken out, since the engine would not start with both.
   - A running engine is told to reload. It is never restarted.
+  - If the reload or the engine's next start fails, the old file comes back.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   settings: {description: The keys to merge., type: dict, required: true}
   only: {description: Merge just these of them., type: list, elements: str}
+  start: {description: Also enable Docker and start it if it is stopped., type: bool, default: false}
 """
 
 EXAMPLES = r"""
@@ -25,20 +28,32 @@ EXAMPLES = r"""
 
 RETURN = r"""
 changed_keys: {description: The keys that were written., type: list, elements: str, returned: success}
+removed_keys: {description: The keys that were taken out for a flag., type: list, elements: str, returned: success}
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base._errors import finish
-from ..module_utils._docker import _daemon_config
+from ..module_utils._docker import _daemon_config, _daemon_start
 
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"settings": {"type": "dict", "required": True}, "only": {"type": "list", "elements": "str"}}
+        argument_spec={
+            "settings": {"type": "dict", "required": True},
+            "only": {"type": "list", "elements": "str"},
+            "start": {"type": "bool", "default": False},
+        }
     )
     settings, only = module.params["settings"], module.params["only"]
-    finish(module, lambda: _daemon_config.apply({key: settings[key] for key in (settings if only is None else only)}))
+
+    def work() -> dict[str, object]:
+        chosen = {key: value for key, value in settings.items() if only is None or key in only}
+        written, removed = _daemon_config.apply(chosen, managed=settings)
+        started = module.params["start"] and _daemon_start.start()
+        return {"changed": bool(written or removed or started), "changed_keys": written, "removed_keys": removed}
+
+    finish(module, work)
 
 
 if __name__ == "__main__":

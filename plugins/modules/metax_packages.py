@@ -11,6 +11,7 @@ author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Installs after a dry run. It refuses to remove a package, upgrade a container engine or add a kernel.
   - When it fails, the repository's files are put back as they were.
+  - Where apt already has the repository's address and suite, that entry is used and no second one is added.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   manager: {description: The package manager., type: str, choices: [apt, dnf], required: true}
@@ -24,7 +25,10 @@ options:
       version: {description: The leading fields of its version. The newest match is taken., type: str}
       remedy: {description: What to tell the user if it cannot be had., type: str, default: ""}
       last: {description: Install it only when the others are in place., type: bool, default: false}
+      optional: {description: Leave it out if it is not on offer., type: bool, default: false}
+      minimum: {description: Refuse if the newest version on offer is older than this., type: str}
   forbidden: {description: Packages that must not come along., type: list, elements: str, default: []}
+  not_started: {description: systemd units that the packages may not start., type: list, elements: str, default: []}
   repository:
     description: A repository to add first.
     type: dict
@@ -60,7 +64,7 @@ from ansible.module_utils.urls import open_url
 from ..module_utils._base._errors import finish
 from ..module_utils._base._process import deadline
 from ..module_utils._packages._package_managers import MANAGERS, STALL_SECONDS
-from ..module_utils._packages._packages import OPTIONS, Package, Repository, ensure
+from ..module_utils._packages._packages import OPTIONS, Package, Repository, ensure, kept_from_starting
 
 
 def main() -> None:
@@ -77,7 +81,8 @@ def main() -> None:
     manager = MANAGERS[params["manager"]](params["timeout"], params["refresh_timeout"], sources=params["sources"])
     repository = Repository(**params["repository"]) if params["repository"] else None
     packages = [Package(**package) for package in params["packages"]]
-    finish(module, lambda: ensure(manager, repository, packages, params["forbidden"], download))
+    with kept_from_starting(params["not_started"]):
+        finish(module, lambda: ensure(manager, repository, packages, params["forbidden"], download))
 
 
 if __name__ == "__main__":

@@ -3,10 +3,11 @@ import pytest
 from plugins.module_utils._base._errors import Refusal
 from plugins.plugin_utils._core._outcome import State, summary
 from tests.support import plans
-from tests.support.host_answers import GIB
-from tests.support.reports import UBUNTU, host
+from tests.support.host_answers import GIB, PYTHON, RPM_TOOLS
+from tests.support.reports import host
 
 ROCKY = {"ID": "rocky", "ID_LIKE": "rhel centos", "VERSION_ID": "9.4"}
+MATCHED = "kernel-devel-matched-5.15.0-1"
 NO_DRIVER = {"installed": False, "loaded": False, "headers": False, "smi_path": None}
 
 
@@ -28,15 +29,19 @@ def test_an_installed_driver_and_engine_are_adopted_even_on_an_unknown_platform(
 
 
 @pytest.mark.parametrize(
-    ("os_release", "headers", "url"),
+    ("node", "headers", "url"),
     [
-        (UBUNTU, "linux-headers-5.15.0-1", "https://repos.metax-tech.com/r/metax-driver-ubuntu"),
-        (ROCKY, "kernel-devel-5.15.0-1", "https://repos.metax-tech.com/r/metax-driver-centos-x86_64"),
+        (host(driver=NO_DRIVER), ["linux-headers-5.15.0-1"], "https://repos.metax-tech.com/r/metax-driver-ubuntu"),
+        (
+            host(ROCKY, system=RPM_TOOLS, driver=NO_DRIVER),
+            ["kernel-devel-5.15.0-1", MATCHED],
+            "https://repos.metax-tech.com/r/metax-driver-centos-x86_64",
+        ),
     ],
 )
-def test_a_bare_node_gets_the_images_release(os_release, headers, url):
-    plan = driver(host(os_release, driver=NO_DRIVER))
-    assert names(plan) == [headers, "dkms", "gcc", "make", "metax-driver"]
+def test_a_bare_node_gets_the_images_release(node, headers, url):
+    plan = driver(node)
+    assert names(plan) == [*headers, "dkms", "gcc", "make", "metax-driver"]
     assert plan.arguments["install"].arguments["packages"][-1]["version"] == "3.8.0"
     assert plan.arguments["install"].arguments["repository"]["url"] == url
 
@@ -48,7 +53,10 @@ def test_a_bare_node_gets_the_images_release(os_release, headers, url):
         (host(gpus={"devices": ["/dev/dri"]}), "/dev/mxcd did not appear"),
         (host(driver={"smi_answers": False, "smi_problems": ["it hung"]}), "it hung"),
         (host(system={"machine": "loongarch64"}, driver=NO_DRIVER), "not for loongarch64"),
-        (host({"ID": "other"}, driver=NO_DRIVER), "Set metax_platform"),
+        (
+            host({"PRETTY_NAME": "Other 1"}, system={"managers": []}, driver=NO_DRIVER),
+            "Other 1 has neither apt nor dnf",
+        ),
     ],
 )
 def test_driver_refusals(node, cause):
@@ -65,29 +73,6 @@ def test_a_missing_module_is_rebuilt_and_the_driver_not_touched():
 def test_untried_parameters_are_not_written_under_a_loaded_module(loaded, steps, notices):
     plan = driver(host(driver={"parameters": {"pri_mem_sz": loaded}}), metax_driver_parameters={"pri_mem_sz": 16})
     assert (plan.arguments.get("steps"), len(plans.states(plan))) == (steps, notices)
-
-
-@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
-@pytest.mark.parametrize(
-    ("os_release", "repository"),
-    [
-        ({"ID": "ubuntu", "VERSION_ID": "20.04", "VERSION_CODENAME": "focal"}, "linux/ubuntu focal stable"),
-        ({"ID": "ubuntu", "VERSION_ID": "24.04", "VERSION_CODENAME": "noble"}, "linux/ubuntu noble stable"),
-        ({"ID": "debian", "VERSION_ID": "12", "VERSION_CODENAME": "bookworm"}, "linux/debian bookworm stable"),
-        ({"ID": "almalinux", "ID_LIKE": "rhel centos fedora", "VERSION_ID": "8.10"}, "centos/8/{}/"),
-        ({"ID": "openEuler", "VERSION_ID": "22.03"}, "centos/8/{}/"),
-        ({"ID": "kylin", "VERSION_ID": "V10"}, "centos/8/{}/"),
-        ({"ID": "kylin", "VERSION_ID": "V11"}, "centos/10/{}/"),
-        ({"ID": "opencloudos", "VERSION_ID": "9.2"}, "centos/9/{}/"),
-        ({"ID": "tencentos", "ID_LIKE": "rhel", "VERSION_ID": "3.1"}, "centos/8/{}/"),
-        ({"ID": "tencentos", "VERSION_ID": "4"}, "centos/9/{}/"),
-    ],
-)
-def test_platforms(os_release, repository, machine):
-    plan = docker(host(os_release, system={"machine": machine}, docker={"installed": False}))
-    content = plan.arguments["install"].arguments["repository"]["content"]
-    assert repository.format(machine) in content
-    assert ("arm64" in content or "aarch64" in content) == (machine == "aarch64")
 
 
 def test_a_role_that_has_nothing_to_do_still_says_what_it_found():
@@ -119,9 +104,122 @@ def test_a_key_that_would_keep_dockerd_from_starting_is_left_out(state):
     assert (plan.work, "live-restore was left out" in plans.notes(plan)[0]) == ([], True)
 
 
-def test_data_root_is_not_moved_under_containers():
-    with pytest.raises(Refusal, match="would hide"):
-        docker(host(docker={"differing_keys": ["data-root"]}), docker_host_daemon_options={"data-root": "/data"})
+def store(wanted):
+    return {"features": {"containerd-snapshotter": wanted}}
+
+
+def engine_with(**changes):
+    return {"engine": host()["docker"]["engine"] | changes}
+
+
+ON_CONTAINERD = engine_with(storage={"features.containerd-snapshotter": True})
+
+
+@pytest.mark.parametrize(
+    ("options", "state"),
+    [
+        ({"data-root": "/data"}, {}),
+        ({"graph": "/data"}, {}),
+        (store(True), {}),
+        (store(False), ON_CONTAINERD),
+        (store(False), {"engine": None}),
+    ],
+)
+def test_the_store_is_not_moved_under_containers(options, state):
+    with pytest.raises(Refusal, match=f"{next(iter(options))}.* would hide"):
+        docker(host(docker={"differing_keys": list(options), **state}), docker_host_daemon_options=options)
+
+
+@pytest.mark.parametrize(
+    ("options", "state"),
+    [
+        ({"graph": "/var/lib/docker/"}, {}),
+        (store(False), {}),
+        (store(True), ON_CONTAINERD),
+        (store(True), engine_with(holds_data=False)),
+        (store(True), {"engine": None, "storage": {"features.containerd-snapshotter": True}}),
+        ({"features": {"cdi": True}}, {}),
+        ({"data-root": "/data"}, {"engine": None, "is_unused": True}),
+    ],
+)
+def test_a_setting_that_hides_nothing_is_written(options, state):
+    plan = docker(host(docker={"differing_keys": list(options), **state}), docker_host_daemon_options=options)
+    assert plan.arguments["daemon_options"].arguments["only"] == list(options)
+
+
+@pytest.mark.parametrize(("has_containers", "reason"), [(True, "would hide"), (False, "needs a restart")])
+def test_a_move_that_waits_for_a_restart_is_told(has_containers, reason):
+    waiting = {"awaiting_restart": ["data-root"], "storage": {"data-root": "/data"}}
+    plan = docker(host(docker=waiting | engine_with(has_containers=has_containers)))
+    assert (reason in summary(plan.entries).reason, plan.arguments.get("store_will_move")) == (
+        True,
+        None if has_containers else True,
+    )
+
+
+def test_no_key_is_written_to_a_file_that_dockerd_does_not_read():
+    plan = docker(host(docker={"differing_keys": ["live-restore"], "other_file": "/opt/docker.json"}))
+    assert (plan.work, "dockerd reads /opt/docker.json" in plans.notes(plan)[0]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("state", "cause"),
+    [
+        ({"version": "18.09.0"}, "18.09.0 is older than 20.10.10"),
+        ({"version": "20.10.5+dfsg1", "engine": None}, "is older than"),
+        ({"other_engine": "podman", "version": "4.9.4"}, "Podman"),
+        ({"other_engine": "snap"}, "the snap"),
+        ({"engine": None, "is_silent": True, "error": "Docker does not answer"}, "does not answer, although"),
+        ({"engine": None, "foreign_clashes": ["hosts"]}, "flag of docker.service set hosts"),
+        ({"differing_keys": ["live-restore"], "has_failed": True}, "did not take live-restore"),
+    ],
+)
+def test_engine_refusals(state, cause):
+    with pytest.raises(Refusal, match=cause):
+        docker(host(docker=state))
+
+
+def test_the_engine_on_offer_must_be_new_enough():
+    node = host({"ID": "openEuler"}, system=RPM_TOOLS, docker={"installed": False, "engine": None, "version": None})
+    (engine,) = docker(node, docker_host_source="distribution").arguments["install"].arguments["packages"]
+    assert (engine["name"], engine["minimum"]) == ("docker-engine", "20.10.10")
+
+
+@pytest.mark.parametrize(
+    ("version", "packages", "asked"),
+    [("9.4", {}, True), ("10", {}, True), ("8.10", {}, False), ("9", {"dkms": "3"}, False)],
+)
+def test_dkms_is_kept_from_bringing_the_newest_kernel(version, packages, asked):
+    node = host(
+        ROCKY | {"VERSION_ID": version}, system=RPM_TOOLS, driver=NO_DRIVER | {"headers": True}, packages=packages
+    )
+    assert (MATCHED in names(driver(node))) is asked
+
+
+@pytest.mark.parametrize(
+    ("version", "running", "default", "name"),
+    [
+        ("8.10", "3.9", "3.9", "python39-requests"),
+        ("8.10", "3.11", "3.6", "python3.11-requests"),
+        ("9.4", "3.9", "3.9", "python3-requests"),
+        ("9.4", "3.12", "3.9", "python3.12-requests"),
+    ],
+)
+def test_requests_is_named_after_the_running_python(version, running, default, name):
+    system = RPM_TOOLS | {"python": PYTHON | {"version": running, "default_version": default}}
+    assert names(docker(host(ROCKY | {"VERSION_ID": version}, system=system, docker={"requests": False}))) == [name]
+
+
+def test_no_package_helps_a_python_of_its_own():
+    python = PYTHON | {"path": "/opt/conda/bin/python", "sees_packages": False}
+    with pytest.raises(Refusal, match="/opt/conda/bin/python -m pip install requests"):
+        docker(host(system={"python": python}, docker={"requests": False}))
+
+
+@pytest.mark.parametrize("path", ["data", "/my data", "/data\nExecStart=", "/%h"])
+def test_a_required_mount_is_a_plain_absolute_path(path):
+    with pytest.raises(Refusal, match="docker_host_required_mounts"):
+        docker(host(), docker_host_required_mounts=[path])
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,21 @@ Transaction Summary
     assert parse_dnf_transaction(text) == Transaction(installs, ["docker-ce"], ["runc", "podman"])
 
 
+def test_in_dnf_5_the_old_version_of_an_upgrade_is_no_removal():
+    """Written after dnf 5's layout; it is no capture."""
+    text = """Package          Arch   Version Repository   Size
+Upgrading:
+ metax-driver    x86_64 3.9.0-1 metax     1.0 KiB
+   replacing metax-driver x86_64 3.8.0-1 metax 1.0 KiB
+Installing:
+ docker-ce       x86_64 28.0-1  docker   90.0 MiB
+   replacing containerd.io x86_64 1.7-1 os 9.0 MiB
+
+Transaction Summary:
+ Installing:         1 package"""
+    assert parse_dnf_transaction(text) == Transaction(["docker-ce"], ["metax-driver"], ["containerd.io"])
+
+
 @pytest.mark.parametrize(
     ("plan", "cause"),
     [

@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils._base._errors import Refusal
 from plugins.module_utils._base._redact import redact
-from plugins.module_utils._survey._readiness import removes_ipc
+from plugins.module_utils._survey._readiness import kills_processes_of, removes_ipc
 from plugins.plugin_utils._core import _asking
 from plugins.plugin_utils._core._run import Run
 from plugins.plugin_utils._host._node_python import python_obstacle
@@ -95,10 +95,10 @@ def test_preflight_lists_every_obstacle_in_one_pass():
         "headers_on_offer": False,
         "free_bytes": {"/data": GIB},
     }
-    engine = {"engine": converged()["docker"]["engine"] | {"version": "18.09.0", "rootless": True}}
+    engine = {"engine": converged()["docker"]["engine"] | {"rootless": True}, "version": "18.09.0"}
     node = converged(readiness=ready, docker=engine, driver={"loaded": False}, gpus={"pci": []})
     found = obstacles(node | {"refusals": {"container": "state is damaged"}})
-    causes = ["no MetaX PCI", "damaged", "unprivileged", "No headers", "Secure Boot", "18.09.0", "rootless", "/data"]
+    causes = ["no MetaX PCI", "18.09.0", "damaged", "unprivileged", "No headers", "Secure Boot", "rootless", "/data"]
     assert [cause for cause, text in zip(causes, found, strict=True) if cause not in text] == []
 
 
@@ -123,6 +123,29 @@ def test_python_against_ansible_core(answer, core, fits):
 )
 def test_remove_ipc(texts, removes):
     assert removes_ipc(texts) is removes
+
+
+@pytest.mark.parametrize(
+    ("user", "texts", "kills"),
+    [
+        ("ops", [], True),
+        ("root", [], False),
+        ("ops", ["#KillUserProcesses=no"], False),
+        ("ops", ["#KillUserProcesses=no", "KillUserProcesses = yes"], True),
+        ("ops", ["KillUserProcesses=yes\nKillExcludeUsers=ops\nKillExcludeUsers=lab"], False),
+        ("root", ["KillUserProcesses=yes\nKillExcludeUsers=ops"], True),
+        ("ops", ["KillUserProcesses=no\nKillOnlyUsers=ops"], True),
+        ("ops", ["KillUserProcesses=yes\nKillOnlyUsers=guest"], False),
+    ],
+)
+def test_kill_user_processes(user, texts, kills):
+    assert kills_processes_of(user, texts) is kills
+
+
+@pytest.mark.parametrize("user", ["ops", None])
+def test_preflight_remarks_on_a_logout_that_ends_a_build(user):
+    notes = plans.notes(plans.plan("preflight", converged(readiness={"killed_user": user})))
+    assert any("processes of ops at logout" in note for note in notes) is bool(user)
 
 
 @pytest.mark.parametrize(

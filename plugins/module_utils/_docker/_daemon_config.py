@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
-import signal
-import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Iterable, Mapping, NamedTuple
 
-from .._base import _processes, _state
-from .._base._errors import Refusal, tail
-from .._base._files import read_text, write_atomically
+from .._base import _state
+from .._base._errors import Refusal
 from .._base._merge import merged
-from .._base._process import run
-from .._base._processes import Process
-from . import _engine
+from . import _daemon, _daemon_check, _daemon_file, _storage, _units
+from ._daemon_trial import Trial
 
 PATH = Path("/etc/docker/daemon.json")
 # dockerd takes these on SIGHUP, which touches no container.
@@ -25,72 +20,126 @@ RELOADABLE = {
     *("live-restore", "insecure-registries", "registry-mirrors", "debug", "labels", "shutdown-timeout"),
     *("max-concurrent-downloads", "max-concurrent-uploads", "max-download-attempts"),
 }
-# Changing one of these makes an engine lose sight of its containers.
-STORAGE_KEYS = ("data-root", "storage-driver", "userns-remap")
-FLAG_NAMES = {"insecure-registries": "insecure-registry", "registry-mirrors": "registry-mirror", "labels": "label"}
 
 
-def load() -> dict[str, Any]:
-    try:
-        config = json.loads((read_text(PATH) or "").lstrip("\ufeff").strip() or "{}")
-    except ValueError as error:
-        raise Refusal(f"{PATH} is not valid JSON ({error})", "Mend it by hand; it was left as it is.") from error
-    if not isinstance(config, dict):
-        raise Refusal(f"{PATH} does not hold a JSON object", "Mend it by hand; it was left as it is.")
-    return config
+class Change(NamedTuple):
+    written: list[str]
+    removed: list[str]
 
 
-def differing_keys(current: dict[str, object], wanted: dict[str, object]) -> list[str]:
+def load() -> dict[str, object]:
+    return _daemon_file.load(PATH)
+
+
+def trial() -> Trial:
+    return Trial(PATH)
+
+
+def differing_keys(current: Mapping[str, object], wanted: Mapping[str, object]) -> list[str]:
     return [key for key, value in wanted.items() if merged(current.get(key), value) != current.get(key)]
 
 
-def daemon() -> Process | None:
-    """The engine that systemd runs."""
-    pid = run(["systemctl", "show", "--property=MainPID", "docker.service"], 20).stdout.strip().partition("=")[2]
-    return next((item for item in _processes.living() if str(item.pid) == pid), None)
+def other_file(flags: Mapping[str, str]) -> str | None:
+    """The file that dockerd reads in place of daemon.json."""
+    path = flags.get("config-file")
+    return path if path and os.path.realpath(path) != os.path.realpath(PATH) else None
 
 
-def keys_set_by_flags(keys: list[str], process: Process | None) -> list[str]:
-    """dockerd refuses to start when a setting is both a flag and in the file."""
-    words = process.read("cmdline").split("\0") if process else []
-    flags = {word.partition("=")[0] for word in words}
-    return [key for key in keys if f"--{FLAG_NAMES.get(key, key)}" in flags]
+def clashes(current: Mapping[str, object], wanted: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The keys in the file that would keep Docker from starting: those that we may take out, and the others."""
+    flags = _daemon.next_flags() if current else {}
+    found = {} if other_file(flags) else _daemon.clashes(current, flags)
+    ours = {*wanted, *(key for name in ("written", "keys") for key in _state.load("docker").get(name, []))}
+    # Without its key, an engine whose flag names another store would come up empty.
+    ours -= {key for key, flag in found.items() if key in _storage.KEYS and current[key] != flags[flag]}
+    return [key for key in found if key in ours], [key for key in found if key not in ours]
+
+
+def clash_refusal(keys: list[str]) -> Refusal:
+    return Refusal(
+        f"Docker cannot start while both daemon.json and a flag of docker.service set {', '.join(keys)}",
+        "Take it out of one of them; 'systemctl cat docker' shows where the flags come from.",
+    )
 
 
 def awaiting_restart() -> list[str]:
     """The keys that were written after the running engine started, and that it cannot reload."""
     record = _state.load("docker")
-    process = daemon() if record.get("keys") else None
+    process = _daemon.process() if record.get("keys") else None
     return list(record["keys"]) if process and record.get("daemon") == process.identity() else []
 
 
-def _validate(content: bytes) -> None:
-    with tempfile.NamedTemporaryFile(suffix=".json") as draft:
-        draft.write(content)
-        draft.flush()
-        done = run(["dockerd", "--validate", "--config-file", draft.name], 30)
-    # Engines before 23 have no --validate.
-    if done.code and "unknown flag" not in done.output:
-        raise Refusal(f"dockerd rejects the settings: {tail(done.output, 1)}", "Correct docker_host_daemon_options.")
+def has_failed(config: Mapping[str, object]) -> bool:
+    return trial().failed.exists() and _daemon_file.load(trial().failed) == config
 
 
-def apply(wanted: dict[str, object]) -> dict[str, object]:
-    current = load()
-    keys = differing_keys(current, wanted)
-    if not keys:
-        return {"changed": False, "changed_keys": []}
-    content = json.dumps(merged(current, wanted), indent=2).encode() + b"\n"
-    _validate(content)
-    process = daemon()
-    waiting = sorted({*awaiting_restart(), *keys} - RELOADABLE)
-    if process and waiting:
-        _state.update("docker", daemon=process.identity(), keys=waiting)
+def failure(keys: list[str], reason: str = "'journalctl -u docker' says why") -> Refusal:
+    return Refusal(
+        f"Docker did not take {', '.join(keys)} in daemon.json ({reason}), so the old file is back",
+        f"Correct docker_host_daemon_options. To try the same again, delete {trial().failed}.",
+    )
+
+
+def update_trial() -> None:
+    """An engine that has started since the last change has proven it."""
+    waiting = awaiting_restart()
+    if waiting and not trial().is_open:
+        trial().adopt(waiting)
+    elif not waiting and trial().is_open and _daemon.is_active():
+        trial().end()
+
+
+def _without_flags(wanted: Mapping[str, object]) -> dict[str, object]:
+    flags = _daemon.flags() if wanted else {}
+    barred = wanted if other_file(flags) else _daemon.clashes(wanted, flags)
+    return {key: value for key, value in wanted.items() if key not in barred}
+
+
+def _check(config: Mapping[str, object], keys: list[str], foreign: list[str]) -> None:
+    if foreign:
+        raise clash_refusal(foreign)
+    if has_failed(config):
+        raise failure(keys)
+    objection = _daemon_check.objection(_daemon_file.encoded(config))
+    if objection:
+        cause = f"dockerd rejects daemon.json with {', '.join(keys)}: {objection}"
+        raise Refusal(cause, "The file was left as it is. Correct docker_host_daemon_options.")
+
+
+def _write(config: Mapping[str, object], change: Change) -> None:
+    process, began = _daemon.process() if _daemon.is_active() else None, time.time()
+    update_trial()
+    waiting = sorted({*awaiting_restart(), *change.written} - RELOADABLE - set(change.removed)) if process else []
+    ours = sorted({*_state.load("docker").get("written", []), *change.written} - set(change.removed))
+    identity = process.identity() if process and waiting else None
+    _state.update("docker", daemon=identity, keys=waiting or None, written=ours)
+    trial().begin(config, settled=change.removed)
     if PATH.exists():
         shutil.copy2(PATH, f"{PATH}.{time.strftime('%Y%m%d-%H%M%S')}~")
-    write_atomically(PATH, content, PATH.stat().st_mode & 0o777 if PATH.exists() else 0o644)
-    if process and RELOADABLE.intersection(keys):
-        os.kill(process.pid, signal.SIGHUP)
-        # The reload runs in the background; a pull straight after it must find the new registries.
-        time.sleep(1)
-        _engine.call("GET", "/info")
-    return {"changed": True, "changed_keys": keys}
+    _daemon_file.put(PATH, _daemon_file.encoded(config))
+    if process and RELOADABLE.intersection(change.written):
+        if not _daemon.reloads(process):
+            keys = trial().take_back()
+            _state.update("docker", daemon=None, keys=None)
+            raise failure(keys, _daemon.last_complaint(began))
+        if RELOADABLE.issuperset(change.written):
+            trial().begin(config, settled=change.written)
+    if _units.Service(_daemon.UNIT).is_installed:
+        trial().watch()
+
+
+def apply(settings: Mapping[str, object], managed: Iterable[str] = ()) -> Change:
+    """Merges the settings that dockerd does not have as flags, and takes out our keys that it has come to have.
+
+    `managed` are further keys that count as ours.
+    """
+    current = load()
+    removed, foreign = clashes(current, [*settings, *managed])
+    kept = {key: value for key, value in current.items() if key not in removed}
+    wanted = _without_flags(settings)
+    change, config = Change(differing_keys(kept, wanted), removed), merged(kept, wanted)
+    if change.written:
+        _check(config, change.written, foreign)
+    if change.written or change.removed:
+        _write(config, change)
+    return change

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Iterable, NamedTuple
 
 from .._base._errors import Refusal
-from . import _daemon_config, _engine
+from . import _daemon, _daemon_config, _engine, _storage
 from ._labels import PREFIX, RECIPE, is_our_image, labels_of
 
 ROOM = {
@@ -46,14 +46,17 @@ def describe(reference: str) -> dict[str, Any] | None:
 
 
 def folders() -> list[str]:
-    """Where images go. The containerd store ignores data-root, and an engine yet to come may use either."""
+    """Where images go. An engine that is yet to come may use either store."""
     with suppress(_engine.EngineError):
         info = _engine.call("GET", "/info")
-        snapshotter = "io.containerd.snapshotter" in str(info.get("DriverStatus"))
-        return ["/var/lib/containerd" if snapshotter else info["DockerRootDir"]]
+        root = info["DockerRootDir"]
+        return [_storage.containerd_root(root) if _storage.in_force(info)[_storage.SNAPSHOTTER] else root]
+    settings: dict[str, object] = {}
     with suppress(Refusal):
-        return [_daemon_config.load().get("data-root", "/var/lib/docker"), "/var/lib/containerd"]
-    return ["/var/lib/docker", "/var/lib/containerd"]
+        settings = _daemon_config.load()
+    settings = {**settings, **_daemon.next_flags()}
+    data_root = str(settings.get("data-root") or settings.get("graph") or _storage.DATA_ROOT)
+    return [data_root, _storage.containerd_root(data_root)]
 
 
 def _existing(folder: str) -> Path:

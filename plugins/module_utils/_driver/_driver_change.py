@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Mapping
 
@@ -11,7 +10,7 @@ from .._base._files import read_text
 from .._base._outcome import Outcome, Result
 from .._base._versions import is_release
 from .._container import _containers, _launch, _verification
-from .._docker import _daemon_config
+from .._docker import _daemon_config, _daemon_start, _engine
 from .._gpu import _hardware, _health
 from .._safety import _frame, _gate, _journal, _reboot
 from .._safety._drain import Hooks
@@ -56,13 +55,17 @@ class DriverChange(_frame.Steps):
     """The journal holds the goals `forward` and `back`, what was `stopped`, and how far the present goal has got.
 
     `installed` says that its files are in place, `reload` that the module must still be loaded afresh, and `touched`
-    that the module which ran at the beginning may be gone.
+    that the module which ran at the beginning may be gone. `names` are those of the stopped containers, `docker_keys`
+    wait for Docker's next start, and `docker_failure` says why it did not take them.
     """
 
     def __init__(self, order: DriverOrder) -> None:
         self.order, self.gate, self.journal = order, order.container.gate, _journal.of_driver()
         self.resumed = bool(self.journal.entries)
         self.was_sick = bool(self.journal.entries.get("sick"))
+        # For the result, which is made after the journal has closed.
+        self.docker_failure: str | None = None
+        self.remarks: list[str] = []
 
     @property
     def stopped(self) -> Neighbours:
@@ -76,6 +79,9 @@ class DriverChange(_frame.Steps):
 
     def admit(self) -> None:
         self._require_idle(Purpose.DRIVER, self._ends_containers())
+        _neighbours.to_stop(self.order.agents)
+        if self._ends_containers():
+            _daemon_start.check()
         if self.order.reboot == "always":
             _reboot.check(self.order.controller)
 
@@ -89,15 +95,38 @@ class DriverChange(_frame.Steps):
         wanted, present = _kernel_module.options_text(driver.parameters), read_text(_kernel_module.OPTIONS) or ""
         differs = _kernel_module.parameters(driver.parameters) != driver.parameters
         self.was_sick = bool(health and _health.obstacle(health))
+        stopped = _neighbours.to_stop(self.order.agents)
         return {
             "forward": {"release": new, "options": wanted},
             "back": {"release": old, "options": present},
             "reload": bool(new or differs or wanted != present),
-            "stopped": asdict(_neighbours.to_stop(self.order.agents)),
+            "stopped": asdict(stopped),
+            "names": {item.id: item.name for item in stopped.existing()},
             "sick": self.was_sick,
             **dict.fromkeys(("installed", "touched"), False),
             **dict.fromkeys(("boot", "error"), None),
         }
+
+    def _prepare_docker(self) -> None:
+        removed = _daemon_start.prepare()
+        self.remarks += [f"{key} was taken out of daemon.json, since dockerd has it as a flag" for key in removed]
+        keys = _daemon_config.awaiting_restart()
+        if keys:
+            self.journal.note(docker_keys=keys)
+
+    def _restart_docker(self) -> None:
+        """A key that Docker does not take is no fault of the driver, so the change of the driver goes on."""
+        self._prepare_docker()
+        self._require_idle(Purpose.STEP, ends_containers=True)
+        failure = _daemon_start.bring_up("restart")
+        self.journal.note(docker_keys=None, docker_failure=failure and str(failure))
+
+    def _see_to_docker(self) -> None:
+        """After a boot or a kill that came between the new keys and their first start."""
+        keys = self.journal.entries.get("docker_keys")
+        if keys and not _daemon_config.awaiting_restart():
+            failure = _daemon_start.after_first_start(keys)
+            self.journal.note(docker_keys=None, docker_failure=failure and str(failure))
 
     def _unload_or_reboot(self) -> None:
         stuck = "a reboot is wanted" if self.order.reboot == "always" else _kernel_module.unload()
@@ -105,6 +134,7 @@ class DriverChange(_frame.Steps):
             raise Refusal(f"The module cannot be unloaded: {stuck}", "To allow a reboot, set metax_driver_reboot.")
         if stuck:
             _reboot.check(self.order.controller)
+            self._prepare_docker()
             self._require_idle(Purpose.STEP, ends_containers=True)
             _reboot.request(self.journal)
 
@@ -117,12 +147,12 @@ class DriverChange(_frame.Steps):
         self.journal.note(touched=True, reload=False)
         _kernel_module.load()
         if _daemon_config.awaiting_restart():
-            self._require_idle(Purpose.STEP, ends_containers=True)
-            _neighbours.systemctl("restart", "docker")
+            self._restart_docker()
 
     def _reach(self, goal: str) -> None:
         entries = self.journal.entries
         if self.resumed:
+            self._see_to_docker()
             _neighbours.thaw(self.stopped)
             self._require_idle(Purpose.STEP, self._ends_containers())
         _neighbours.stop(self.stopped, self.gate.forced)
@@ -159,7 +189,11 @@ class DriverChange(_frame.Steps):
             raise Deferred(f"the new driver is loaded, but not yet tested; {reason}") from None
 
     def _start_neighbours(self) -> None:
+        entries = self.journal.entries
+        self.docker_failure = entries.get("docker_failure")
         try:
+            gone = [name for identity, name in entries.get("names", {}).items() if not _engine.container(identity)]
+            self.remarks += [f"the container {name} has vanished, and was not started again" for name in gone]
             _neighbours.start(self.stopped)
         except Refusal as refusal:
             raise _frame.Unfinished(f"The driver works, but not all that was stopped runs again. {refusal}") from None
@@ -172,9 +206,17 @@ class DriverChange(_frame.Steps):
     def waits_half_way(self) -> bool:
         return self.resumed or self.journal.entries["installed"]
 
-    def _give_up(self, cause: str, refusal: Refusal) -> NoWayBack:
-        with suppress(Refusal):
+    def _start_what_can_start(self) -> None:
+        """While Docker is silent the journal stays open, since nothing else remembers what was stopped."""
+        try:
             _neighbours.start(self.stopped)
+        except _engine.EngineError as error:
+            raise _frame.Unfinished(f"The way back waits for Docker. {error}") from None
+        except Refusal:
+            pass
+
+    def _give_up(self, cause: str, refusal: Refusal) -> NoWayBack:
+        self._start_what_can_start()
         return NoWayBack(cause, str(refusal))
 
     def retreat(self, refusal: Refusal) -> dict[str, object]:
@@ -203,8 +245,7 @@ class DriverChange(_frame.Steps):
         try:
             self._prove({}, "After the way back")
         except (Refusal, Deferred):
-            with suppress(Refusal):
-                _neighbours.start(self.stopped)
+            self._start_what_can_start()
             raise
         self._start_neighbours()
 
@@ -217,4 +258,12 @@ class DriverChange(_frame.Steps):
 
 def change(order: DriverOrder, hooks: Hooks) -> Result:
     _gate.require_no_other_operation(order.container.gate, Purpose.DRIVER)
-    return _frame.carry_out(DriverChange(order), hooks)
+    steps = DriverChange(order)
+    done = _frame.carry_out(steps, hooks)
+    if steps.docker_failure and done.outcome is Outcome.PASSED:
+        done = Result(Outcome.FAILED, f"{steps.docker_failure} Docker runs again, and {done.msg}", True)
+    elif steps.docker_failure:
+        done = done.also(steps.docker_failure)
+    for remark in steps.remarks:
+        done = done.also(remark)
+    return done

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from .._base import _state
 from .._base._errors import Refusal, tail
 from .._base._files import sha256_of
 from .._base._process import run
-from .._base._versions import is_release, newest_of_release
+from .._base._versions import is_release, newest_of_release, numbers
 from .._gpu import _hardware
 from .._packages import _package_holds, _packages
 from .._packages._installed import installed_versions
@@ -22,6 +23,7 @@ PACKAGE = _driver_release.PACKAGE
 STORE = _state.STATE_DIR / "drivers"
 INCOMING = STORE / "incoming"
 FORBIDDEN = ["mxgvm"]
+SOURCES = Path("/usr/src")
 ARGUMENT = {
     "type": "dict",
     "required": True,
@@ -137,7 +139,7 @@ def _dry_run(manager: Manager, release: str) -> list[str]:
 
 def hold(driver: Driver) -> None:
     if driver.hold:
-        _package_holds.hold(list(installed_versions(driver.names)))
+        _package_holds.hold(list(installed_versions(driver.names)), driver.manager)
 
 
 def install(release: str, driver: Driver) -> None:
@@ -168,11 +170,23 @@ def install(release: str, driver: Driver) -> None:
     _state.update("driver", release=release, module=module["installed_version"], installing=None)
 
 
+def _dkms_module(driver: Driver) -> str | None:
+    """NAME/VERSION. Older releases may have left their sources behind, and so may a newer one that was undone."""
+    found = [re.fullmatch(r"(.+?)-(\d.*)", path.parent.name) for path in SOURCES.glob("metax*/dkms.conf")]
+    names = {match[2]: match[1] for match in found if match}
+    hints = [_state.load("driver").get("module") or "", *installed_versions(driver.names).values()]
+    matching = [version for hint in hints for version in names if is_release(hint, version)]
+    version = matching[0] if matching else max(names, key=numbers, default=None)
+    return f"{names[version]}/{version}" if version else None
+
+
 def rebuild(driver: Driver) -> None:
-    done = run(["dkms", "autoinstall", "-k", os.uname().release], driver.timeout)
+    # `dkms autoinstall` would build every other module too, and a site can turn it off.
+    module = _dkms_module(driver)
+    said = run(["dkms", "install", module, "-k", os.uname().release], driver.timeout).output if module else ""
     if not _hardware.kernel_module()["installed"]:
         raise Refusal(
             f"The driver is installed, but DKMS built no metax module for the running kernel, {os.uname().release}",
             "Boot a kernel that has the module, or install another release with playbooks/upgrade_driver.yml.",
-            tail(done.output),
+            tail(said) or f"{SOURCES} has no sources of it.",
         )

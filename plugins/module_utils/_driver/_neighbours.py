@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from typing import Callable, Iterator, Sequence
@@ -31,6 +32,26 @@ def _running() -> list[Container]:
     return [found for found in (_engine.container(entry["Id"]) for entry in listed) if found]
 
 
+def _is_removed_on_stop(container: Container) -> bool:
+    return bool(container.inspected["HostConfig"].get("AutoRemove"))
+
+
+def _is_run_by_an_agent(container: Container, agents: Neighbours) -> bool:
+    """Such a container ends with its unit, which makes a new one when it starts."""
+    if not _is_removed_on_stop(container):
+        return False
+    shown = "".join(run(["systemctl", "show", "--property=ExecStart", "--", unit], 30).stdout for unit in agents.units)
+    return bool(re.search(rf"--name[= ]{re.escape(container.name)}\s", shown))
+
+
+def _require_restartable(container: Container) -> None:
+    if _is_removed_on_stop(container):
+        raise Refusal(
+            f"The container {container.name} was started with --rm, so stopping it would delete it and its volumes",
+            "Start it without --rm, or from a systemd unit that you list in metax_driver_agents.",
+        )
+
+
 def require_idle(gate: Policy, purpose: Purpose, agents: Neighbours, ends_containers: bool) -> None:
     """A reboot or a restart of Docker ends every container, and a stranger's may be a job that holds no GPU yet."""
     _gate.require(gate, purpose)
@@ -38,15 +59,19 @@ def require_idle(gate: Policy, purpose: Purpose, agents: Neighbours, ends_contai
         if container.is_ours:
             _gate.require(gate, Purpose.STEP, Scope(container.name))
         elif ends_containers and container.name not in agents.containers and not gate.forced:
+            if _is_run_by_an_agent(container, agents):
+                continue
             raise Deferred(f"busy: the container {container.name} runs, and is not in metax_driver_agent_containers")
 
 
 def to_stop(agents: Neighbours) -> Neighbours:
-    """Our containers and the agents, as far as they run."""
-    return Neighbours(
-        [item.id for item in _running() if item.is_ours or item.name in agents.containers],
-        [unit for unit in agents.units if run(["systemctl", "is-active", "--", unit], 30).ok],
-    )
+    """Our containers and the agents, as far as they run. It refuses one that could not be started again."""
+    named = [item for item in _running() if item.is_ours or item.name in agents.containers]
+    containers = [item for item in named if not _is_run_by_an_agent(item, agents)]
+    for container in containers:
+        _require_restartable(container)
+    units = [unit for unit in agents.units if run(["systemctl", "is-active", "--", unit], 30).ok]
+    return Neighbours([item.id for item in containers], units)
 
 
 def systemctl(verb: str, unit: str) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from .._base._errors import Refusal, tail
 from .._base._files import read_text, write_atomically
-from .._base._process import run, which
+from .._base._process import run
+from ._installed import managers
 
 # dnf's versionlock is a plugin that an offline node may lack.
 DNF_CONF = Path("/etc/dnf/dnf.conf")
@@ -29,17 +30,21 @@ def with_excluded(conf: str, names: list[str]) -> str:
     )
 
 
-def held() -> list[str]:
-    if not which("apt-get"):
+def _held_by(manager: str) -> list[str]:
+    if manager == "dnf":
         return excluded(read_text(DNF_CONF) or "")
     # apt-mark would read every package list first.
     return re.findall(r"^(\S+)\s+hold$", run(["dpkg", "--get-selections"], 30).stdout, re.MULTILINE)
 
 
-def hold(names: list[str]) -> None:
-    already = held()
+def held() -> list[str]:
+    return [name for manager in managers() or ["dnf"] for name in _held_by(manager)]
+
+
+def hold(names: list[str], manager: str) -> None:
+    already = _held_by(manager)
     missing = [name for name in names if name not in already]
-    if missing and which("apt-get"):
+    if missing and manager == "apt":
         done = run(["apt-mark", "hold", "--", *missing], 300)
         if not done.ok:
             raise Refusal(f"apt-mark failed: {tail(done.output, 1)}", "Run this again when no other apt runs.")

@@ -14,12 +14,14 @@ from glob import glob
 from pathlib import Path
 from typing import Sequence
 
-from .._base._errors import tail
+from .._base._errors import Refusal, tail
 from .._base._process import Completed, run
+from ._installed import dnf_program
 
 # needrestart must only list services, or any install could restart Docker.
 ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l", "NEEDRESTART_SUSPEND": "1"}
 STALL_SECONDS = 20
+LOCK_PAUSE_SECONDS = 3
 
 
 @dataclass
@@ -46,7 +48,9 @@ def parse_dnf_transaction(text: str) -> Transaction:
             title = words[0].rstrip(":")
             current = plan.removes if title == "Removing" else sections.get(title, [])
         elif words[:1] == ["replacing"] and len(words) > 1:
-            plan.removes.append(words[1].rpartition(".")[0])
+            # dnf 4 joins the architecture to the name. dnf 5 also says this of every upgrade's old version.
+            name = re.sub(r"\.(noarch|x86_64|i686|aarch64|ppc64le|loongarch64)$", "", words[1])
+            plan.removes += [name] * ([name] != current[-1:])
         elif re.match(r" \S", line):
             current.append(words[0])
     return plan
@@ -122,6 +126,18 @@ class Apt(Manager):
         *("-oAcquire::Retries=1", "-oDPkg::Lock::Timeout=300", "-oDPkg::Options::=--force-confold"),
     )
 
+    def _run(self, argv: list[str], limit: float | None = None, cwd: Path | None = None) -> Completed:
+        """apt itself waits for dpkg's lock alone, and its daily timer holds those of the lists and the archives."""
+        end = min(self.deadline, time.monotonic() + (limit or self.timeout))
+        while True:
+            done = super()._run(argv, limit, cwd)
+            locked = re.search(r"^E: (Could not get lock.*)", done.output, re.MULTILINE)
+            if done.ok or not locked:
+                return done
+            if time.monotonic() + LOCK_PAUSE_SECONDS > end:
+                raise Refusal(f"Another program keeps apt locked ({locked[1]})", "Run this again when it has ended.")
+            time.sleep(LOCK_PAUSE_SECONDS)
+
     def scratch_options(self, folder: str) -> list[str]:
         return [f"-oDir::State::Lists={folder}", f"-oDir::Cache={folder}"]
 
@@ -171,6 +187,9 @@ class Dnf(Manager):
     DNF = ("dnf", "--setopt=install_weak_deps=False", f"--setopt=timeout={STALL_SECONDS}", "--setopt=retries=2")
     TOLERANT = (*DNF, "--setopt=*.skip_if_unavailable=True")
 
+    def _run(self, argv: list[str], limit: float | None = None, cwd: Path | None = None) -> Completed:
+        return super()._run([dnf_program() or argv[0], *argv[1:]], limit, cwd)
+
     def source_options(self, folder: str) -> list[str]:
         return [f"--setopt=reposdir={folder}"]
 
@@ -178,10 +197,13 @@ class Dnf(Manager):
         self.options.append("--setopt=disable_excludes=main")
 
     def download(self, specs: list[str], folder: Path) -> Completed:
-        # `dnf download` is a plugin, and `install` skips what is installed.
+        installed = run(["rpm", "-q", "--", *specs], 30).ok
+        if Path(dnf_program() or "dnf").resolve().name == "dnf5":
+            needed = [] if installed else ["--resolve"]
+            return self._run([*self.TOLERANT, "-y", "download", f"--destdir={folder}", *needed, *specs])
+        # In dnf 4 `download` is a plugin, and `install` skips what is installed.
         fetch = [*self.TOLERANT, "-y", "--downloadonly", f"--downloaddir={folder}"]
-        verb = "reinstall" if run(["rpm", "-q", "--", *specs], 30).ok else "install"
-        return self._run([*fetch, verb, *specs])
+        return self._run([*fetch, "reinstall" if installed else "install", *specs])
 
     def scratch_options(self, folder: str) -> list[str]:
         return [f"--setopt={name}={folder}" for name in ("cachedir", "logdir", "persistdir")]
@@ -189,8 +211,8 @@ class Dnf(Manager):
     def refresh(self, path: str | None, name: str | None) -> str | None:
         only = [*self.DNF, f"--repo={name}", f"--setopt={name}.skip_if_unavailable=False", "--refresh"]
         done = self._run([*(only if name else self.TOLERANT), "-y", "makecache"], self.refresh_timeout)
-        errors = re.findall(r"^\s*(?:- |Ignoring repositories)(.*)", done.output, re.MULTILINE)
-        if done.ok and "Ignoring repositories" not in done.output:
+        errors = re.findall(r"^\s*(?:- |>>> |Ignoring repositories)(.*)", done.output, re.MULTILINE)
+        if done.ok and not re.search("Ignoring repositories|>>> Librepo error", done.output):
             return None
         return errors[0] if errors else tail(done.output, 1)
 

@@ -129,6 +129,11 @@ def build_packages(wanted: WantedDriver, platform: Platform, node: Node) -> list
             "them, boot a kernel whose headers are on offer, or set metax_driver_headers_package."
         )
         packages.append(_platforms.package(wanted.headers_package or f"{stem}-{platform.kernel}", remedy))
+    # From EL9 on dkms needs this, and dnf would take the newest, which brings its own kernel.
+    may_need_match = platform.manager == "dnf" and platform.docker_release != "8"
+    if may_need_match and "dkms" in wanted.build_packages and "dkms" not in node["packages"]:
+        remedy = f"Add a repository that has the packages of the running kernel, {platform.kernel}."
+        packages.append(_platforms.package(f"kernel-devel-matched-{platform.kernel}", remedy, optional=True))
     remedy = "Add a repository that has it (dkms is in EPEL on RHEL-likes), or set metax_driver_build_packages."
     return packages + [_platforms.package(name, remedy) for name in wanted.build_packages]
 
@@ -140,7 +145,7 @@ def installation(wanted: WantedDriver, platform: Platform, packages: list[Packag
 def argument(wanted: WantedDriver, node: Node) -> Arguments:
     """The modules' option `driver`."""
     return {
-        **wanted.packaging.arguments(node["system"]["manager"]),
+        **wanted.packaging.arguments(_platforms.manager_of(wanted.packaging, node["system"])),
         "version": wanted.version,
         "files": {item["name"]: item["sha256"] for item in wanted.files},
         "run_arguments": wanted.run_arguments,

@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from hashlib import sha256
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import numbers
-from ...module_utils._docker._daemon_config import STORAGE_KEYS
+from ...module_utils._docker._daemon import UNIT
 from .._core._answers import Node, Probes
-from .._core._host_answers import Docker, Shm
-from .._core._outcome import NextStep, State
-from .._core._plan import Plan, Step
+from .._core._host_answers import Docker, Python, Shm
+from .._core._outcome import State
+from .._core._plan import Plan
 from .._core._run import Run
 from .._core._settings import Variables
 from .._image import _delivery
-from . import _platforms
-from ._platforms import Packaging, Platform, Repository
+from . import _daemon_options, _platforms
+from ._platforms import Package, Packaging, Platform, Repository
 
 REPOSITORY = "gpufleet-docker"
 DOCKER_PACKAGES = ["docker-ce", "docker-ce-cli", "containerd.io"]
+# The packages whose version is the engine's.
+ENGINES = ("docker-ce", "docker.io", "docker-engine", "docker", "moby", "moby-engine")
+OTHER_ENGINES = {
+    "podman": ("Docker's socket on this node is Podman's, which is not supported", "remove podman-docker"),
+    "snap": ("Docker on this node is the snap, which reads neither /etc/docker nor our folders", "remove the snap"),
+}
+MOUNTS_DROP_IN = f"/etc/systemd/system/{UNIT}.d/gpufleet-mounts.conf"
+
+
+def _folders(name: str, paths: list[str]) -> list[str]:
+    """Nothing that a unit file would read as more than a path."""
+    return [_values.matching(name, path, r"""/[^\s"'\\%]*""", "/data, without spaces") for path in paths]
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,8 @@ class Settings:
     buildx: bool
     daemon_options: dict[str, object]
     shm_size: int
+    required_mounts: list[str]
+    min_version: str
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
@@ -44,6 +59,8 @@ class Settings:
             is_builder=_delivery.is_builder(given),
             buildx=_delivery.source(given) == "build" if buildx is None else buildx,
             shm_size=given.parsed("docker_host_shm_size", _values.size),
+            required_mounts=given.parsed("docker_host_required_mounts", _folders),
+            min_version=given["metax_min_docker_version"],
         )
 
 
@@ -54,27 +71,68 @@ def probes(settings: Settings, run: Run) -> Probes:
         "gpus": {},
         "docker": {"daemon_options": settings.daemon_options},
         "packages": {"names": ["docker.io"]},
-        "files": {"paths": list(_platforms.repository_paths(REPOSITORY).values())},
+        "files": {"paths": [*_platforms.repository_paths(REPOSITORY).values(), MOUNTS_DROP_IN]},
     }
 
 
+def _require_fit_engine(settings: Settings, docker: Docker) -> None:
+    if docker["other_engine"]:
+        cause, removal = OTHER_ENGINES[docker["other_engine"]]
+        raise Refusal(cause, f"Nothing was changed. Save what it holds, {removal}, and run this again.")
+    if docker["is_silent"]:
+        raise Refusal(f"{docker['error']}, although it runs", "See 'journalctl -u docker' on the node.")
+    if docker["version"] and numbers(docker["version"]) < numbers(settings.min_version):
+        cause = f"Docker {docker['version']} is older than {settings.min_version}"
+        raise Refusal(cause, "Upgrade it when the node is idle, or lower metax_min_docker_version.")
+
+
 def _repository(settings: Settings, platform: Platform) -> Repository:
-    release = settings.repository_release or platform.docker_release
+    release, is_apt = settings.repository_release or platform.docker_release, platform.manager == "apt"
+    if not release:
+        family, example = ("deb", "jammy or bookworm") if is_apt else ("rpm", "8 or 9")
+        raise Refusal(
+            f"{platform.name} is of the {family} family, but which of Docker's packages suit it is not known",
+            f"Set docker_host_repository_release to the release that it is built on, such as {example}, or set "
+            "docker_host_source to distribution. If the family is wrong, set metax_platform to deb or rpm.",
+        )
     release = _values.matching("docker_host_repository_release", release, r"[\w.-]+", "jammy or 9")
-    base = f"{settings.repository_url}/linux/{platform.docker_path}"
-    url = base if platform.manager == "apt" else f"{base}/{release}/{platform.machine}/stable"
+    base = f"{settings.repository_url}/linux/{platform.docker_path or _platforms.docker_path_of(release) or 'debian'}"
+    url = base if is_apt else f"{base}/{release}/{platform.machine}/stable"
     return _platforms.repository(
         platform, REPOSITORY, "docker_host_repository_url", url, f"{base}/gpg", f"{release} stable"
     )
 
 
-def _engine_packages(settings: Settings, platform: Platform) -> list[str]:
-    names = DOCKER_PACKAGES if settings.source == "docker" else platform.distribution_docker
-    names = settings.packages or names
-    if not names:
-        cause = "This distribution has no Docker package of its own"
+def _engine_packages(settings: Settings, platform: Platform) -> list[Package]:
+    usual = DOCKER_PACKAGES if settings.source == "docker" else platform.distribution_docker
+    if not (settings.packages or usual):
+        cause = f"No Docker package of {platform.name} itself is known"
         raise Refusal(cause, "Set docker_host_source to docker, or name the packages in docker_host_packages.")
-    return list(names)
+    remedy = "Check docker_host_source and docker_host_packages, and that the node reaches its repositories."
+    return [
+        _platforms.package(
+            name,
+            remedy,
+            # Where Debian has not split it off, docker.io holds the client.
+            optional=name == "docker-cli" and not settings.packages,
+            minimum=settings.min_version if name in ENGINES else None,
+        )
+        for name in settings.packages or usual
+    ]
+
+
+def _requests(platform: Platform, python: Python) -> Package:
+    by_pip = f"'{python['path']} -m pip install requests'"
+    if not python["sees_packages"]:
+        cause = f"community.docker needs requests, and {python['path']} does not see the packages of {platform.name}"
+        raise Refusal(cause, f"Run {by_pip} on the node.")
+    name = "python3"
+    if platform.manager == "dnf" and platform.python not in (None, python["version"]):
+        name = "python" + (
+            python["version"].replace(".", "") if python["version"] in ("3.8", "3.9") else python["version"]
+        )
+    remedy = f"community.docker needs it. Give the node a mirror of its distribution, or run {by_pip} there."
+    return _platforms.package(f"{name}-requests", remedy)
 
 
 def _packages(settings: Settings, node: Node, result: Plan) -> None:
@@ -84,54 +142,36 @@ def _packages(settings: Settings, node: Node, result: Plan) -> None:
     if docker["installed"] and docker["requests"] and not needs_buildx and not has_repository:
         return
     platform = _platforms.identify(settings.packaging, node["system"])
-    names = [] if docker["installed"] else _engine_packages(settings, platform)
-    from_docker = settings.source == "docker" and (names or has_repository)
+    packages = [] if docker["installed"] else _engine_packages(settings, platform)
+    # A file of ours stays as it is where we could not say what it should hold.
+    keeps_repository = has_repository and (settings.repository_release or platform.docker_release)
+    from_docker = settings.source == "docker" and (packages or keeps_repository)
     source = _repository(settings, platform) if from_docker else None
-    remedy = "Check docker_host_source, and that the node reaches its repositories."
-    packages = [_platforms.package(name, remedy) for name in names]
     if needs_buildx:
-        debians = "docker.io" in [*names, *node["packages"]]
+        debians = "docker.io" in [*(item["name"] for item in packages), *node["packages"]]
         cli, buildx = ("docker-cli", "docker-buildx") if debians else ("docker-ce-cli", "docker-buildx-plugin")
         remedy = "Building images needs it. Install it yourself, or build on a metax_builder."
         wanted = [cli] if docker["installed"] and not docker["cli"] else []
         packages += [_platforms.package(name, remedy) for name in wanted + ([] if docker["buildx"] else [buildx])]
     if not docker["requests"]:
-        remedy = "community.docker needs it. Give the node a mirror of its distribution."
-        packages.append(_platforms.package("python3-requests", remedy))
+        packages.append(_requests(platform, node["system"]["python"]))
     if packages:
-        work = f"install {', '.join(item['name'] for item in packages)}"
-        result.add("install", _platforms.installation(settings.packaging, platform, packages, source), work)
+        work = f"install {_platforms.names_of(packages)}"
+        # A new engine's first start waits for daemon.json, which can be checked only against the installed unit.
+        units = [] if docker["installed"] else [UNIT]
+        step = _platforms.installation(settings.packaging, platform, packages, source, not_started=units)
+        result.add("install", step, work)
     elif source and _platforms.has_drifted(source, node):
         result.add(
             "install", _platforms.installation(settings.packaging, platform, [], source), f"rewrite {source['path']}"
         )
 
 
-def _daemon_options(settings: Settings, docker: Docker, result: Plan) -> None:
-    wanted, engine = settings.daemon_options, docker["engine"]
-    # Either of these in the file would keep the engine from starting again.
-    barred = dict.fromkeys(docker["flag_keys"], "dockerd has it as a flag")
-    if engine and engine["swarm"]:
-        barred["live-restore"] = "the engine is in a swarm"
-    in_force = {"data-root": engine["root"], "storage-driver": engine["storage_driver"]} if engine else {}
-    may_hold_data = engine["holds_data"] if engine else docker["installed"]
-    keys = []
-    for key in docker["differing_keys"]:
-        if key in barred:
-            result.note(f"{key} was left out of daemon.json: {barred[key]}.")
-        elif key in STORAGE_KEYS and may_hold_data and wanted[key] != in_force.get(key):
-            raise Refusal(
-                f"Setting {key} in daemon.json would hide this engine's containers and images",
-                "Take it out of docker_host_daemon_options, or move Docker's data yourself first.",
-            )
-        else:
-            keys.append(key)
-    if keys:
-        step = Step("docker_daemon_options", {"only": keys}, secrets={"settings": "docker_host_daemon_options"})
-        result.add("daemon_options", step, f"set {', '.join(keys)} in /etc/docker/daemon.json")
-    if docker["awaiting_restart"]:
-        reason = f"Docker needs a restart for {', '.join(docker['awaiting_restart'])}"
-        result.tell(State.PENDING, reason, NextStep(playbook="upgrade_driver"))
+def _mounts(paths: list[str], node: Node, result: Plan) -> None:
+    text = f"# From docker_host_required_mounts.\n[Unit]\nRequiresMountsFor={' '.join(paths)}\n" if paths else ""
+    if node["files"].get(MOUNTS_DROP_IN) != (sha256(text.encode()).hexdigest() if text else None):
+        work = f"make Docker wait for {', '.join(paths)}" if paths else f"remove {MOUNTS_DROP_IN}"
+        result.add("mounts", {"path": MOUNTS_DROP_IN, "text": text}, work)
 
 
 def _size_at_boot(options: list[str], memory: int) -> int:
@@ -155,13 +195,16 @@ def _shm(wanted: int, shm: Shm, result: Plan) -> None:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    engine, result = node["docker"]["engine"], Plan("docker")
+    docker, result = node["docker"], Plan("docker")
+    _require_fit_engine(settings, docker)
     _packages(settings, node, result)
-    _daemon_options(settings, node["docker"], result)
-    if engine:
-        result.tell(State.OK, f"Docker {engine['version']} runs", minor=True)
-    else:
-        result.add("start", True, "start Docker")
+    _daemon_options.plan(settings.daemon_options, docker, result)
+    _mounts(settings.required_mounts, node, result)
+    if docker["engine"]:
+        result.tell(State.OK, f"Docker {docker['version']} runs", minor=True)
+    if not docker["engine"] or docker["unwatched"]:
+        work = "secure the way back from the new daemon.json" if docker["engine"] else "start Docker"
+        result.add("start", _daemon_options.step([], start=True), work)
     if node["gpus"]["pci"] or not settings.is_builder:
         _shm(settings.shm_size, node["shm"], result)
     return result

@@ -39,7 +39,7 @@ def questions(wanted: WantedDriver, smi_timeout: int) -> Probes:
         "system": {},
         "gpus": {},
         "driver": {"timeout": smi_timeout, "parameters": list(wanted.parameters)},
-        "packages": {"names": [PACKAGE, *wanted.packages]},
+        "packages": {"names": [PACKAGE, "dkms", *wanted.packages]},
         "files": {"paths": list(_platforms.repository_paths(REPOSITORY).values())},
     }
 
@@ -66,7 +66,7 @@ def _install(settings: Settings, node: Node, result: Plan) -> None:
         remedy = "Set metax_driver_version to a release that is on offer."
         packages.append(_platforms.package(PACKAGE, remedy, version=version, last=True))
     step = _driver.installation(wanted, platform, packages, _driver.repository(wanted, platform))
-    result.add("install", step, f"install {', '.join(item['name'] for item in packages)} {version}")
+    result.add("install", step, f"install {_platforms.names_of(packages)} {version}")
 
 
 def _rebuild(wanted: WantedDriver, node: Node, result: Plan) -> None:

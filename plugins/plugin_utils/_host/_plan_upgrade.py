@@ -81,6 +81,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         result.arguments["send"] = _driver.files_to_send(wanted)
         result.arguments["prepare"] = operation("prepare_driver", **arguments)
     step = operation("change_driver", controller=None, **arguments)
-    turn = Turn("driver", result.subject, step, 0, settings.pace, [], wanted.version or "installed")
+    goal = f"driver {wanted.version or 'as installed'}"
+    turn = Turn("driver", result.subject, step, 0, settings.pace, [], wanted.version or "installed", goal=goal)
     result.add("turn", turn, f"mend this: {'; '.join(reasons)}")
     return result

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
@@ -17,15 +17,31 @@ from .._core._settings import Variables, load_yaml
 
 PLATFORMS = load_yaml(Path(__file__).parent / "data" / "platforms.yml")
 DEB_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+FAMILIES = {"deb": "apt", "rpm": "dnf"}
+
+
+class Traits(TypedDict, total=False):
+    """An entry of platforms.yml, for one major version."""
+
+    manager: str
+    distribution_docker: list[str]
+    docker_releases: list[str]
+    docker_release: str
+    python: str
+    unsupported: bool
 
 
 @dataclass(frozen=True)
 class Platform:
+    name: str
     manager: str
-    docker_path: str
+    # Its folder under linux/ in Docker's repository, or None where only the release can tell.
+    docker_path: str | None
     distribution_docker: list[str]
-    # The name of the release in Docker's repository: a codename for apt, a major version for dnf.
-    docker_release: str
+    # The name of the release in that repository: a codename for apt, a major version for dnf. None is unknown.
+    docker_release: str | None
+    # The version that its python3-* packages are for.
+    python: str | None
     machine: str
     kernel: str
 
@@ -42,7 +58,8 @@ class Packaging:
     @classmethod
     def read(cls, given: Variables) -> Packaging:
         platform = given["metax_platform"]
-        return given.fill(cls, "metax_", platform=platform and _values.choice("metax_platform", platform, PLATFORMS))
+        platform = platform and _values.choice("metax_platform", platform, [*FAMILIES, *PLATFORMS])
+        return given.fill(cls, "metax_", platform=platform)
 
     def arguments(self, manager: str) -> Arguments:
         timeouts = {"timeout": self.package_timeout, "refresh_timeout": self.refresh_timeout}
@@ -66,33 +83,80 @@ class Package(TypedDict):
     remedy: str
     version: str | None
     last: bool
+    optional: bool
+    minimum: str | None
+
+
+def _names(settings: Packaging, system: System) -> list[str]:
+    """The entries of platforms.yml that may describe the node, the most telling first."""
+    release = system["os_release"]
+    names = f"{settings.platform or ''} {release.get('ID', '')} {release.get('ID_LIKE', '')}".lower().split()
+    return [name for name in names if name in PLATFORMS]
+
+
+def manager_of(settings: Packaging, system: System) -> str:
+    """The node's tools decide. Only between two does the system's name count."""
+    if settings.platform in FAMILIES:
+        return FAMILIES[settings.platform]
+    # Kylin has one ID for both families.
+    names = [name for name in _names(settings, system) if name != "kylin" or name == settings.platform]
+    named = [PLATFORMS[name]["manager"] for name in names]
+    return next((manager for manager in named if manager in system["managers"]), system["manager"])
+
+
+def _major(system: System) -> str:
+    return "".join(re.findall(r"\d+", system["os_release"].get("VERSION_ID", ""))[:1])
+
+
+def _traits(name: str, system: System) -> Traits:
+    return cast(Traits, PLATFORMS[name] | PLATFORMS[name].get("releases", {}).get(_major(system), {}))
+
+
+def docker_path_of(suite: str) -> str | None:
+    return next((name for name in ("debian", "ubuntu") if suite in PLATFORMS[name]["docker_releases"]), None)
+
+
+def _apt_release(settings: Packaging, system: System) -> tuple[str | None, str | None]:
+    """A derived system's own codename means nothing to Docker."""
+    release = system["os_release"]
+    own = release.get("ID", "").lower()
+    path = next((name for name in (settings.platform, own) if name in ("debian", "ubuntu")), None)
+    codenames = [release.get(f"{prefix}_CODENAME", "") for prefix in ("UBUNTU", "DEBIAN", "VERSION")]
+    return path, next((name for name in codenames if name and (path == own or docker_path_of(name))), None)
+
+
+def _dnf_release(system: System, traits: list[Traits]) -> str | None:
+    """A system's own major version counts only if it numbers its releases as CentOS does."""
+    rebuild_of = re.findall(r"^platform:el(\d+)$", system["os_release"].get("PLATFORM_ID", ""))
+    same = [_major(system) for item in traits if _major(system) in item.get("docker_releases", [])]
+    return next(
+        iter([*(item["docker_release"] for item in traits if "docker_release" in item), *rebuild_of, *same]), None
+    )
+
+
+def _require_support(settings: Packaging, system: System, name: str, traits: list[Traits]) -> None:
+    manager, stated = manager_of(settings, system), settings.platform
+    remedy = "Move to a newer system, or install the driver, Docker and Python's requests yourself; those are adopted."
+    if any(item.get("unsupported") for item in traits) and not (stated and manager in system["managers"]):
+        raise Refusal(f"{name} is not supported: it is of the generation of CentOS 7, which has no dnf", remedy)
+    if not system["managers"]:
+        raise Refusal(f"{name} has neither apt nor dnf", remedy)
+    if manager not in system["managers"]:
+        raise Refusal(f"metax_platform is {stated}, but {name} has no {manager}", "Correct it, or leave it unset.")
+    if system["machine"] not in DEB_ARCHITECTURES and not stated:
+        cause = f"MetaX's driver is known for {' and '.join(DEB_ARCHITECTURES)}, not for {system['machine']}"
+        raise Refusal(f"{cause}, on which this {name} runs", "To try anyway, set metax_platform to deb or rpm.")
 
 
 def identify(settings: Packaging, system: System) -> Platform:
-    release = system["os_release"]
-    names = [settings.platform or "", release.get("ID", ""), *release.get("ID_LIKE", "").split()]
-    # Kylin's desktop edition has the server's ID, and is a Debian.
-    names = [name for name in names if not (name == release.get("ID") == "kylin" and "debian" in names)]
-    data = next((PLATFORMS[name.lower()] for name in names if name.lower() in PLATFORMS), None)
-    if data is None:
-        raise Refusal(
-            f"{release.get('PRETTY_NAME', 'This system')} is not a platform that the collection knows",
-            f"Set metax_platform to the nearest of: {', '.join(PLATFORMS)}.",
-        )
-    if system["machine"] not in DEB_ARCHITECTURES and not settings.platform:
-        cause = f"MetaX's driver is known for {' and '.join(DEB_ARCHITECTURES)}, not for {system['machine']}"
-        raise Refusal(cause, f"To try anyway, set metax_platform to one of: {', '.join(PLATFORMS)}.")
-    major = "".join(re.findall(r"\d+", release.get("VERSION_ID", ""))[:1])
-    data = {**data, **data.get("releases", {}).get(major, {})}
-    codename = release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME", "")
-    return Platform(
-        data["manager"],
-        data["docker_path"],
-        data["distribution_docker"],
-        codename if data["manager"] == "apt" else data.get("docker_release", major),
-        system["machine"],
-        system["kernel"],
-    )
+    release, manager = system["os_release"], manager_of(settings, system)
+    name = release.get("PRETTY_NAME") or f"{release.get('ID', 'This system')} {release.get('VERSION_ID', '')}".strip()
+    traits = [_traits(item, system) for item in _names(settings, system) if PLATFORMS[item]["manager"] == manager]
+    _require_support(settings, system, name, traits)
+    path, suite = _apt_release(settings, system) if manager == "apt" else ("centos", _dnf_release(system, traits))
+    own = traits[0].get("distribution_docker", []) if traits else ["docker.io"] * (manager == "apt")
+    python = next((item["python"] for item in traits if "python" in item), system["python"]["default_version"])
+    return Platform(name, manager, path, own, suite, python, system["machine"], system["kernel"])
 
 
 def repository_paths(name: str) -> dict[str, str]:
@@ -126,8 +190,20 @@ def has_drifted(wanted: Repository, node: Node) -> bool:
     return checksum not in (None, sha256(wanted["content"].encode()).hexdigest())
 
 
-def package(name: str, remedy: str, version: str | None = None, last: bool = False) -> Package:
-    return Package(name=_values.package_name("A package name", name), remedy=remedy, version=version, last=last)
+def package(
+    name: str,
+    remedy: str,
+    version: str | None = None,
+    last: bool = False,
+    optional: bool = False,
+    minimum: str | None = None,
+) -> Package:
+    name = _values.package_name("A package name", name)
+    return Package(name=name, remedy=remedy, version=version, last=last, optional=optional, minimum=minimum)
+
+
+def names_of(packages: list[Package]) -> str:
+    return ", ".join(item["name"] + " (if on offer)" * item["optional"] for item in packages)
 
 
 def installation(

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...module_utils._base import _values
-from ...module_utils._base._versions import numbers
 from .._core._answers import Node, Probes
 from .._core._outcome import WHEN_MENDED, NextStep, State
 from .._core._plan import Plan, merge_probes
@@ -24,7 +23,6 @@ class Settings:
     forecast: Forecast
     packaging: Packaging
     headers_package: str | None
-    min_docker_version: str
     min_free_space: int
     shm_size: int
 
@@ -34,7 +32,6 @@ class Settings:
             given.read(Forecast),
             given.read(Packaging),
             given["metax_driver_headers_package"],
-            given["metax_min_docker_version"],
             given.parsed("metax_min_free_space", _values.size),
             given.parsed("docker_host_shm_size", _values.size),
         )
@@ -60,8 +57,6 @@ def obstacles(settings: Settings, node: Node) -> Iterator[str]:
         )
     if ready["secure_boot"] and not node["driver"]["loaded"]:
         yield "Secure Boot is on and will reject a module built here. Enrol DKMS's key (mokutil) or turn it off."
-    if engine and numbers(engine["version"]) < numbers(settings.min_docker_version):
-        yield f"Docker {engine['version']} is older than {settings.min_docker_version}. Upgrade it when idle."
     if engine["rootless"] if engine else ready["rootless_process"]:
         yield "Docker runs rootless, and so cannot give a container the GPUs and host IPC. Start the system's engine."
     for folder, free in ready["free_bytes"].items():
@@ -84,6 +79,11 @@ def remarks(settings: Settings, node: Node) -> Iterator[str]:
         yield (
             "logind deletes a user's files in /dev/shm at their last logout, Ansible's too. If jobs run as an ordinary "
             "user, set RemoveIPC=no in /etc/systemd/logind.conf."
+        )
+    if ready["killed_user"]:
+        yield (
+            f"logind ends the processes of {ready['killed_user']} at logout, so a dropped connection ends an image "
+            "build. Set KillUserProcesses=no in /etc/systemd/logind.conf, or list the user in KillExcludeUsers."
         )
     acs = "unknown without lspci" if ready["acs_bridges"] is None else f"on for {ready['acs_bridges']} bridges"
     yield f"The IOMMU is {'on' if ready['iommu'] else 'off'} and ACS is {acs}. Either can slow traffic between GPUs."

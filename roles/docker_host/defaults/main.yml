@@ -7,3 +7,4 @@ docker_host_packages: []
 docker_host_buildx: null
 docker_host_daemon_options: {live-restore: true}
 docker_host_shm_size: 100G
+docker_host_required_mounts: []

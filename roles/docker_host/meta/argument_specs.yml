@@ -15,7 +15,7 @@ argument_specs:
         description: Docker's repository, or a mirror of it.
       docker_host_repository_release:
         type: str
-        description: The release's name in that repository, such as jammy or 9. Unset, the node's own.
+        description: The release's name in that repository, such as jammy or 9. Unset, the node's own, where that is known.
       docker_host_packages:
         type: list
         elements: str
@@ -34,3 +34,9 @@ argument_specs:
         type: raw
         default: 100G
         description: The least size of the host's /dev/shm, which is what the container gets under host IPC.
+      docker_host_required_mounts:
+        type: list
+        elements: str
+        default: []
+        description: >-
+          Folders whose file systems must be mounted before Docker starts. All of Docker then depends on them.

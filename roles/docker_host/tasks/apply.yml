@@ -1,21 +1,21 @@
 ---
-# Before the packages, so that a new engine starts with its settings.
-- name: Merge our keys into daemon.json
-  gpufleet.metax.metax_step:
-    step: "{{ _docker_host_plan.daemon_options }}"
-  when: _docker_host_plan.daemon_options is defined
+- name: Tell systemd which mounts Docker needs
+  ansible.builtin.include_tasks: mounts.yml
+  when: _docker_host_plan.mounts is defined
 
 - name: Install the engine, buildx and requests
   gpufleet.metax.metax_step:
     step: "{{ _docker_host_plan.install }}"
   when: _docker_host_plan.install is defined
 
+- name: Merge our keys into daemon.json
+  gpufleet.metax.metax_step:
+    step: "{{ _docker_host_plan.daemon_options }}"
+  when: _docker_host_plan.daemon_options is defined
+
 - name: Start Docker, now and at boot
-  ansible.builtin.systemd_service:
-    name: docker
-    state: started
-    enabled: true
-  timeout: 600
+  gpufleet.metax.metax_step:
+    step: "{{ _docker_host_plan.start }}"
   when: _docker_host_plan.start is defined
 
 - name: Size /dev/shm for the next boot

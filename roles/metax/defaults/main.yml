@@ -19,6 +19,7 @@ metax_report_html: null
 metax_bundle_folder: support-bundles
 metax_rollout_batches: [2, 4, 8, 16]
 metax_rollout_max_failures: 0
+metax_rollout_overrule: null
 metax_rollout_before_command: []
 metax_rollout_after_command: []
 metax_rollout_command_timeout: 600

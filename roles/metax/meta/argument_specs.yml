@@ -32,7 +32,8 @@ argument_specs:
         description: Seconds that a reading of mx-smi may take.
       metax_platform:
         type: str
-        description: The known platform to treat an unknown one as.
+        description: >-
+          The package family, deb or rpm, or the known system to treat this one as. Unset, the node's tools decide.
       metax_repository_url:
         type: str
         default: https://repos.metax-tech.com
@@ -58,7 +59,7 @@ argument_specs:
         type: str
         default: "20.10.10"
         description: >-
-          The oldest engine that preflight accepts. Older ones are said to break threads in recent images.
+          The oldest engine that is installed or adopted. Older ones are said to break threads in recent images.
       metax_report_json:
         type: str
         description: A file on the controller to write the final table and each node's facts to, as JSON.
@@ -84,6 +85,9 @@ argument_specs:
         default: 0
         description: >-
           How many nodes, or what percentage, may fail before a rollout stops. A failed canary always stops it.
+      metax_rollout_overrule:
+        type: str
+        description: The operator whose unfinished rollout this one may replace, as the refusal names them.
       metax_rollout_before_command:
         type: raw
         default: []
