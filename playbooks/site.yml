@@ -9,6 +9,9 @@
   become: true
   ignore_unreachable: true
   vars_files: [vars/groups.yml]
+  vars:
+    # A restart that moves Docker's store would hide whatever is made before it.
+    _metax_may_store: "{{ not _docker_host_plan.store_will_move | default(false) }}"
   tasks:
     - name: Converge the node
       block:
@@ -38,19 +41,19 @@
             name: gpufleet.metax.swift_image
             tasks_from: builder
             apply: {tags: [image]}
-          when: _metax_builds
+          when: _metax_builds and _metax_may_store
           tags: [image]
         - name: Bring the image to the node
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_image
             rolespec_validate: false
-          when: _metax_has_gpus
+          when: _metax_has_gpus and _metax_may_store
           tags: [image]
         - name: Launch or switch the container
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_container
             rolespec_validate: false
-          when: _metax_has_gpus
+          when: _metax_has_gpus and _metax_may_store
           tags: [container]
         - name: Check the GPUs, unless their driver is only planned
           ansible.builtin.import_role:

@@ -34,7 +34,7 @@ class ActionModule(FleetAction):
             return
         given = self.variables()
         own = {"run": _rivals.run_of(os.getppid()), "lease": vars(given.read(Lease))}
-        done = self._operate("claim", over=given.look_up("metax_rollout_overrule"), **own)
+        done = self._operate("claim", over=given.read(_rivals.Consent).overrule, **own)
         if done.get("outcome") == "deferred" and _rivals.has_ended(done["details"][0]):
             done = self._operate("claim", over=done["details"][0], **own)
         if done.get("outcome") == "deferred":

@@ -22,7 +22,7 @@ from plugins.module_utils._base import _files, _process, _processes, _state
 from plugins.module_utils._base._process import Completed
 from plugins.module_utils._base._processes import Process
 from plugins.module_utils._container import _mounts, _verify
-from plugins.module_utils._docker import _engine, _labels
+from plugins.module_utils._docker import _daemon_config, _daemon_trial, _engine, _labels
 from plugins.module_utils._driver import _driver_store, _kernel_module
 from plugins.module_utils._gpu import _hardware, _health
 from plugins.module_utils._job import _job_control
@@ -103,6 +103,8 @@ class MemoryNode:
             patch.setattr(module, key, stand_ins[key])
         paths = [(_state, "STATE_DIR"), (_hardware, "MODULE"), (_hardware, "DEV"), (_hardware, "PCI_DEVICES")]
         for module, key in [*paths, (_driver_store, "STORE"), (_kernel_module, "OPTIONS"), (_reboot, "BOOT")]:
+            patch.setattr(module, key, self.folder / key)
+        for module, key in [(_daemon_config, "PATH"), (_daemon_trial, "DROP_IN")]:
             patch.setattr(module, key, self.folder / key)
         remove = _state.remove
         for owner, key, value in [

@@ -44,10 +44,15 @@ def test_a_new_server_that_never_answers_is_reverted_with_its_workers(memory):
     assert (memory.switch("new", verify=SERVED)["outcome"], running(memory)) == ("reverted", ["swift"])
 
 
-def test_a_job_that_somebody_has_started_in_such_a_server_lives(memory):
+@pytest.mark.parametrize("orphaned", [False, True])
+def test_a_job_that_somebody_has_started_in_such_a_server_lives(memory, orphaned):
+    def enter(*at):
+        if at == ("after", "docker start") and not memory.jobs:
+            memory.start_job("swift-new", parent=box.pid if orphaned else 1)
+
     memory.converge()
-    memory.urls[memory.create("new", url=URL).id] = None
-    memory.trap = lambda *at: at == ("after", "docker start") and not memory.jobs and memory.start_job("swift-new")
+    box = memory.create("new", url=URL)
+    memory.urls[box.id], memory.trap = None, enter
     memory.switch("new", verify=SERVED)
     assert (len(memory.jobs), memory.dead_jobs()) == (1, [])
 
@@ -72,6 +77,15 @@ def test_only_a_server_that_keeps_crashing_before_it_listens_has_no_job(memory, 
     memory.reboot()
     memory.clock.sleep(age)
     assert _gate.ask(POLICY, Purpose.SWITCH).state == state
+
+
+def test_a_container_that_crashes_between_two_probes_is_looked_at_again(memory):
+    box, answers = memory.converge(verify=SERVED, url=URL), {}
+    with _engine.remembering(answers):
+        assert _engine.container("swift").pid
+        box.crashes = True
+        memory.reboot()
+        assert _gate.ask(POLICY, Purpose.SWITCH).state == "idle"
 
 
 def test_a_port_is_closed_only_if_it_refuses():

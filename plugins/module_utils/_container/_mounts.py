@@ -85,7 +85,8 @@ def require_mounted(folders: Iterable[str]) -> None:
 def require_current(container: Container) -> None:
     """A container that started before a mount goes on seeing the folder below it."""
     binds = container.binds if container.pid else {}
-    outside, inside = _table("self"), {mount.point: mount for mount in _table(container.pid)}
+    # Docker's mount is the first on its point; a privileged container may put its own on top.
+    outside, inside = _table("self"), {mount.point: mount for mount in reversed(_table(container.pid))}
     for (target, folder), path in zip(binds.items(), _resolved(list(binds.values()))):
         meant, seen = _holder(outside, path), inside.get(target)
         # The host lets go of an automount that only the container uses.

@@ -27,15 +27,15 @@ def _harmless(container: Container, members: Sequence[Process], unserved: bool) 
     if not container.serves:
         return command if container.command == IDLE_COMMAND else []
     if unserved or _servers.is_crashing(container):
-        return _processes.with_descendants([item for item in members if item.pid == container.pid], members)
+        return _processes.with_descendants(command, members)
     return command + _servers.workers(container, members)
 
 
 def of(name_or_id: str, unserved: bool = False) -> Members:
     """With `unserved`, the caller has watched this server since its start, and it has never answered."""
     deadline = time.monotonic() + SECONDS_TO_NOTICE
+    container = _engine.container(name_or_id)
     while True:
-        container = _engine.container(name_or_id)
         if not container or not container.running or container.restarting:
             return Members()
         members = [item for item in _processes.living() if item.is_in_container(container.id)]
@@ -46,3 +46,5 @@ def of(name_or_id: str, unserved: bool = False) -> Members:
         if time.monotonic() > deadline:
             raise OSError(f"the processes of container {container.name} cannot be seen")
         time.sleep(0.1)
+        with _engine.remembering(None):
+            container = _engine.container(name_or_id)

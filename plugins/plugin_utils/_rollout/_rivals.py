@@ -6,13 +6,24 @@ import os
 import shlex
 import socket
 from contextlib import suppress
+from dataclasses import dataclass
 
 from ...module_utils._base._processes import boot_id
 from ...module_utils._base._values import digest
 from .._core._outcome import Entry, NextStep, State
+from .._core._settings import Variables
 
 # On the run's board: what a node has said of another operator's rollout.
 RIVAL = "rival"
+
+
+@dataclass(frozen=True)
+class Consent:
+    overrule: str | None
+
+    @classmethod
+    def read(cls, given: Variables) -> Consent:
+        return given.fill(cls, "metax_rollout_")
 
 
 def _place() -> str:

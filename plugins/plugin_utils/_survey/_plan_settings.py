@@ -9,6 +9,7 @@ from .._core._plan import Plan
 from .._core._run import Run
 from .._core._settings import Variables
 from .._report._destinations import Destinations
+from .._rollout._rivals import Consent
 from ._planners import PLANNERS, planner
 
 # Only train.yml has a job to name, and the others are made of the planners that are checked.
@@ -20,6 +21,7 @@ class Settings:
     @classmethod
     def read(cls, given: Variables) -> Settings:
         given.read(Destinations)
+        given.read(Consent)
         for name in PLANNERS:
             if name not in UNCHECKED:
                 given.read(planner(name).Settings)
