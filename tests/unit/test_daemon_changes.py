@@ -79,6 +79,8 @@ def test_a_boot_takes_back_all_untried_keys_and_they_are_not_written_again(host)
     with pytest.raises(Refusal, match="did not take"):
         _daemon_config.apply({"bip": "bad", "log-level": "warn"})
     assert _daemon_config.apply({"bip": "good"}).written == ["bip"]
+    assert host.boot()
+    assert _daemon_start.after_first_start(["bip"]) is None
 
 
 def test_a_file_that_was_not_there_is_taken_away_again(host):

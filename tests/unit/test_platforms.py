@@ -98,6 +98,7 @@ def test_what_the_user_states(tools, fields, variables, expected):
         ("", "ID=centos;VERSION_ID=7", {"metax_platform": "rpm"}, "not supported"),
         ("dnf", "ID=centos;VERSION_ID=7", {}, "not supported"),
         ("dnf", "ID=tencentos;ID_LIKE=rhel;VERSION_ID=2.6", {}, "not supported"),
+        ("dnf", "ID=tencentos;VERSION_ID=2.6", {"metax_platform": "rhel"}, "docker_host_repository_release"),
         ("", "ID=sles;VERSION_ID=15", {}, "neither apt nor dnf"),
         ("dnf", ROCKY, {"metax_platform": "deb"}, "has no apt"),
         ("dnf", UOS, {"docker_host_source": "distribution"}, "docker_host_packages"),

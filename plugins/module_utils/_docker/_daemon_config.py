@@ -114,6 +114,8 @@ def _write(config: Mapping[str, object], change: Change) -> None:
     identity = process.identity() if process and waiting else None
     _state.update("docker", daemon=identity, keys=waiting or None, written=ours)
     trial().begin(config, settled=change.removed)
+    if change.written:
+        _daemon_file.put(trial().failed, None)
     if PATH.exists():
         shutil.copy2(PATH, f"{PATH}.{time.strftime('%Y%m%d-%H%M%S')}~")
     _daemon_file.put(PATH, _daemon_file.encoded(config))

@@ -15,7 +15,7 @@ def content_of(path: Path) -> bytes | None:
 
 
 def decoded(content: bytes | None) -> dict[str, object]:
-    config = json.loads((content or b"").decode("utf-8-sig").strip() or "{}")
+    config = json.loads((content or b"").decode("utf-8-sig", "replace").strip() or "{}")
     if not isinstance(config, dict):
         raise ValueError("it does not hold an object")
     return config

@@ -26,7 +26,7 @@ class Traits(TypedDict, total=False):
     manager: str
     distribution_docker: list[str]
     docker_releases: list[str]
-    docker_release: str
+    docker_release: str | None
     python: str
     unsupported: bool
 

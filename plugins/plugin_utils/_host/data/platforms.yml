@@ -43,7 +43,7 @@ tencentos:
   manager: dnf
   docker_release: "9"
   releases:
-    "2": {unsupported: true}
+    "2": {unsupported: true, docker_release: null}
     "3": {docker_release: "8", python: "3.6"}
 alinux:
   manager: dnf
