@@ -15,6 +15,12 @@ metax_gpu:
     local:
       ansible_host: 172.29.77.64
       lab_node: {family: deb}
+    old-apt:
+      ansible_host: 172.29.77.65
+      lab_node: {family: deb, suite: bullseye}
+    dnf5:
+      ansible_host: 172.29.77.66
+      lab_node: {family: rpm, suite: forky}
   vars:
     swift_image_ref: "{{ lab_registry }}/lab/ballast:1"
     swift_container_verify_command: [test, -c, /dev/mxcd]

@@ -1,0 +1,4 @@
+---
+# Docker on hosts that others have set up: flags, bad settings and apt sources.
+scenario:
+  name: hosts
