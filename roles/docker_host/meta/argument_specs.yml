@@ -15,7 +15,7 @@ argument_specs:
         description: Docker's repository, or a mirror of it.
       docker_host_repository_release:
         type: str
-        description: The release's name in that repository, such as jammy or 9. Unset, the node's own, where that is known.
+        description: The release's name in that repository, such as jammy or 9. Unset, the node's own if known.
       docker_host_packages:
         type: list
         elements: str
