@@ -43,6 +43,10 @@ class Blow:
     busy: bool
     marks: bool
 
+    def __str__(self):
+        moment = f"{self.step[1]} change {self.step[0]}" if self.step else f"after {self.delay} s"
+        return f"{self.fault} {'at the drain' if self.fault == 'sick GPU' else moment}" + ", beside a job" * self.busy
+
     @classmethod
     def draw(cls, dice, work):
         fault, delay = dice.choice(FAULTS), round(dice.uniform(1, 6), 1)

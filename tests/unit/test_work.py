@@ -39,8 +39,14 @@ def test_a_new_server_that_ends_at_once_is_reverted_with_its_last_output(memory)
 
 
 def test_a_new_server_that_never_answers_is_reverted_with_its_workers(memory):
+    def start_a_worker_late(*at):
+        if at == ("after", "docker start") and box.running:
+            memory.clock.sleep(300)
+            memory.engine.spawn("python", box.pid + 1, container=box.id, cmdline="engine")
+
     memory.converge()
-    memory.urls[memory.create("new", url=URL, workers=("engine",)).id] = None
+    box = memory.create("new", url=URL)
+    memory.urls[box.id], memory.trap = None, start_a_worker_late
     assert (memory.switch("new", verify=SERVED)["outcome"], running(memory)) == ("reverted", ["swift"])
 
 
