@@ -36,13 +36,17 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._base._errors import Refusal, finish, tail
 from ..module_utils._base._process import run
 from ..module_utils._docker import _engine, _images
-from ..module_utils._image import _access
+from ..module_utils._image import _logins
 
 REMEDIES = {
     ("unauthorized", "denied", "auth credentials", "401"): "Correct its entry in swift_image_credentials.",
     ("no such manifest", "manifest unknown", "not found"): "Run build.yml, which pushes it, or correct the name.",
     ("x509", "certificate"): "Set swift_image_ca_file to the registry's CA.",
 }
+SYSTEM_CA = (
+    "On the containerd store, Docker trusts only the system's CAs for a registry's token service. "
+    "Add the CA to the node's own trust store, and restart Docker when no job runs."
+)
 ANYWAY = (
     "If Docker itself can reach the registry, through a proxy say, set swift_image_space_needed to skip this question."
 )
@@ -58,13 +62,16 @@ def estimate(name: str) -> int:
     if done.ok:
         return 3 * _images.compressed_bytes(json.loads(done.stdout))
     # The client calls most failures a missing manifest; the engine says what they were.
-    said = tail(done.output, 1) or "no answer"
     try:
-        _engine.call("GET", f"/distribution/{name}/json", headers=_access.login_header(name))
+        _engine.call("GET", f"/distribution/{name}/json", headers=_logins.header(name))
     except _engine.EngineError as error:
-        said = error.cause
-    remedy = next((text for words, text in REMEDIES.items() if any(word in said.lower() for word in words)), ANYWAY)
-    raise Refusal(f"The registry does not give {name}: {said}", remedy)
+        said = error.cause.lower()
+        remedy = next((text for words, text in REMEDIES.items() if any(word in said for word in words)), ANYWAY)
+        raise Refusal(f"The registry does not give {name}: {error.cause}", remedy) from error
+    raise Refusal(
+        f"The registry has {name}, but Docker's client cannot read its size: {tail(done.output, 1) or 'no answer'}",
+        "That happens behind a proxy, and with OCI images on Docker 20.10. Set swift_image_space_needed.",
+    )
 
 
 def pull(name: str, room: _images.Room, timeout: int) -> dict[str, object]:
@@ -75,7 +82,8 @@ def pull(name: str, room: _images.Room, timeout: int) -> dict[str, object]:
     if done.trouble == "timeout":
         raise Refusal(f"Pulling {name} did not end within {timeout} s", "Raise swift_image_transfer_timeout.")
     if not done.ok:
-        remedy = "Check the registry and run this again; no container was touched."
+        untrusted = "failed to authorize" in done.output and "x509" in done.output
+        remedy = SYSTEM_CA if untrusted else "Check the registry and run this again; no container was touched."
         raise Refusal(f"Pulling {name} failed: {tail(done.output, 1)}", remedy)
     return {"changed": True, "needed": needed}
 

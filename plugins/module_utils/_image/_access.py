@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import base64
 import json
-import os
 import shlex
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from .._base._files import read_text, write_atomically
+from . import _logins
 
 CERTS = Path("/etc/docker/certs.d")
 CA_NAME = "gpufleet-metax.crt"
-DOCKER_HUB = "https://index.docker.io/v1/"
 CREDENTIALS = {
     "type": "list",
     "elements": "dict",
@@ -46,17 +43,10 @@ def entry_for(address: str, credentials: list[dict[str, str]]) -> dict[str, str]
 
 def _docker_config(credentials: list[dict[str, str]], registries: list[str]) -> dict[str, Any]:
     """Root's own logins go on working, and its file is not touched."""
-    home, config = Path.home() / ".docker", {}
-    with suppress(ValueError):
-        config = json.loads(read_text(home / "config.json") or "{}")
+    home = Path.home() / ".docker"
+    config = _logins.merged(_logins.read(home), {name: entry_for(name, credentials) for name in registries})
     config.pop("currentContext", None)
     config.setdefault("cliPluginsExtraDirs", []).append(str(home / "cli-plugins"))
-    for registry in registries:
-        entry = entry_for(registry, credentials)
-        if entry:
-            token = base64.b64encode(f"{entry['username']}:{entry['password']}".encode()).decode()
-            config.setdefault("auths", {})[DOCKER_HUB if registry == "docker.io" else registry] = {"auth": token}
-            config.pop("credsStore", None)
     return config
 
 
@@ -99,13 +89,3 @@ def prepare(access: Access) -> dict[str, bool]:
     for path in stale:
         write_atomically(path, access.ca.encode())
     return {"changed": bool(stale)}
-
-
-def login_header(image: str) -> dict[str, str]:
-    """The engine's form of the login that Docker's client has for an image's registry."""
-    folder = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker")
-    config = json.loads(read_text(folder / "config.json") or "{}")
-    token = config.get("auths", {}).get(image.partition("/")[0], {}).get("auth", "")
-    username, _separator, password = base64.b64decode(token).decode().partition(":")
-    login = json.dumps({"username": username, "password": password})
-    return {"X-Registry-Auth": base64.urlsafe_b64encode(login.encode()).decode()}

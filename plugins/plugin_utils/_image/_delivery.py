@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
+from ...module_utils._image._logins import host_of
 from .._core._plan import Arguments
 from .._core._settings import Variables
 from ._recipe import IMAGE_REFERENCE, Ingredients, WantedImage
@@ -65,11 +66,6 @@ def _ca(name: str, value: str | None) -> str:
     if "BEGIN CERTIFICATE" not in text or "PRIVATE KEY" in text:
         raise Refusal(f"{name} names {path}, which is not a PEM file of certificates alone", "Correct it.")
     return text
-
-
-def host_of(reference: str) -> str:
-    first, slash, _rest = reference.partition("/")
-    return first if slash and (set(first) & set(".:") or first == "localhost") else "docker.io"
 
 
 @dataclass(frozen=True)

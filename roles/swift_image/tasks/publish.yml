@@ -25,7 +25,15 @@
   rescue:
     - name: Explain the broken push
       ansible.builtin.fail:
-        msg: "{{ ansible_failed_result.msg }}. Check swift_image_registry and its entry in swift_image_credentials."
+        msg: >-
+          {{ _swift_image_said }}.
+          {{ _swift_image_ca if _swift_image_said is search('failed to authorize.*x509') else _swift_image_login }}
+      vars:
+        _swift_image_said: "{{ ansible_failed_result.msg }}"
+        _swift_image_ca: >-
+          On the containerd store, Docker trusts only the system's CAs for a registry's token service.
+          Add the CA to the node's own trust store, and restart Docker when no job runs.
+        _swift_image_login: Check swift_image_registry and its entry in swift_image_credentials.
   always:
     - name: Clean up
       ansible.builtin.import_tasks: forget.yml
