@@ -39,6 +39,10 @@
       - {id: ca, type: file, src: "{{ _swift_image_build.access.folder }}/ca"}
   environment:
     DOCKER_CONFIG: "{{ _swift_image_build.access.folder }}"
+    # Otherwise buildx fetches a registry's tokens itself, without the CA that the engine trusts.
+    BUILDKIT_NO_CLIENT_TOKEN: "1"
+    # On the containerd store, a provenance record would give each rebuild a new ID.
+    BUILDX_NO_DEFAULT_ATTESTATIONS: "1"
   async: "{{ _swift_image_build.timeout }}"
   poll: 0
   register: _swift_image_job
