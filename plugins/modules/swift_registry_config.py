@@ -24,6 +24,7 @@ EXAMPLES = r"""
 RETURN = r"""
 config: {description: The folder with the files., type: str, returned: success}
 digest: {description: Changes whenever they do., type: str, returned: success}
+relabel: {description: Whether to mount its volumes with SELinux's option C(z)., type: bool, returned: success}
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -1,10 +1,15 @@
 import io
+import json
+import os
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
 from plugins.module_utils._docker import _images
-from plugins.module_utils._image import _archives
+from plugins.module_utils._image import _archives, _registry
 from plugins.plugin_utils._core._run import Run
 from plugins.plugin_utils._core._settings import Variables
 from plugins.plugin_utils._image import _delivery
@@ -85,3 +90,49 @@ def test_needs_on_one_disk_add_up(tmp_path):
     _images.require_room([need], 0)
     with pytest.raises(Refusal, match="MiB free"):
         _images.require_room([need, need], 0)
+
+
+@pytest.fixture
+def squashed():
+    """A folder that is somebody else's. Root becomes nobody, as it does on an NFS export."""
+    user = os.geteuid()
+    with tempfile.TemporaryDirectory() as folder:
+
+        def with_mode(mode):
+            Path(folder).chmod(mode)
+            os.seteuid(user or 65534)
+            return folder
+
+        yield with_mode
+        os.seteuid(user)
+
+
+def serving_a_description(address, start):
+    return io.BytesIO(json.dumps({"format": 1, "sha256": "0", "bytes": 1, "fingerprint": "0"}).encode())
+
+
+@pytest.mark.parametrize("mode", [0o555, 0o000], ids=["unwritable", "unreadable"])
+@pytest.mark.parametrize("below", ["", "/images"])
+def test_a_folder_that_root_cannot_write_is_named(squashed, monkeypatch, mode, below):
+    monkeypatch.setattr(_images, "describe", lambda reference: {"fingerprint": "0", "bytes": 1})
+    monkeypatch.setattr(_images, "folders", lambda: ["/"])
+    folder, room = squashed(mode) + below, _images.Room(1, 0)
+    with pytest.raises(Refusal, match=f"{folder} cannot be used.*root_squash.*swift_image_archive_folder"):
+        _archives.export("swift:1", folder, room, 5)
+    with pytest.raises(Refusal, match=f"{folder} cannot be used.*root_squash.*swift_image_download_folder"):
+        _archives.load("swift:1", "http://lab", room, 5, folder, serving_a_description)
+
+
+def test_an_archive_folder_that_root_cannot_read_is_named(squashed):
+    folder = squashed(0o000)
+    with pytest.raises(Refusal, match=f"{folder} cannot be used.*root_squash.*swift_image_archive_folder"):
+        _archives.load("swift:1", f"file://{folder}", _images.Room(1, 0), 5, "/", serving_a_description)
+
+
+@pytest.mark.parametrize(
+    ("status", "option", "wanted"),
+    [("running", "", False), ("running", ":z", True), ("restarting", "", True), ("exited", "", True)],
+)
+def test_only_a_registry_that_runs_without_selinux_labels_goes_on_without(status, option, wanted):
+    inspected = {"State": {"Status": status}, "HostConfig": {"Binds": [f"/srv/registry:/data{option}"]}}
+    assert _registry.wants_relabelling(SimpleNamespace(inspected=inspected)) == wanted

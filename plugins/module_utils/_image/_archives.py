@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import re
 import shutil
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from .._base._errors import Refusal, tail
 from .._base._files import read_text, sha256_of, write_atomically
@@ -19,6 +20,13 @@ from .._docker import _engine, _images
 
 FORMAT = 1
 ATTEMPTS = 3
+SQUASHED = "NFS treats root as nobody by default (root_squash). Give that user access, export with no_root_squash"
+REMEDIES = {
+    errno.EACCES: SQUASHED,
+    errno.EPERM: SQUASHED,
+    errno.EROFS: "Mount it for writing",
+    errno.ENOSPC: "Make room",
+}
 # Opens an address from a byte on, and gives an HTTP response.
 Open = Callable[[str, int], Any]
 
@@ -31,7 +39,22 @@ def _stamp(path: Path) -> list[int] | None:
     return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None
 
 
+@contextmanager
+def _using(folder: str, variable: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = REMEDIES.get(error.errno or 0, "Mend that")
+        cause = f"The folder {folder} cannot be used ({error.strerror or error})"
+        raise Refusal(cause, f"{remedy}, or set {variable} to another folder.") from error
+
+
 def export(reference: str, folder: str, room: _images.Room, timeout: int) -> dict[str, object]:
+    with _using(folder, "swift_image_archive_folder"):
+        return _export(reference, folder, room, timeout)
+
+
+def _export(reference: str, folder: str, room: _images.Room, timeout: int) -> dict[str, object]:
     image = _images.describe(reference)
     if image is None:
         raise Refusal(f"The image {reference} is not on this host", "Run build.yml.")
@@ -81,6 +104,8 @@ def _description(address: str, remote: bool, open_from: Open) -> dict[str, Any]:
         if found["format"] != FORMAT or not {"sha256", "bytes", "fingerprint"} <= set(found):
             raise ValueError(f"it is not of format {FORMAT}")
     except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
+        if isinstance(error, PermissionError) and not remote:
+            raise
         raise _unavailable(address, error) from error
     return found
 
@@ -93,12 +118,16 @@ def download(address: str, target: Path, size: int, open_from: Open) -> None:
         if have >= size:
             return
         time.sleep(attempt)
-        try:
-            response = open_from(address, have)
-            with target.open("ab" if response.status == 206 else "wb") as out:
+        # Opened first, so that a folder that cannot be written is not blamed on the server.
+        with target.open("ab") as out:
+            try:
+                response = open_from(address, have)
+                out.truncate(have if response.status == 206 else 0)
                 shutil.copyfileobj(response, out, 1 << 16)
-        except (OSError, HTTPException) as error:
-            trouble = error
+            except (OSError, HTTPException) as error:
+                if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                trouble = error
     if not target.exists() or target.stat().st_size < size:
         raise _unavailable(address, trouble)
 
@@ -106,7 +135,18 @@ def download(address: str, target: Path, size: int, open_from: Open) -> None:
 def load(
     reference: str, location: str, room: _images.Room, timeout: int, downloads: str, open_from: Open
 ) -> dict[str, object]:
-    base = f"{re.sub('^file://', '', location)}/{_stem(reference)}"
+    location = re.sub("^file://", "", location)
+    local = (
+        (downloads, "swift_image_download_folder") if "://" in location else (location, "swift_image_archive_folder")
+    )
+    with _using(*local):
+        return _load(reference, location, room, timeout, downloads, open_from)
+
+
+def _load(
+    reference: str, location: str, room: _images.Room, timeout: int, downloads: str, open_from: Open
+) -> dict[str, object]:
+    base = f"{location}/{_stem(reference)}"
     remote, address = "://" in base, f"{base}.tar.gz"
     wanted = _description(f"{base}.json", remote, open_from)
     # Named by checksum, so that the rest of an older archive is never taken for the start of this one.

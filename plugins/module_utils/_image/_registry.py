@@ -15,7 +15,10 @@ from .._base._errors import Refusal, tail
 from .._base._files import read_text, write_atomically
 from .._base._process import run
 from .._base._state import STATE_DIR
+from .._docker import _engine
+from .._docker._inspected import Container
 
+NAME = "metax-registry"
 CONFIG = STATE_DIR / "registry"
 
 
@@ -45,6 +48,13 @@ def _certificate(host: str) -> None:
     write_atomically(CONFIG / "host", host.encode())
 
 
+def wants_relabelling(container: Container | None) -> bool:
+    """Under SELinux the volumes need `z`. Adding it replaces the container, so one that runs without is left so."""
+    if container is None or container.inspected["State"]["Status"] != "running":
+        return True
+    return any(bind.endswith(":z") for bind in container.inspected["HostConfig"]["Binds"] or [])
+
+
 def configure(address: str, login: dict[str, str]) -> dict[str, object]:
     host, _separator, port = address.partition(":")
     CONFIG.mkdir(parents=True, exist_ok=True)
@@ -69,4 +79,10 @@ def configure(address: str, login: dict[str, str]) -> dict[str, object]:
     for name in stale:
         write_atomically(CONFIG / name, files[name].encode(), 0o600)
     content = b"".join(Path(CONFIG / name).read_bytes() for name in (*files, "certificate.pem"))
-    return {"changed": renew or bool(stale), "config": str(CONFIG), "digest": hashlib.sha256(content).hexdigest()[:12]}
+    container = _engine.container(NAME) if _engine.is_present() else None
+    return {
+        "changed": renew or bool(stale),
+        "config": str(CONFIG),
+        "digest": hashlib.sha256(content).hexdigest()[:12],
+        "relabel": wants_relabelling(container),
+    }

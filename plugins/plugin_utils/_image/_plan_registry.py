@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._docker._labels import CONTAINER, IMAGE_ID
+from ...module_utils._image._registry import NAME
 from .._core._answers import Node, Probes
 from .._core._plan import Plan
 from .._core._run import Run
 from .._core._settings import Variables
 from ._delivery import Access, ServedRegistry
-
-NAME = "metax-registry"
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,8 @@
     env: {CONFIG_DIGEST: "{{ _swift_image_registry_config.digest }}"}
     network_mode: host
     volumes:
-      - "{{ _swift_image_registry_config.config }}:/config:ro"
-      - "{{ _swift_image_registry_plan.folder }}:/data"
+      - "{{ _swift_image_registry_config.config }}:/config:ro{{ ',z' if _swift_image_registry_config.relabel else '' }}"
+      - "{{ _swift_image_registry_plan.folder }}:/data{{ ':z' if _swift_image_registry_config.relabel else '' }}"
     restart_policy: unless-stopped
     log_driver: json-file
     log_options: {max-size: 20m, max-file: "3"}
