@@ -16,7 +16,7 @@ from docker.errors import APIError, NotFound
 from docker.models.containers import Container
 from docker.types import IPAMConfig, IPAMPool
 
-from . import LABEL, MIRROR_ADDRESS, NAME, SOURCE, SSH_KEY, SUBNET, LabError, engine
+from . import LABEL, MIRROR_ADDRESS, NAME, SOURCE, SSH_KEY, SUBNET, LabError, engine, token_registry
 from .sim.faults import FAULT_FILE, FAULTS
 from .waiting import wait_for
 
@@ -184,6 +184,15 @@ def set_faults(node: str, faults: list[str]) -> None:
     if unknown := sorted(set(faults) - set(FAULTS)):
         raise LabError(f"No such fault: {', '.join(unknown)}. Choose from: {', '.join(FAULTS)}.")
     _execute(container_of(node), "sh", "-c", f'echo "$*" >{FAULT_FILE}; /usr/local/sbin/lab-kernel sync', "-", *faults)
+
+
+def start_token_registry() -> str:
+    """Returns its address. It runs until the mirror stops."""
+    if not _listening(MIRROR_ADDRESS, token_registry.PORT):
+        program = Path(token_registry.__file__).read_text()
+        container_of("mirror").exec_run(["python3", "-c", program, MIRROR_ADDRESS], detach=True)
+        wait_for("the registry with tokens", lambda: _listening(MIRROR_ADDRESS, token_registry.PORT), 30)
+    return f"{MIRROR_ADDRESS}:{token_registry.PORT}"
 
 
 def ssh(node: str, words: list[str]) -> int:

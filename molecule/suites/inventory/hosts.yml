@@ -9,6 +9,8 @@ metax_gpu:
       ansible_host: 172.29.77.101
       lab_node: {family: deb, suite: bullseye}
       metax_min_docker_version: "20.10.5"
+      # This Docker gives a privileged container every capability, and a lab node has some withheld.
+      swift_container_privileged: false
     trixie:
       ansible_host: 172.29.77.102
       lab_node: {family: rpm}
