@@ -24,6 +24,8 @@ from .waiting import wait_for
 WITHHELD_CAPABILITIES = ["SYS_RESOURCE", "SYS_MODULE", "SYS_BOOT", "SYS_TIME", "SYS_RAWIO"]
 SUITE_FAMILIES = {"bullseye": "deb", "forky": "rpm"}
 SHARED = f"{NAME}-shared:/srv/shared"
+# On cgroup v1 a paused process cannot be killed, and so neither can its node.
+THAW = "find /sys/fs/cgroup/freezer/ -name freezer.state | while read -r path; do echo THAWED >$path; done"
 SSH_OPTIONS = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oLogLevel=ERROR"]
 
 
@@ -156,16 +158,22 @@ def identity(client: DockerClient) -> str | None:
     return str(networks[0].attrs["Labels"][LABEL]) if networks and has_mirror else None
 
 
+def _destroy(machine: Container) -> None:
+    with suppress(APIError):
+        machine.exec_run(["sh", "-c", THAW])
+    machine.remove(force=True, v=True)
+
+
 def replace(client: DockerClient, node: Node, images: dict[str, str]) -> None:
     with suppress(NotFound):
-        client.containers.get(f"{NAME}-{node.name}").remove(force=True, v=True)
+        _destroy(client.containers.get(f"{NAME}-{node.name}"))
     _start_node(client, node, images)
 
 
 def remove(client: DockerClient) -> None:
     with ThreadPoolExecutor(4) as pool:
         found = client.containers.list(all=True, filters={"label": LABEL, "name": f"^{NAME}-"}, ignore_removed=True)
-        list(pool.map(lambda container: container.remove(force=True, v=True), found))
+        list(pool.map(_destroy, found))
     for network in client.networks.list(filters={"label": LABEL}):
         network.remove()
     for volume in client.volumes.list(filters={"label": LABEL}):

@@ -13,7 +13,7 @@ from tests.chaos.lab_node import SITE, LabNode
 from tests.chaos.promises import BrokenPromise, Goal
 from tests.support import fleet, hosts, stages
 
-INVENTORY = fleet.ROOT / "molecule/rollout/inventory"
+INVENTORY = fleet.ROOT / "tests/chaos/inventory"
 # How many changes to containers the work makes, at which a fault can strike.
 STEPS = {"rollout": 6, "site": 6, "bad rollout": 6, "rollback": 6, "upgrade_driver": 4, "prune": 1}
 FAULTS = ["killed controller", "killed worker", "cut connection", "power cut", "stopped Docker", "frozen Docker"]

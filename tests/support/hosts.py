@@ -20,6 +20,8 @@ def _must(name, script):
 def power_cut(name):
     """Every process dies at once, and the node boots again. What was written but not synced is not lost."""
     machine = lab.container_of(name)
+    # Nothing may run, or be paused again, between the thaw and the kill.
+    machine.exec_run(["sh", "-c", f"kill -s STOP -- -1; {lab.THAW}"])
     machine.kill()
     machine.wait(timeout=60)
     machine.start()

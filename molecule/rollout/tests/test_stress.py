@@ -119,6 +119,14 @@ def test_nothing_starts_on_a_volume_whose_mount_is_missing_or_came_later():
 
 
 @pytest.mark.full
+def test_a_container_that_was_paused_at_a_power_cut_runs_again():
+    with stages.at_risk("n1"):
+        sh("n1", "docker pause swift")
+        power_cut("n1")
+    assert inspect("n1", "swift")["State"]["Status"] == "running"
+
+
+@pytest.mark.full
 def test_after_a_power_cut_only_the_current_container_runs():
     policy = {"swift_container_restart_policy": "on-failure"}
     assert [apply(**policy | new_release() | more).code for more in ({}, {}, BAD)] == [0, 0, 2]
