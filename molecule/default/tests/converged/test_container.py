@@ -22,7 +22,9 @@ def test_the_untouched_defaults_as_docker_reports_them(converged):
     assert host["Ulimits"] == [{"Name": "memlock", "Soft": -1, "Hard": -1}]
     assert {"seccomp=unconfined", "apparmor=unconfined"} <= set(host["SecurityOpt"])
     assert [device["PathOnHost"] for device in host["Devices"]] == ["/dev/dri", "/dev/infiniband", "/dev/mxcd"]
-    assert host["RestartPolicy"]["Name"] == "unless-stopped"
+    # Only a container that has been verified has the policy.
+    assert host["RestartPolicy"]["Name"] == "no"
+    assert inspect("gpu2", "swift")["HostConfig"]["RestartPolicy"]["Name"] == "unless-stopped"
     assert host["LogConfig"]["Config"] == {"max-size": str(100 * 2**20), "max-file": "3"}
 
 
