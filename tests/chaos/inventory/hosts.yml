@@ -12,3 +12,4 @@ metax_gpu:
     lab_node: {family: deb, packages: docker.io docker-cli python3-requests}
     lab_images: "{{ lab_registry }}/opensource/public-ai-release/maca"
     swift_image_ref: "{{ lab_images }}/vllm-metax:0.22.0-maca.ai3.8.0.5-torch2.10-py312-ubuntu22.04-amd64"
+    swift_container_verify_command: [/opt/conda/bin/python, -c, "import torch; assert torch.cuda.device_count() == 8"]
