@@ -136,5 +136,6 @@ def test_decommission_takes_named_idle_hosts_and_spares_their_data(tmp_path):
     assert sorted(sh("n3", "find /srv/swift /var/lib/metax-fleet -type f").split()) == [
         "/srv/swift/output/checkpoint",
         "/var/lib/metax-fleet/audit.log",
+        "/var/lib/metax-fleet/docker.json",
         "/var/lib/metax-fleet/repositories.json",
     ]
