@@ -6,8 +6,10 @@ import base64
 import http.client
 import json
 import os
+import select
 import socket
 import struct
+import time
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Dict, Iterator, Mapping, NamedTuple, Sequence, Union
 from urllib.parse import quote, urlencode
@@ -57,9 +59,20 @@ class Answer(NamedTuple):
     headers: Mapping[str, str]
 
 
+def _await_answer(connection: _Connection, timeout: float) -> None:
+    """Slow work may take all its time, but only while the engine answers pings."""
+    deadline = time.monotonic() + timeout
+    while not select.select([connection.sock], [], [], PING_TIMEOUT)[0]:
+        if time.monotonic() > deadline:
+            raise socket.timeout("timed out")
+        _exchange("GET", PING, b"", PING_TIMEOUT, {})
+
+
 def _exchange(method: str, target: str, body: bytes, timeout: float, headers: Mapping[str, str]) -> Answer:
     with closing(_Connection("localhost", timeout=timeout)) as connection:
         connection.request(method, target, body or None, {"Content-Type": "application/json", **headers})
+        if timeout > TIMEOUT:
+            _await_answer(connection, timeout)
         response = connection.getresponse()
         named = {name.lower(): value for name, value in response.getheaders()}
         return Answer(response.status, response.read(16 * OUTPUT_LIMIT), named)

@@ -1,5 +1,5 @@
 ---
-# Most of a round is spent waiting for timeouts, so six nodes take little longer than three.
+# With six nodes, the others have work to do while one waits for a timeout.
 metax_gpu:
   hosts:
     n1: {ansible_host: 172.29.77.51}
