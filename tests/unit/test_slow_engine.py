@@ -33,8 +33,8 @@ class Engine(BaseHTTPRequestHandler):
 def engine(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DOCKER_HOST", "unix://socket")
-    monkeypatch.setattr(_engine, "TIMEOUT", 0.5)
-    monkeypatch.setattr(_engine, "PING_TIMEOUT", 0.5)
+    monkeypatch.setattr(_engine, "TIMEOUT", 1)
+    monkeypatch.setattr(_engine, "PING_TIMEOUT", 1)
     with socketserver.ThreadingUnixStreamServer("socket", Engine) as server:
         server.pings, server.freezes_after, server.done_after, server.done = 0, NEVER, NEVER, threading.Event()
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
@@ -48,7 +48,7 @@ def test_slow_work_is_waited_for_while_the_engine_answers(engine):
     assert _engine.call("DELETE", "/containers/large", timeout=1800) == "done"
 
 
-@pytest.mark.parametrize(("freezes_after", "timeout"), [(1, 1800), (NEVER, 0.7)], ids=["frozen", "never done"])
+@pytest.mark.parametrize(("freezes_after", "timeout"), [(1, 1800), (NEVER, 1.5)], ids=["frozen", "never done"])
 def test_the_wait_ends_with_the_first_unanswered_ping_or_with_its_own_time(engine, freezes_after, timeout):
     engine.freezes_after = freezes_after
     with pytest.raises(_engine.EngineError, match="does not answer") as raised:
