@@ -175,6 +175,20 @@ def test_a_busy_node_keeps_one_staged_container():
 
 
 @pytest.mark.full
+def test_an_engine_that_freezes_during_a_removal_does_not_keep_the_node_locked():
+    assert [apply(**new_release()).code for _ in range(2)] == [0, 0]
+    with trap("n1", 1, "before", "wait"):
+        pruning = start("--limit=n1", playbook="playbooks/prune.yml")
+        sprung("n1")
+        with frozen_docker("n1"):
+            sh("n1", "touch /run/go")
+            unlocked("n1")
+            row = finish(pruning).rows["n1"]
+    assert (row.state, "Docker does not answer" in row.text) == ("failed", True)
+    assert play("prune", "--limit=n1").states == {"n1": "ok"}
+
+
+@pytest.mark.full
 def test_a_prune_that_follows_a_killed_one_at_once_is_deferred():
     assert [apply(**new_release()).code for _ in range(2)] == [0, 0]
     with trap("n1", 1, "after", "wait"):
