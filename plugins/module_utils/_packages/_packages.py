@@ -182,7 +182,8 @@ def _existing_source(manager: Manager, repository: Repository) -> Source | None:
 
 def _refresh_existing(manager: Manager, repository: Repository, source: Source) -> None:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=source.suffix) as alone:
-        print(source.text, file=alone, flush=True)
+        alone.write(f"{source.text}\n")
+        alone.flush()
         trouble = manager.refresh(alone.name, repository.name)
     if trouble:
         cause = f"{source.origin} already names {repository.url}, but cannot be used: {redact(trouble, [])}"
