@@ -9,7 +9,7 @@ MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
 endif
-.PHONY: help setup demo test test-full checks lint unit contract molecule bench chaos lab-tools lab-up lab-down dist sanity docs clean
+.PHONY: help setup demo test test-full checks lint unit contract molecule bench chaos lab-tools lab-up lab-down dist sanity docs locks clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -74,6 +74,9 @@ sanity: dist ## ansible-test sanity, on the built collection
 
 docs: setup ## Write docs/variables.md and the roles' READMEs and defaults from the argument specs
 	python -m scripts.variables
+
+locks: .venv/dev.done ## Write the locks of the newest revision of the recipes from PyPI
+	python -m scripts.locks
 
 clean: lab-down ## Also remove the lab's cache, .venv and dist/
 	python -m lab clear-cache

@@ -8,7 +8,7 @@ from ..module_utils._base._files import write_atomically
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry, NextStep, State, notices
-from ..plugin_utils._image._build_context import TOOLS, Addresses, dockerfile
+from ..plugin_utils._image._build_context import TOOLS, Addresses, rendered
 from ..plugin_utils._image._recipe import WantedImage, tag
 from ..plugin_utils._report._destinations import writable
 
@@ -20,8 +20,8 @@ class ActionModule(FleetAction):
         args, given = self.options(folder={"type": "str", "required": True}), self.variables()
         image = given.read(WantedImage)
         folder = writable("swift_image_context_folder", f"{args['folder']}/{tag(image.recipe)}/Dockerfile").parent
-        files = {folder / "Dockerfile": dockerfile(given.read(Addresses), image.recipe).encode()}
-        files |= {folder / "tools" / tool.name: tool.read_bytes() for tool in TOOLS.glob("*.*")}
+        files = {folder / name: text.encode() for name, text in rendered(given.read(Addresses), image).items()}
+        files |= {folder / tool.relative_to(TOOLS): tool.read_bytes() for tool in TOOLS.glob("*/*.*")}
         stale = [path for path in files if not path.exists() or path.read_bytes() != files[path]]
         for path in [] if self._task.check_mode else stale:
             write_atomically(path, files[path])

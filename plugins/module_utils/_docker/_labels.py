@@ -6,6 +6,8 @@ from typing import Any
 
 PREFIX = "gpufleet.metax."
 RECIPE = PREFIX + "recipe"
+# Of the recipes. An image of the first has no such label.
+REVISION = PREFIX + "revision"
 CONTAINER = PREFIX + "container"
 RELEASE = PREFIX + "release"
 IMAGE_ID = PREFIX + "image-id"

@@ -1,4 +1,4 @@
-"""Renders a recipe and a site's addresses into a Dockerfile."""
+"""Renders a recipe and a site's addresses into the files of a build context."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .._core._settings import ROOT, Variables
 from ._recipe import Ingredients, Recipe, WantedImage
 
 TEMPLATES = ROOT / "roles" / "swift_image" / "templates"
-TOOLS = TEMPLATES.parent / "files" / "context" / "tools"
+TOOLS = TEMPLATES.parent / "files" / "context"
 FULL_MODE_PYPI = "https://mirrors.aliyun.com/pypi/simple"
 GITHUB_PATHS = {
     "swift": "modelscope/ms-swift.git",
@@ -100,7 +100,7 @@ def dockerfile(addresses: Addresses, recipe: Recipe) -> str:
     )
     environment.filters.update(words=_words, literal=_literal)
     labels = {RECIPE: _values.digest(recipe), PREFIX + "line": recipe["line"], PREFIX + "mode": recipe["mode"]}
-    labels |= {PREFIX + "profile": recipe["profile"]} if "profile" in recipe else {}
+    labels |= {PREFIX + key: recipe[key] for key in ("profile", "revision") if key in recipe}
     labels |= {f"{PREFIX}pin.{name}": value for name, value in recipe["pins"].items()}
     return environment.get_template(f"{recipe['mode']}.Dockerfile.j2").render(
         recipe=recipe,
@@ -109,3 +109,8 @@ def dockerfile(addresses: Addresses, recipe: Recipe) -> str:
         labels=labels,
         recipe_json=json.dumps(recipe, sort_keys=True),
     )
+
+
+def rendered(addresses: Addresses, image: WantedImage) -> dict[str, str]:
+    """The files that a context has beside its tools."""
+    return {"Dockerfile": dockerfile(addresses, image.recipe)} | ({"lock.txt": image.lock} if image.lock else {})

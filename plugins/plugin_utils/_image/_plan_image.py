@@ -12,7 +12,7 @@ from .._core._plan import Plan, Step
 from .._core._run import Run
 from .._core._safety import Gate, Lease
 from .._core._settings import Variables
-from ._build_context import Addresses, dockerfile
+from ._build_context import Addresses, rendered
 from ._delivery import Delivery
 from ._recipe import WantedImage, tag
 
@@ -56,7 +56,7 @@ def _build(settings: Settings, node: Node, run: Run, result: Plan) -> None:
     build = {
         "folder": folder,
         "running": node["build"]["running"],
-        "dockerfile": dockerfile(settings.addresses, image.recipe),
+        "files": rendered(settings.addresses, image),
         "access": settings.delivery.access.arguments(tag(image.recipe), [settings.addresses.base_image]),
         "timeout": settings.build_timeout,
         "clearance": Step("swift_build_clearance", {"folder": folder, "gate": settings.gate, "lease": settings.lease}),

@@ -18,6 +18,7 @@ from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._merge import merged
 from .._core._settings import Variables, load_yaml
+from . import _lock, _revisions
 
 Recipe = dict[str, Any]
 DATA = load_yaml(Path(__file__).parent / "data" / "recipes.yml")
@@ -28,6 +29,8 @@ PINS = (
 )
 IMAGE_REFERENCE = r"[a-zA-Z0-9][\w.:/@-]*"
 TORCH_FAMILY = ("torch", "torchvision", "triton")
+# The general index has only CUDA builds of these.
+VENDOR_ONLY = ("deepspeed", "flash-attn")
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,26 @@ class Ingredients:
     os_packages: list[str]
     env: dict[str, object]
     steps: list[str]
+    lean: bool
+    revision: int
 
     @classmethod
     def read(cls, given: Variables) -> Ingredients:
-        return given.fill(cls, "swift_image_")
+        return given.fill(cls, "swift_image_", revision=_revisions.wanted(given))
 
 
-def _layers(line: str, mode: str, profile: str | None) -> Iterator[Recipe]:
-    yield DATA["modes"][mode]
-    for block in [DATA["lines"][line], *([DATA["lines"][line]["profiles"][profile]] if profile else [])]:
-        yield {key: value for key, value in block.items() if key not in (*DATA["modes"], "profiles")}
-        yield block.get(mode, {})
+def _layers(settings: Ingredients, line: str, profile: str | None) -> Iterator[Recipe]:
+    later = [data | {"revision": number} for number, data in _revisions.LATER.items() if number <= settings.revision]
+    for data in [DATA, *later]:
+        yield data["modes"][settings.mode] | {"revision": data.get("revision")}
+        for block in [data["lines"][line], data["lines"][line].get("profiles", {}).get(profile, {})]:
+            yield {key: value for key, value in block.items() if key not in (*DATA["modes"], "profiles")}
+            yield block.get(settings.mode, {})
+    if settings.lean and settings.mode != "full":
+        cause = "swift_image_lean is for the full mode, since a fast build keeps all of its base image"
+        raise Refusal(cause, "Unset it, or set swift_image_mode to full.")
+    if settings.lean:
+        yield DATA["lean"]
 
 
 def _profile(settings: Ingredients, line: str) -> str | None:
@@ -108,6 +120,18 @@ def _name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 
 
+def _home(recipe: Recipe, wanted: Requirement) -> str:
+    """The list that a user's requirement joins, which decides when it is installed and from which index."""
+    name = canonicalize_name(wanted.name)
+    for key in ("torch_packages", "vendor_packages"):
+        if name in map(_name, recipe.get(key, [])):
+            return key
+    if name in TORCH_FAMILY:
+        return "torch_packages"
+    vendors = name in VENDOR_ONLY or re.search(r"\+.*(metax|maca)", str(wanted.specifier))
+    return "vendor_packages" if vendors and not wanted.url and recipe["revision"] else "extra_requirements"
+
+
 def _add_package(recipe: Recipe, text: str) -> None:
     """A user's requirement takes the place of the recipe's on the same name; any other is one more extra."""
     try:
@@ -121,8 +145,7 @@ def _add_package(recipe: Recipe, text: str) -> None:
     for key in ("overrides", "constraints"):
         recipe[key] = [pin if _name(item) == name and wanted.specifier else item for item in recipe.get(key, [])]
     recipe["removed"] = [item for item in recipe.get("removed", []) if _name(item) != name]
-    homes = [key for key in ("torch_packages", "vendor_packages") if name in map(_name, recipe.get(key, []))]
-    home = homes[0] if homes else "torch_packages" if name in TORCH_FAMILY else "extra_requirements"
+    home = _home(recipe, wanted)
     kept = [item for item in recipe.get(home, []) if _name(item) != name or Requirement(item).extras]
     recipe[home] = [*kept, str(wanted)]
 
@@ -142,6 +165,7 @@ def _additions(recipe: Recipe, settings: Ingredients) -> None:
         _add_package(recipe, text)
     own = [_values.package_name("swift_image_os_packages", name) for name in settings.os_packages]
     recipe["os_packages"] = merged(recipe["os_packages"], own)
+    recipe["build_only"] = [name for name in recipe.get("build_only", []) if name not in own]
     recipe["env"] = _values.environment("swift_image_env", settings.env)
     for name, value in recipe["env"].items():
         if not value.isprintable():
@@ -151,9 +175,10 @@ def _additions(recipe: Recipe, settings: Ingredients) -> None:
 
 
 def resolve(settings: Ingredients) -> Recipe:
+    """Without its lock, which is made from this."""
     line, mode = settings.line.removeprefix("v"), settings.mode
     recipe: Recipe = {"line": line, "mode": mode, "profile": _profile(settings, line)}
-    for layer in _layers(line, mode, recipe["profile"]):
+    for layer in _layers(settings, line, recipe["profile"]):
         recipe = merged(recipe, layer)
     recipe["pins"] = _pins(recipe, settings)
     for key in ("vendor_rpms", "removed_rpms"):
@@ -171,6 +196,8 @@ def tag(recipe: Recipe) -> str:
 @dataclass(frozen=True)
 class WantedImage:
     recipe: Recipe
+    # The text of the recipe's lock, with the user's changes. Revision 1 has none.
+    lock: str
     # The user's own image, which takes the place of the recipe's.
     own: str | None
     # The recipe's image under our tag, and under upstream's.
@@ -179,13 +206,17 @@ class WantedImage:
 
     @classmethod
     def read(cls, given: Variables) -> WantedImage:
-        recipe = resolve(given.read(Ingredients))
+        ingredients, lock = given.read(Ingredients), ""
+        recipe = resolve(ingredients)
+        if "revision" in recipe:
+            lock = _lock.replaced(_lock.path(recipe).read_text(encoding="utf-8"), ingredients.packages)
+            recipe["lock"] = _values.digest(lock)
         name = given.matching("swift_image_name", r"[a-z0-9]+([._/-][a-z0-9]+)*", "swift")
         own = given["swift_image_ref"] and given.matching(
             "swift_image_ref", IMAGE_REFERENCE, "registry.example/team/swift:1"
         )
         version = recipe["pins"]["swift"].replace("/", "-").replace("+", "-")
-        return cls(recipe, own, f"{name}:{tag(recipe)}", f"{name}:{version}{recipe.get('upstream_tag_suffix', '')}")
+        return cls(recipe, lock, own, f"{name}:{tag(recipe)}", f"{name}:{version}{recipe.get('upstream_tag_suffix', '')}")
 
     @property
     def reference(self) -> str:

@@ -15,6 +15,14 @@ argument_specs:
         default: fast
         choices: [fast, full, "", null, Fast, FAST, Full, FULL]
         description: fast builds on MetaX's release image, full builds everything on UBI9.
+      swift_image_revision:
+        type: raw
+        description: >-
+          The revision of the recipes, 1 or 2. Unset, a fleet keeps the one that it has, and a new fleet gets the newest.
+      swift_image_lean:
+        type: bool
+        default: false
+        description: Whether a full build leaves out what only the build needed.
       swift_image_name:
         type: str
         default: swift

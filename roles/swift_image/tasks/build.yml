@@ -10,11 +10,12 @@
         directory_mode: "0755"
       loop: [context, docker-with-log]
 
-    - name: Write the Dockerfile
+    - name: Write the Dockerfile and the lock
       ansible.builtin.copy:
-        content: "{{ _swift_image_build.dockerfile }}"
-        dest: "{{ _swift_image_build.folder }}/context/Dockerfile"
+        content: "{{ _swift_image_build.files[item] }}"
+        dest: "{{ _swift_image_build.folder }}/context/{{ item }}"
         mode: "0644"
+      loop: "{{ _swift_image_build.files | list }}"
 
 - name: Ask the gate
   gpufleet.metax.metax_step:

@@ -1,5 +1,6 @@
 ---
-# The Swift images, after ModelScope's docker/Metax. docs/image.md lists where they depart from it.
+# Revision 1 of the Swift images, after ModelScope's docker/Metax. docs/image.md lists where they depart from it.
+# Released recipes never change; corrections go into revisions.yml.
 # A recipe adds up its mode, its line, the line's block for that mode, then its profile and the profile's block for that
 # mode. Lists grow, pins merge, and other keys are replaced. The first profile is the default.
 #   torch:           the release that the image has before torch_packages are installed
@@ -22,6 +23,14 @@ modes:
     overrides: ["setuptools>=77.0.3,<80"]
     constraints: [pyarrow<26]
     removed: [flashinfer-python, cupy-cuda12x]
+
+# What swift_image_lean adds to a recipe. The RPMs are those that MetaX leaves out of its own vLLM image.
+#   build_only:  system packages that the last stage does without
+lean:
+  lean: true
+  os_packages: [openblas]
+  build_only: [unzip, vim, cmake, openblas-devel]
+  removed_rpms: ["mcflashattn_{maca}", "mcflashinfer_{maca}", "mxreport-{maca}", "mccltests-{maca}"]
 
 lines:
   "4.0":
