@@ -20,7 +20,7 @@ def _model(gpu: Gpu) -> str:
 
 def list_lines(server: Server) -> list[str]:
     lines = []
-    for index, gpu in enumerate(server.visible + [gpu for gpu in server.gpus if gpu.hidden]):
+    for index, gpu in enumerate(server.boards + [gpu for gpu in server.gpus if gpu.hidden]):
         uuid = f" (UUID: GPU-00000000-0000-4000-8000-{gpu.index + 1:012})" if server.smi_is_at_least("2.2.9") else ""
         reason = "MetaX Sysfs File Unaccessible" if gpu.hidden else gpu.reason
         state = f"Not Available({reason})" if gpu.hidden or gpu.state != "Available" else f"Available{uuid}"

@@ -1,6 +1,6 @@
 """Faults by name. A node's active ones are in a file that containers with host IPC see too."""
 
-from .model import Process, Server, healthy_server
+from .model import Gpu, Process, Server, healthy_server
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,15 @@ def _link(**values: object) -> "Fault":
     return lambda server: vars(server.gpus[FAULTY_GPU].links[4]).update(values)
 
 
+def _two_dies(server: Server) -> None:
+    """No capture of a C588 exists. That each die has a row and a block under its board's address is inferred."""
+    for board in server.gpus:
+        board.other_dies = [Gpu(board.index, board.bus_id)]
+        board.name = board.other_dies[0].name = "MetaX C588"
+
+
 FAULTS: dict[str, "Fault"] = {
+    "two-dies": _two_dies,
     "lost-gpu": _gpu(on_bus=False),
     "unbound-gpu": _gpu(bound=False),
     "unavailable": _gpu(state="Not Available"),
@@ -54,7 +62,7 @@ FAULTS: dict[str, "Fault"] = {
     "smi-foreign": _server(smi_behaviour="foreign"),
     "smi-without-mxlk": _server(rejected_words=["mxlk"]),
     # These act in the stand-in torch; mx-smi sees nothing wrong.
-    **{name: _server() for name in ("compute-hang", "compute-wrong", "compute-slow", "all-reduce-hang")},
+    **{name: _server() for name in ("compute-hang", "compute-wrong", "compute-slow", "all-reduce-hang", "lost-device")},
     **{f"smi-{version}": _server(smi_version=version) for version in ("2.1.9", "2.1.12", "2.2.4", "2.2.6")},
 }
 

@@ -40,6 +40,8 @@ class Gpu:
     def __init__(self, index: int, bus_id: str) -> None:
         self.index, self.bus_id = index, bus_id
         self.links = {port: Link() for port in (4, 5, 6)}
+        # The dies that share its PCI address.
+        self.other_dies: list[Gpu] = []
 
 
 class Process:
@@ -62,8 +64,12 @@ class Server:
         self.kernel_log: list[str] = []
 
     @property
-    def visible(self) -> list[Gpu]:
+    def boards(self) -> list[Gpu]:
         return [gpu for gpu in self.gpus if gpu.on_bus and gpu.bound and not gpu.hidden]
+
+    @property
+    def visible(self) -> list[Gpu]:
+        return [die for board in self.boards for die in (board, *board.other_dies)]
 
     def smi_is_at_least(self, version: str) -> bool:
         return [int(part) for part in self.smi_version.split(".")] >= [int(part) for part in version.split(".")]

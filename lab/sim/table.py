@@ -36,7 +36,7 @@ def _gpu_rows(server: Server, gpu: Gpu | None, index: int = 0) -> list[str]:
         bus, util, sgpu, temp, memory, state = "Bus-id", "GPU-Util", "sGPU-M", "Temp", "Memory-Usage", "GPU-State"
         power = "Pwr:Usage/Cap" if has_cap else "Power"
     else:
-        board = number = str(index)
+        board, number = str([item.bus_id for item in server.boards].index(gpu.bus_id)), str(index)
         name = gpu.name if has_cap else gpu.name.replace("MetaX ", "MX")
         persist, perf = "Off", "P9" if gpu.utilization else "P0"
         bus, util, state = gpu.bus_id, f"{gpu.utilization}%", gpu.state

@@ -2,6 +2,7 @@
 """The stand-in for the commands `swift` and `megatron`. It computes nothing, but meets, logs, saves and fails alike."""
 
 import argparse
+import importlib.util
 import json
 import os
 import socket
@@ -30,6 +31,18 @@ def meet() -> None:
         time.sleep(0.2)
 
 
+def take_devices() -> None:
+    """This one process plays all of the node's ranks."""
+    ranks = int(os.environ.get("NPROC_PER_NODE", 0))
+    torch = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
+    for local in range(ranks):
+        if torch and torch.cuda.is_available():
+            torch.cuda.set_device(local)
+        print(
+            f"[INFO:swift] rank: {RANK * ranks + local}, local_rank: {local}, world_size: {WORLD * ranks}", flush=True
+        )
+
+
 def save(folder: Path, megatron: bool) -> None:
     folder.mkdir(exist_ok=True)
     whole = (
@@ -45,6 +58,7 @@ def train(args: argparse.Namespace, megatron: bool) -> None:
     output = Path(args.output_dir).absolute()
     output.mkdir(parents=True, exist_ok=True)
     print(f"[INFO:swift] The logging file will be saved in: {output}/logging.jsonl", flush=True)
+    take_devices()
     if args.lab_failing_rank == RANK:
         sys.exit(f"ImportError: rank {RANK} cannot start with {os.environ.get('HF_TOKEN')}")
     if WORLD > 1:

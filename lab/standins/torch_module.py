@@ -1,5 +1,6 @@
 """The stand-in for MetaX's torch. It counts real device nodes and computes only with matrices of one value."""
 
+import os
 import time
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -17,7 +18,10 @@ def _has_fault(name: str) -> bool:
 class _Cuda:
     def device_count(self) -> int:
         usable = "+metax" in __version__ and Path("/dev/mxcd").is_char_device()
-        return len(list(Path("/dev/dri").glob("renderD*"))) if usable else 0
+        boards = len(list(Path("/dev/dri").glob("renderD*")))
+        count = boards * (2 if _has_fault("two-dies") else 1) - _has_fault("lost-device") if usable and boards else 0
+        chosen = os.environ.get("CUDA_VISIBLE_DEVICES") or os.environ.get("MACA_VISIBLE_DEVICES")
+        return len(set(chosen.split(",")) & set(map(str, range(count)))) if chosen else count
 
     def is_available(self) -> bool:
         return self.device_count() > 0
