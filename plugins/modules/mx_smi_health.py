@@ -15,7 +15,9 @@ description:
 extends_documentation_fragment: [gpufleet.metax._common.smi]
 options:
   expected_gpus:
-    description: How many GPUs the host should have. Without it the PCI count is used, and a lost card goes unseen.
+    description:
+      - How many boards the host should have. Without it the PCI count is used, and a lost card goes unseen.
+      - Where the boards have two dies, a number above 8 is read as dies.
     type: int
   fail_on:
     description: The best status that fails the task; worse ones fail it too.
@@ -65,7 +67,7 @@ skipped_checks:
   elements: str
   returned: always
 counts:
-  description: The number of GPUs C(expected), on C(pci), and shown by C(mx_smi).
+  description: The number of boards C(expected), on C(pci), and shown by C(mx_smi).
   type: dict
   returned: always
 gpus:

@@ -32,6 +32,8 @@ gpus:
       C(utilization_pct), C(memory_used_mib), C(memory_total_mib) and C(state).
     - Also C(uuid), C(serial), C(bios_version), C(unavailable_reason), C(unavailable_suggestion), C(hotspot_c),
       C(board_core_c), C(retired_pages) and C(throttle_reasons).
+    - A board whose dies mx-smi shows apart has an entry for each, with one C(bus_id) and C(die) from 0. Otherwise
+      C(die) is null.
     - C(ecc) has C(sram_correctable), C(sram_uncorrectable), C(dram_correctable) and C(dram_uncorrectable).
     - C(pcie) has C(width), C(max_width), C(speed_gts) and C(max_speed_gts).
     - C(links) lists the MetaXLink ports with C(port), C(state), C(width), C(speed_gts), C(correctable),

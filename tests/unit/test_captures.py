@@ -44,9 +44,9 @@ def test_every_block_capture_is_read_to_its_last_value():
         blocks = parse_blocks(text)
         assert (blocks.strange, blocks.errors) == ([], []), name
         assert list(blocks.gpus) == re.findall(r"^GPU#\d+ +\S+ +(\S+)$", text, re.MULTILINE), name
-        values = [value for gpu in blocks.gpus.values() for section in gpu.values() for value in section.values()]
+        values = [value for [gpu] in blocks.gpus.values() for section in gpu.values() for value in section.values()]
         assert sorted(values) == sorted(map(str.strip, re.findall(r"^ +[^:\n]+:(.*)", text, re.MULTILINE))), name
-        for sections in blocks.gpus.values():
+        for [sections] in blocks.gpus.values():
             for query in DETAILS + LINKS:
                 query.read(sections)
 
@@ -74,7 +74,7 @@ def test_every_block_capture_is_read_to_its_last_value():
 )
 def test_values(name, flag, facts):
     query = next(query for query in DETAILS if query.flag == flag)
-    assert facts.items() <= query.read(next(iter(parse_blocks(capture(name)).gpus.values()))).items()
+    assert facts.items() <= query.read(next(iter(parse_blocks(capture(name)).gpus.values()))[0]).items()
 
 
 def test_an_error_line_is_no_gpu():

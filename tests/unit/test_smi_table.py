@@ -86,3 +86,10 @@ def test_a_cell_that_is_not_understood_is_reported():
     facts, strange = parse_table(answer(generated(), [])[1].replace("35C", "95F", 1))
     assert facts["gpus"][0]["temperature_c"] is None
     assert "95F" in strange[0]
+
+
+@pytest.mark.parametrize("version", LAYOUTS)
+def test_without_its_first_line_the_version_is_the_headers(version):
+    text = answer(generated(version), [])[1]
+    assert parse_table(text.partition("\n")[2]) == parse_table(text)
+    assert parse_table(text.partition("\n")[2])[0]["smi_version"] == version

@@ -10,8 +10,10 @@ from .._base._errors import Deferred, Refusal, tail
 from .._base._process import Completed
 from .._docker import _engine
 from .._docker._inspected import Container
+from .._gpu import _dies, _hardware
 from .._gpu._findings import Finding, finding
 from .._safety import _gate, _lease
+from . import _verify
 
 _RESULT = re.compile(r"^gpu (\d+) (started|wrong|tflops)(?: (\d+\.\d+))?$", re.MULTILINE)
 
@@ -20,13 +22,15 @@ def _why(done: Completed) -> str:
     return "it did not end in time" if done.trouble else tail(done.stderr, 1) or f"exit code {done.code}"
 
 
-def judge_compute(done: Completed, least_share: float) -> tuple[dict[int, float], list[Finding]]:
+def judge_compute(done: Completed, least_share: float, devices: int = 0) -> tuple[dict[int, float], list[Finding]]:
     """GPUs go by torch's numbers here: nothing documents that they are mx-smi's."""
     latest = {int(index): (word, value) for index, word, value in _RESULT.findall(done.stdout)}
     speeds = {index: float(value) for index, (word, value) in latest.items() if word == "tflops" and value}
     findings = []
     if not latest or (not done.ok and len(speeds) == len(latest)):
         findings.append(finding("active_not_run", f"the matrix test failed outside any GPU's turn: {_why(done)}"))
+    elif done.ok and len(latest) < devices:
+        findings.append(finding("active_device_missing", f"torch finds {len(latest)} of {devices} devices"))
     for index in sorted(set(latest) - set(speeds)):
         why = "the result is wrong" if latest[index][0] == "wrong" else _why(done)
         findings.append(finding("active_compute_failed", f"the matrix product on cuda:{index} failed: {why}"))
@@ -56,6 +60,12 @@ def _run_part(test: ActiveTest, container: Container, *part: str) -> Completed:
     return _engine.execute(container.id, ["python", "-u", "-c", test.program, *part], test.timeout)
 
 
+def _devices(container: Container) -> int:
+    boards = container.gpus or [gpu["bus_id"] for gpu in _hardware.pci_gpus()]
+    own = _dies.devices(boards, _verify.dies_of_boards())
+    return min(own, _dies.chosen(container.environment) or own)
+
+
 def run(test: ActiveTest) -> dict[str, object]:
     name, deferred = test.gate.scope.container, None
     speeds: dict[int, float] = {}
@@ -66,7 +76,7 @@ def run(test: ActiveTest) -> dict[str, object]:
             if not container or not container.running or not container.is_ours_as(name):
                 raise Refusal(f"no container {name} of ours is running", "Run site.yml.")
             computed = _run_part(test, container, "compute")
-            speeds, findings = judge_compute(computed, test.least_share)
+            speeds, findings = judge_compute(computed, test.least_share, _devices(container))
             if computed.ok and len(speeds) > 1:
                 findings += judge_all_reduce(_run_part(test, container, "all-reduce", str(len(speeds))))
     except Deferred as reason:

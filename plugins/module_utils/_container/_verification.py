@@ -8,6 +8,7 @@ from typing import NamedTuple, Sequence
 
 from .._base import _state
 from .._docker._inspected import Container
+from .._gpu import _dies
 
 ARGUMENT = {
     "type": "dict",
@@ -60,9 +61,8 @@ def record(container: Container, check: Verification) -> None:
 def own(container: Container, fallback: Verification) -> Verification:
     """The container's recorded settings. Without a record, what it shows itself, and `fallback` for the rest."""
     recorded = _state.load(_state.of_proof(container.id)).get("verification", {})
-    chosen = container.environment.get("CUDA_VISIBLE_DEVICES") or container.environment.get("MACA_VISIBLE_DEVICES")
     shown = fallback._replace(
-        visible_gpus=len(chosen.split(",")) if chosen else fallback.gpus,
+        visible_gpus=_dies.chosen(container.environment) or fallback.gpus,
         shm_bytes=container.shm_bytes,
         ready_url=fallback.ready_url if container.serves else None,
     )

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 import time
 import urllib.request
 from http.client import HTTPException
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from .._base._errors import Refusal, tail
 from .._base._redact import redact, secrets_in
 from .._docker import _engine
 from .._docker._inspected import Container
-from .._gpu import _hardware
+from .._gpu import _dies, _hardware, _smi
 from . import _containers, _mounts
 from ._verification import Verification
 
@@ -19,6 +20,21 @@ LOOK_AROUND = (
     'stat -f -c "%b %S" /dev/shm; echo "nofile=$(ulimit -n)"; '
     'for node in /dev/mxcd /dev/dri/*; do [ -c "$node" ] && echo "$node"; done; :'
 )
+SMI_SECONDS = 30
+
+
+def dies_of_boards() -> dict[str, int]:
+    """Only mx-smi knows the model. Empty where it does not answer, which health reports."""
+    return _dies.of_boards(_smi.read(None, SMI_SECONDS, details=False).facts["gpus"])
+
+
+def _boards_seen(words: Sequence[str]) -> tuple[int, int]:
+    """How many boards the container has all render nodes of, and how many it has any of."""
+    board_of = {node: gpu["bus_id"] for gpu in _hardware.pci_gpus() for node in gpu["nodes"]}
+    on_host = {str(node) for node in _hardware.device_nodes() if node.name.startswith("renderD")}
+    seen = on_host.intersection(words) if "/dev/mxcd" in words else set()
+    some, lacking = ({board_of.get(node, node) for node in nodes} for nodes in (seen, on_host - seen))
+    return len(some - lacking), len(some)
 
 
 def check_surroundings(container: Container, check: Verification) -> None:
@@ -37,11 +53,10 @@ def check_surroundings(container: Container, check: Verification) -> None:
         if limit["Name"] == "nofile" and limit["Soft"] > 0 and f"nofile={limit['Soft']}" not in words:
             cause = f"The container does not get the {limit['Soft']} open files that it was made with"
             raise Refusal(cause, "Lower swift_container_nofile, or raise LimitNOFILE for containerd.")
-    on_host = {str(node) for node in _hardware.device_nodes() if node.name.startswith("renderD")}
-    count = len(on_host.intersection(words)) if "/dev/mxcd" in words else 0
-    own = len(container.gpus)
-    if count < (own or check.gpus) or count > (own or count):
-        cause = f"The container sees {count} of {own or check.gpus} GPUs"
+    (whole, some), own = _boards_seen(words), len(container.gpus)
+    wanted = own or (check.gpus if whole >= check.gpus else _dies.expected_boards(check.gpus, dies_of_boards()))
+    if whole < wanted or some > (own or some):
+        cause = f"The container sees {whole if whole < wanted else some} of {wanted} GPUs"
         raise Refusal(cause, "Run mx-smi on the node and check metax_expected_gpus.")
 
 
@@ -66,8 +81,17 @@ def check_readiness(container: Container, url: str, timeout: int) -> None:
         time.sleep(0.25)
 
 
+def _wanted_devices(container: Container, check: Verification, dies: Mapping[str, int]) -> int:
+    """How many devices torch must find. The settings count boards, but a choice in the environment counts dies."""
+    own = _dies.devices(container.gpus, dies)
+    if _dies.chosen(container.environment) or check.visible_gpus != check.gpus:
+        return min(check.visible_gpus, own or check.visible_gpus)
+    return own or _dies.expected_boards(check.gpus, dies) + sum(dies.values()) - len(dies)
+
+
 def check_computation(container: Container, check: Verification, command: Sequence[str]) -> None:
-    visible = min(check.visible_gpus, len(container.gpus) or check.visible_gpus)
+    dies = dies_of_boards()
+    visible = _wanted_devices(container, check, dies)
     done = _engine.execute(container.id, command, check.timeout, {"METAX_EXPECTED_GPUS": str(visible)})
     if done.trouble:
         raise Refusal(
@@ -82,3 +106,7 @@ def check_computation(container: Container, check: Verification, command: Sequen
             "swift_container_verify_command.",
             tail(done.output),
         )
+    # Without the model, the devices that the default test has found must at least make whole boards.
+    tested = len(re.findall(r"^testing GPU \d+$", done.stdout, re.MULTILINE))
+    if not dies and not _dies.chosen(container.environment) and tested % max(visible, 1):
+        raise Refusal(f"The container has {tested} devices on {visible} boards", "Run mx-smi on the node.")

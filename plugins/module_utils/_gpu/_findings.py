@@ -41,6 +41,7 @@ CODES = {
     "driver_reload_pending": ("warning", "Run upgrade_driver.yml."),
     "driver_not_installed": ("warning", "Run site.yml before the next boot, or the GPUs will be gone after it."),
     "firmware_mixed": ("warning", "Ask the vendor which firmware all the cards should have."),
+    "active_device_missing": ("fault", "Restart the idle container, and reboot the node if that does not help."),
     "active_compute_failed": ("fault", f"{_REBOOT}; call the vendor if it returns."),
     "active_compute_slow": ("warning", "Look for throttling on this GPU, and repeat the test."),
     "active_all_reduce_failed": ("fault", f"{_REBOOT}; suspect a MetaXLink if it returns."),

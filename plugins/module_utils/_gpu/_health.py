@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
-from . import _hardware, _kernel_log, _smi
+from . import _dies, _hardware, _kernel_log, _smi
 from ._findings import Finding, describe, fails, finding, verdict
-from ._gpu_checks import CHECKS, Gpu, Limits
+from ._gpu_checks import CHECKS, Found, Gpu, Limits
 from ._smi import Reading
 
 ARGUMENT = {
@@ -72,7 +72,8 @@ def _counts(reading: Reading, host: Host, hidden: set[str], expected: int | None
     shown = {gpu["bus_id"] for gpu in reading.facts["gpus"]}
     listed = {gpu["bus_id"]: gpu for gpu in reading.facts["other_gpus"] or []}
     known = {*shown, *listed, *host.on_bus} - hidden
-    whole = reading.answered and reading.facts["attached"] == len(shown)
+    # No capture tells whether mx-smi counts boards or dies.
+    whole = reading.answered and reading.facts["attached"] in (len(shown), len(reading.facts["gpus"]))
     if reading.answered and not whole:
         yield finding("smi_not_understood", f"mx-smi counts {reading.facts['attached']} GPUs but shows {len(shown)}")
     for bus_id in sorted(known - set(host.on_bus)) if host.on_bus else []:
@@ -87,6 +88,25 @@ def _counts(reading: Reading, host: Host, hidden: set[str], expected: int | None
             yield finding("gpu_unavailable", f"state is Not Available ({reason})", bus_id)
         elif whole:
             yield finding("gpu_missing_from_driver", "on the PCI bus, but not in mx-smi's table", bus_id)
+
+
+def _lost_dies(boards: Mapping[str, list[Gpu]], dies: Mapping[str, int]) -> Iterator[Finding]:
+    """Where no board has more than one row, mx-smi shows boards, and only the container can count their dies."""
+    most = max(map(len, boards.values()), default=0)
+    for bus_id, rows in boards.items():
+        if len(rows) < min(dies[bus_id], most):
+            yield finding("gpu_missing_from_driver", f"mx-smi shows {len(rows)} of its {dies[bus_id]} dies", bus_id)
+
+
+def _of_board(bus_id: str, dies: Sequence[Found]) -> Iterator[Finding]:
+    """What all its dies have is said once. Anything else names the die."""
+    found = [list(die) for die in dies]
+    for number, own in enumerate(found):
+        for code, message in own:
+            if not all((code, message) in other for other in found):
+                yield finding(code, f"die {number}: {message}", bus_id)
+            elif number == 0:
+                yield finding(code, message, bus_id)
 
 
 def _firmware(gpus: list[Gpu]) -> Iterator[Finding]:
@@ -115,7 +135,9 @@ def _host(host: Host, hidden: set[str]) -> Iterator[Finding]:
 
 def assess(reading: Reading, host: Host, expected: int | None, limits: Limits, ignore: Sequence[str]) -> dict[str, Any]:
     gpus, hidden, module = reading.facts["gpus"], _hidden(reading, host), host.module or {}
-    findings = [*reading.problems, *_counts(reading, host, hidden, expected)]
+    boards, dies = _dies.rows_by_board(gpus), _dies.of_boards(gpus)
+    expected = expected and _dies.expected_boards(expected, dies)
+    findings = [*reading.problems, *_counts(reading, host, hidden, expected), *_lost_dies(boards, dies)]
     ran = {
         "pci_count": host.on_bus,
         "device_nodes": host.on_bus,
@@ -124,14 +146,14 @@ def assess(reading: Reading, host: Host, expected: int | None, limits: Limits, i
         "firmware": gpus and all(gpu["bios_version"] for gpu in gpus),
     }
     for name, (evidence, check) in CHECKS.items():
-        readable = [gpu for gpu in gpus if evidence(gpu) is not None]
-        ran[name] = gpus and len(readable) == len(gpus)
-        findings += [finding(code, message, gpu["bus_id"]) for gpu in readable for code, message in check(gpu, limits)]
+        ran[name] = gpus and all(evidence(gpu) is not None for gpu in gpus)
+        for bus_id, rows in boards.items():
+            findings += _of_board(bus_id, [iter(()) if evidence(gpu) is None else check(gpu, limits) for gpu in rows])
     return {
         **reading.facts,
         **verdict([*findings, *_firmware(gpus), *_host(host, hidden)], ignore),
         "skipped_checks": sorted(name for name in ran if not ran[name]),
-        "counts": {"expected": expected, "pci": len(host.on_bus), "mx_smi": len(gpus)},
+        "counts": {"expected": expected, "pci": len(host.on_bus), "mx_smi": len(boards)},
     }
 
 

@@ -6,16 +6,18 @@ import re
 from typing import Any, Callable, Sequence
 
 from .._base._process import Completed
+from . import _dies
 from ._findings import Finding, finding
 from ._gpu_checks import Gpu
 from ._smi_blocks import Blocks, parse_blocks, parse_list
-from ._smi_queries import DETAIL_KEYS, DETAILS, LINK_KEYS, LINKS, Query
+from ._smi_queries import DETAIL_KEYS, DETAILS, LINK_KEYS, LINKS, Details, Query
 from ._smi_runner import NoAnswer, Runner
 from ._smi_table import has_banner, parse_table
 
 ARGUMENTS = {"executable": {"type": "path"}, "timeout": {"type": "float", "default": 30}}
 NO_DEVICES = "No available devices were discovered"
 NOT_OFFERED = re.compile(r"PARSE ERROR|not\s*support|unsupported", re.IGNORECASE)
+READINGS = ("temperature_c", "power_w", "power_cap_w", "memory_used_mib", "memory_total_mib", "uuid")
 Ask = Callable[..., Completed]
 
 
@@ -59,14 +61,15 @@ def _read_list(ask: Ask, reading: Reading) -> None:
     if strange or not listed:
         reading.not_understood("mx-smi -L", "".join(strange[:1]))
     for gpu in reading.facts["gpus"] if listed else []:
-        entry = listed.pop(gpu["bus_id"], None)
+        entry = listed.get(gpu["bus_id"])
         if entry is None:
             reading.not_understood("mx-smi -L", "this GPU is not in it", gpu["bus_id"])
             continue
         gpu.update(uuid=entry["uuid"], unavailable_reason=entry["unavailable_reason"])
         if gpu["state"] in (None, "Available"):
             gpu["state"] = entry["state"]
-    reading.facts["other_gpus"] = [{"bus_id": bus_id, **entry} for bus_id, entry in listed.items()]
+    shown = _dies.rows_by_board(reading.facts["gpus"])
+    reading.facts["other_gpus"] = [{"bus_id": bus_id, **listed[bus_id]} for bus_id in listed if bus_id not in shown]
 
 
 def _merge(gpu: Gpu, facts: dict[str, Any]) -> None:
@@ -76,19 +79,43 @@ def _merge(gpu: Gpu, facts: dict[str, Any]) -> None:
     gpu.update(facts, links=[links[port] for port in sorted(links)] or None)
 
 
-def _take(query: Query, blocks: Blocks, reading: Reading) -> list[Gpu]:
-    """Merge the query's answers into the GPUs. Returns the GPUs about which it says nothing."""
-    silent = []
-    for gpu in reading.facts["gpus"]:
+def _answers(query: Query, blocks: Blocks, bus_id: str, reading: Reading) -> list[Details | None]:
+    """One for each die that the blocks have. What is not understood is reported here, and adds no facts."""
+    answers: list[Details | None] = []
+    for sections in blocks.gpus.get(bus_id, []):
         try:
-            facts = query.read(blocks.gpus.get(gpu["bus_id"], {}))
+            answers.append(query.read(sections))
         except ValueError as error:
-            reading.not_understood(f"mx-smi {query}", str(error), gpu["bus_id"])
-            continue
-        if facts is None:
-            silent.append(gpu)
-        else:
-            _merge(gpu, facts)
+            reading.not_understood(f"mx-smi {query}", str(error), bus_id)
+            answers.append({})
+    return answers
+
+
+def _add_die(rows: list[Gpu], reading: Reading) -> None:
+    """For a die that has details but no row in the table. The table's readings stay with the board's first row."""
+    gpus, last = reading.facts["gpus"], rows[-1]
+    rows.append({**last, **dict.fromkeys(READINGS), "links": [dict(link) for link in last["links"] or []] or None})
+    gpus.insert(next(at for at, gpu in enumerate(gpus) if gpu is last) + 1, rows[-1])
+
+
+def _take(query: Query, blocks: Blocks, reading: Reading) -> list[Gpu]:
+    """Merge the query's answers into the GPUs. Returns the GPUs about which it says nothing, or perhaps not all."""
+    boards, dies = _dies.rows_by_board(reading.facts["gpus"]), _dies.of_boards(reading.facts["gpus"])
+    answers = {bus_id: _answers(query, blocks, bus_id, reading) for bus_id in boards}
+    given = {bus_id: [facts for facts in answers[bus_id] if facts is not None] for bus_id in boards}
+    # Where no board has two answers, an answer is about all the dies of its board.
+    whole_boards = all(len(found) <= 1 for found in given.values())
+    silent = []
+    for bus_id, rows in boards.items():
+        own = given[bus_id] * len(rows) if whole_boards else answers[bus_id]
+        while any(facts is not None for facts in own[len(rows) :]):
+            _add_die(rows, reading)
+        # One die's answer does not excuse the error, or the unread lines, of another.
+        doubted = dies[bus_id] > 1 and (blocks.strange or bus_id in dict(blocks.errors))
+        for gpu, facts in zip(rows, own + [None] * len(rows)):
+            _merge(gpu, facts or {})
+            if facts is None or doubted:
+                silent.append(gpu)
     return silent
 
 
@@ -96,7 +123,8 @@ def _explain_silence(query: Query, done: Completed, silent: list[Gpu], reading: 
     blocks = parse_blocks(f"{done.stdout}\n{done.stderr}")
     everywhere = len(silent) == len(reading.facts["gpus"])
     # A card without MetaXLink has nothing to put under its heading.
-    empty = all(blocks.gpus.get(gpu["bus_id"]) == {} for gpu in silent) and not blocks.errors and not blocks.strange
+    bare = {bus_id for bus_id, dies in blocks.gpus.items() if not any(dies)}
+    empty = all(gpu["bus_id"] in bare for gpu in silent) and not blocks.errors and not blocks.strange
     if everywhere and (NOT_OFFERED.search(done.output) or (query.subcommand and done.ok and empty)):
         return
     for bus_id, line in blocks.errors:
@@ -128,6 +156,9 @@ def collect(ask: Ask, details: bool = True) -> Reading:
             _read_group(ask, queries, reading)
     except NoAnswer as error:
         reading.problems.append(finding(error.code, str(error)))
+    for rows in _dies.rows_by_board(reading.facts["gpus"]).values():
+        for number, gpu in enumerate(rows if len(rows) > 1 else []):
+            gpu["die"] = number
     reading.problems = list({(item["bus_id"], item["message"]): item for item in reading.problems}.values())
     return reading
 

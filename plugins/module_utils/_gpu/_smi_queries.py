@@ -177,6 +177,6 @@ LINKS = [
 ]
 DETAIL_KEYS = (
     *("uuid", "serial", "bios_version", "unavailable_reason", "unavailable_suggestion", "hotspot_c", "board_core_c"),
-    *("ecc", "retired_pages", "pcie", "throttle_reasons", "links"),
+    *("ecc", "retired_pages", "pcie", "throttle_reasons", "links", "die"),
 )
 LINK_KEYS = ("state", "width", "speed_gts", "correctable", "uncorrectable", "peer")

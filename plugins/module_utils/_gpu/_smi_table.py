@@ -33,7 +33,7 @@ _VERSIONS = {
 }
 _BANNER = re.compile(r"=+ (?:MetaX|Mars) System Management Interface Log =+")
 _RULE = re.compile(r"[+|][-=+]+[+|]")
-_PROCESS = re.compile(r"\|\s*(\d{1,6})(?:-s\d+)?\s+(\d{1,12})\s+(.*?)\s+(\d{1,12}|N/?A)\s*\|")
+_PROCESS = re.compile(r"\|\s*(\d{1,6})(?:[^\d\s]\S*)?\s+(\d{1,12})\s+(.*?)\s+(\d{1,12}|N/?A)\s*\|")
 
 
 def number(text: str | None) -> int | float | None:
@@ -93,7 +93,8 @@ def parse_table(text: str) -> tuple[dict[str, Any], list[str]]:
     """The facts, and the rows that were not understood."""
     lines = [line.strip() for line in text.splitlines()]
     strange: list[str] = []
-    gpus: dict[str, dict[str, Any]] = {}
+    # The dies of a board share its address, so no row stands for another.
+    gpus: list[dict[str, Any]] = []
     processes: list[dict[str, Any]] | None = None
     box, heading, header = "", [""], ""
     for group in _groups(lines):
@@ -111,14 +112,14 @@ def parse_table(text: str) -> tuple[dict[str, Any], list[str]]:
             for start in range(0, len(group), len(heading)):
                 gpu = _read_gpu(heading, group[start : start + len(heading)], strange)
                 if gpu:
-                    gpus.setdefault(gpu["bus_id"], gpu)
+                    gpus.append(gpu)
         elif not box:
             header += "\n".join(group)
     facts = {
-        "smi_version": _first(r"^\w+-smi\s+version:\s*(\S+)", text),
+        "smi_version": _first(r"^\w+-smi\s+version:\s*(\S+)", text) or _first(r"\w+-SMI\s+(\d[\w.-]*)", header),
         **{key: _first(rf"{title}:\s*(\d[\w.-]*)", header) for key, title in _VERSIONS.items()},
         "attached": number(_first(r"^Attached GPUs\s*:\s*(\d+)", text)),
-        "gpus": sorted(gpus.values(), key=lambda gpu: gpu["index"]),
+        "gpus": sorted(gpus, key=lambda gpu: gpu["index"]),
         "processes": processes,
     }
     return facts, strange

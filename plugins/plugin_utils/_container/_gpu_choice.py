@@ -33,10 +33,12 @@ def parse(value: object) -> list[int | str]:
 
 
 def resolve(chosen: list[int | str], expected: int | None, pci: list[Gpu]) -> list[Gpu]:
-    """Indices count in the order of the PCI addresses."""
+    """Indices count boards, in the order of the PCI addresses."""
     if len(pci) < (expected or 0) and any(isinstance(item, int) for item in chosen):
         cause = f"Only {len(pci)} of {expected} GPUs are on the bus, so the numbers in {NAME} may mean other cards"
-        raise Refusal(cause, "Mend the node, or give PCI addresses.")
+        # The model is not known here.
+        dies = f" If its boards have two dies, set metax_expected_gpus to {len(pci)}: these numbers count boards."
+        raise Refusal(cause, "Mend the node, or give PCI addresses." + dies * (expected == 2 * len(pci)))
     known = {key: gpu for index, gpu in enumerate(pci) for key in (index, gpu["bus_id"])} if chosen else {}
     for item in chosen:
         if item not in known:

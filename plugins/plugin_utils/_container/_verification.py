@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
+from ...module_utils._gpu import _dies
 from .._core._answers import Node
 from .._core._plan import Arguments
 from .._core._settings import ROOT, Variables
@@ -44,12 +45,11 @@ class Verification:
             remedy = "Set both, the second like http://127.0.0.1:8000/health, or neither."
             raise Refusal("swift_container_command and swift_container_ready_url go together", remedy)
         flags = given.parsed("swift_container_smoke_args", _smoke.flags)
-        chosen = env.get("CUDA_VISIBLE_DEVICES") or env.get("MACA_VISIBLE_DEVICES")
         return replace(
             given.read(cls),
             smoke=[*_smoke.smoke_program(), *flags] if given["swift_container_smoke_test"] else [],
             shm_bytes=given.parsed("swift_container_shm_size", _values.size),
-            visible_gpus=len(chosen.split(",")) if chosen else None,
+            visible_gpus=_dies.chosen(env),
         )
 
     def question(self, name: str) -> Arguments:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 
-from ...module_utils._gpu import _findings
+from ...module_utils._gpu import _dies, _findings
 from .._core._answers import Health, Node, Probes
 from .._core._outcome import WHEN_IDLE, NextStep, State
 from .._core._plan import Plan
@@ -55,7 +55,9 @@ def probes(settings: Settings, run: Run) -> Probes:
 def _tell(health: Health, fails: bool, result: Plan) -> None:
     findings = health["findings"]
     if not findings:
-        result.tell(State.OK, f"{len(health['gpus'])} GPUs healthy")
+        dies = _dies.of_boards(health["gpus"])
+        in_all = f", with {sum(dies.values())} dies" if sum(dies.values()) > len(dies) else ""
+        result.tell(State.OK, f"{len(dies)} GPUs healthy{in_all}")
     elif fails:
         result.arguments["failure"] = _findings.summary(health)
         result.tell(State.FAILED, f"health is {health['status']}", NextStep(playbook="support_bundle"))
