@@ -124,3 +124,11 @@ def test_a_job_can_always_be_stopped(trouble, pipelining):
     with stages.at_risk("t1"), trouble():
         outcome = train("long", "--limit=t1", f"-eansible_pipelining={pipelining}", action="stop")
     assert (outcome.code, "job long: stopped" in outcome.rows["t1"].text, trainers("t1")) == (0, True, [])
+
+
+def test_a_package_that_the_arguments_need_is_named_before_anything_starts():
+    outcome = train("needy", args="--deepspeed=zero2 --attn_impl flash_attn --use_vllm false")
+    text = outcome.rows["t2"].text
+    assert (outcome.code, "lacks DeepSpeed (for --deepspeed) and flash-attn (for --attn_impl)." in text) == (2, True)
+    assert "swift_image_ref" in text
+    assert [sh(name, "find /srv/shared /var/lib/metax-fleet -name 'needy*'") for name in NODES] == ["", ""]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any, Mapping
 
 from .._base import _processes, _state
@@ -12,8 +13,10 @@ from .._base._redact import redact, secrets_in
 from .._container import _containers
 from .._docker import _engine, _images
 from .._docker._inspected import Container
+from .._safety import _gate
 
 MARK = "METAX_JOB"
+COUNT_SECONDS = 120
 # What decides a job's settings, and is no secret. Only these of the user's values may enter a plan or a record.
 LAUNCH_VARIABLES = (
     "CUDA_VISIBLE_DEVICES",
@@ -68,7 +71,21 @@ def look(name: str, tool: str) -> dict[str, object] | None:
     return {**seen, **facts, "running": alive and seen["code"] is None}
 
 
+def _count_devices(container: Container, tool: str) -> dict[str, object]:
+    """Torch's count, or why there is none. Loading torch may open the GPUs, so it is not done beside work."""
+    if _gate.work_in(container.id):
+        return {"count": None, "why": "the container is busy"}
+    done = _engine.execute(container.id, ["python", "-c", tool, "devices", "{}"], COUNT_SECONDS)
+    # The vendor's libraries may print before and after it.
+    answer = re.search(r'\{"devices": (\d+)\}', done.stdout)
+    if answer:
+        return {"count": int(answer.group(1)), "why": None}
+    why = f"no answer within {COUNT_SECONDS} s" if done.trouble else tail(done.output, 1) or f"exit code {done.code}"
+    return {"count": None, "why": redact(why, secrets_in(container.environment))}
+
+
 def survey(name: str, container_name: str, tool: str, request: Mapping[str, object] | None) -> dict[str, object]:
+    """`request` is what is to be started: empty for the job's last one, and None where nothing is."""
     container = running_container(container_name)
     given, env = request or _state.load(of_job(name)).get("request"), container.environment
     return {
@@ -77,6 +94,8 @@ def survey(name: str, container_name: str, tool: str, request: Mapping[str, obje
         "files": use_tool(container, tool, "check", given) if given else None,
         "image": (_images.describe(container.image_id) or {}).get("fingerprint"),
         "gpus": len(container.gpus),
+        "boards": container.gpus,
+        "devices": _count_devices(container, tool) if given and request is not None else None,
         "env": {key: env[key] for key in LAUNCH_VARIABLES if key in env},
         "volumes": container.volumes,
     }

@@ -30,6 +30,9 @@ def _check(offers: Offers) -> None:
             raise Refusal(
                 f"{host} is not ready ({offer['obstacle']})", f"{NOTHING} Mend it, or leave it out with --limit."
             )
+        if offer.get("lack"):
+            cause, remedy = offer["lack"]
+            raise Refusal(f"The container on {host} {cause}", f"{NOTHING} {remedy}")
     for key, what, remedy in [
         ("image", "images", "Bring one build to all, with a metax_builder and rollout.yml."),
         ("processes", "numbers of GPUs", "Set swift_train_processes."),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
+from ...module_utils._gpu import _dies
 from ...module_utils._job._jobs import LAUNCH_VARIABLES
 from .._core._answers import Node, Probes, Result
 from .._core._plan import Arguments, Plan
@@ -13,7 +14,7 @@ from .._core._run import Run
 from .._core._safety import Gate, Lease, container_name, gate_obstacle
 from .._core._settings import Variables
 from .._health._judging import Judging
-from . import _training
+from . import _needs, _training
 
 # A job can be stopped even where its files, its record or Docker cannot be read.
 TOLERANT = True
@@ -32,6 +33,9 @@ class Launch:
     interface: str | None
     master_address: str | None
     master_port: int | None
+    own_image: bool
+    # Whether the job's variables may lead it to other packages than the probe finds.
+    own_paths: bool
 
     @classmethod
     def read(cls, given: Variables) -> Launch:
@@ -43,6 +47,8 @@ class Launch:
             judging=given.read(Judging),
             request=_training.request(given),
             env={name: own[name] for name in LAUNCH_VARIABLES if name in own},
+            own_image=bool(given["swift_image_ref"]),
+            own_paths=not own.keys().isdisjoint(("PATH", "PYTHONPATH")),
         )
 
 
@@ -72,7 +78,7 @@ class Settings:
 def probes(settings: Settings, run: Run) -> Probes:
     launch = settings.launch
     job = {"name": settings.name, "container": settings.container, "tool": _training.tool()}
-    wanted: Probes = {"job": {**job, "request": launch and launch.request}}
+    wanted: Probes = {"job": {**job, "request": launch and (launch.request or {})}}
     if launch:
         wanted |= {"gate": launch.gate.question("job", scoped=True), "gpus": {}, "network": {"address": run.address}}
         wanted |= {"mounts": {"name": settings.container, "folders": []}}
@@ -89,16 +95,41 @@ def _obstacle(launch: Launch, node: Node) -> str | None:
     return None if launch.gate.forced else gate_obstacle(node["gate"]) or launch.judging.objection(node)
 
 
+def _ranks(launch: Launch, node: Node) -> tuple[int, int]:
+    """How many ranks the node runs, and how many devices its container must have for them."""
+    job, dies = node["job"], _dies.of_boards(node["health"]["gpus"])
+    chosen = _dies.chosen(job["env"] | launch.env)
+    wanted = chosen or _dies.devices(job["boards"] or [gpu["bus_id"] for gpu in node["gpus"]["pci"]], dies)
+    counted = job["devices"] and job["devices"]["count"]
+    return launch.processes or chosen or counted or wanted, min(wanted, launch.processes or wanted)
+
+
+def _lack(launch: Launch, node: Node, result: Plan) -> tuple[str, str] | None:
+    """What the container lacks for the job, and the remedy. What may not concern the job is only noted."""
+    job, (ranks, needed) = node["job"], _ranks(launch, node)
+    words, count = job["request"]["words"], job["devices"]["count"]
+    # A script's arguments need not be Swift's, and it may bring a Python of its own.
+    elsewhere = launch.own_paths or job["request"]["kind"] == "script"
+    on_cpu = _training.is_on(_training.options(words).get("use_cpu", ""))
+    if count is None and not launch.processes and not (job["last"] or {}).get("running"):
+        result.note(f"torch did not count the devices ({job['devices']['why']}), so {ranks} were assumed.")
+    if count is not None and count < needed and not on_cpu and (count or not elsewhere):
+        remedy = "Run health.yml with metax_health_level=active, or set swift_train_processes to use fewer."
+        return f"has a torch that finds {count} of {needed} devices", remedy
+    lack = _needs.lack(words, job["files"]["missing_modules"], launch.own_image)
+    if lack and elsewhere:
+        result.note("The container's python {}. {}".format(*lack))
+    return None if elsewhere else lack
+
+
 def _means(launch: Launch, node: Node) -> Arguments:
     job, network = node["job"], node["network"]
     env = job["env"] | launch.env
-    visible = env.get("CUDA_VISIBLE_DEVICES") or env.get("MACA_VISIBLE_DEVICES")
     interface = launch.interface or env.get("MCCL_SOCKET_IFNAME") or network["interface"]
     derived = dict.fromkeys(("MCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"), interface)
     derived |= {"MCCL_IB_HCA": ",".join(network["adapters"])}
-    gpus = len(visible.split(",")) if visible else job["gpus"] or len(node["gpus"]["pci"])
     return {
-        "processes": launch.processes or gpus,
+        "processes": _ranks(launch, node)[0],
         "processes_given": bool(launch.processes),
         "address": launch.master_address or network["addresses"].get(interface or ""),
         "port": launch.master_port or network["port"],
@@ -121,6 +152,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     }
     if launch:
         result.arguments |= {"obstacle": _obstacle(launch, node), **_means(launch, node)}
+        result.arguments["lack"] = job["request"] and _lack(launch, node, result)
     request = job["request"] or {}
     if (request.get("script") or "").endswith(UPSTREAM_EXAMPLE):
         result.note(f"{UPSTREAM_EXAMPLE} asks for 76 GiB of GPU memory, and a C500 has 64. It also needs ModelScope.")

@@ -29,6 +29,22 @@ def local_paths(words: list[str]) -> Iterator[str]:
             yield path
 
 
+def options(words: list[str]) -> dict[str, str]:
+    """Each flag's value in lower case, read as Swift's parser does: the last counts, and a bare flag is true."""
+    found = {}
+    for word, following in zip(words, [*words[1:], "--"], strict=False):
+        name = word[2:].replace("-", "_")
+        if word.startswith(("--no_", "--no-")):
+            found[name[3:]] = "false"
+        elif word.startswith("--"):
+            found[name] = "true" if following.startswith("--") else following.strip().lower()
+    return found
+
+
+def is_on(value: str) -> bool:
+    return value not in ("", "none", "null", "false", "f", "no", "n", "off", "0")
+
+
 class Request(TypedDict):
     """What to run. A node keeps it, so that the job can be resumed without its arguments."""
 

@@ -1,7 +1,9 @@
 """Runs in the container, where a job's paths mean what they say. Arguments: a command, and its options as JSON."""
 
+import importlib.util
 import json
 import math
+import os
 import re
 import resource
 import subprocess
@@ -13,6 +15,7 @@ from typing import Any
 
 CURVE_POINTS = 60
 OPEN_FILES = 1 << 20
+OPTIONAL_MODULES = ("deepspeed", "flash_attn", "flash_attn_interface", "vllm")
 
 
 def own_file(job: dict[str, Any], suffix: str) -> Path:
@@ -61,13 +64,26 @@ def is_complete(folder: Path) -> bool:
     return weights and (any(folder.glob("optimizer*")) or any(folder.glob("global_step*")))
 
 
+def is_installed(module: str) -> bool:
+    """Imports nothing. A mere folder of that name, such as a checkout in the working folder, has no origin."""
+    return bool(getattr(importlib.util.find_spec(module), "origin", None))
+
+
 def check(job: dict[str, Any]) -> dict[str, Any]:
     numbered = [path for path in Path(job["output"]).glob("checkpoint-*") if path.name[11:].isdigit()]
     return {
         "missing": [path for path in job["paths"] if not Path(path).exists()],
+        "missing_modules": [module for module in OPTIONAL_MODULES if not is_installed(module)],
         "has_checkpoints": bool(numbered),
         "checkpoints": sorted(int(path.name[11:]) for path in numbered if is_complete(path)),
     }
+
+
+def devices(_job: dict[str, Any]) -> dict[str, int]:
+    """All that the container has, since a job may choose other ones than the container does."""
+    for name in ("CUDA_VISIBLE_DEVICES", "MACA_VISIBLE_DEVICES"):
+        os.environ.pop(name, None)
+    return {"devices": importlib.import_module("torch").cuda.device_count()}
 
 
 def read(path: Path, start: int, limit: int = -1) -> str:
@@ -125,5 +141,5 @@ def look(job: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    commands: dict[str, Any] = {command.__name__: command for command in (run, prepare, check, look)}
+    commands: dict[str, Any] = {command.__name__: command for command in (run, prepare, check, devices, look)}
     print(json.dumps(commands[sys.argv[1]](json.loads(sys.argv[2]))))

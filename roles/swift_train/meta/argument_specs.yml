@@ -36,7 +36,7 @@ argument_specs:
         description: Where in the container the job's folder goes.
       swift_train_processes:
         type: int
-        description: Processes on each node. Unset, one for each GPU that the container sees.
+        description: Processes on each node. Unset, one for each device that the container's torch counts.
       swift_train_interface:
         type: str
         description: >-
