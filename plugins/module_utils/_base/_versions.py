@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from typing import Iterable
 
+# The MACA releases whose driver has another number.
+DRIVER_OF_MACA = {"3.10.1": "3.100.0"}
+
 
 def numbers(version: str) -> list[int]:
     """`1:2.5.014-3` gives 2, 5, 14, 3."""
@@ -20,6 +23,11 @@ def kernel_order(release: str) -> list[list[tuple[int, int, str]]]:
 def is_release(version: str, wanted: str) -> bool:
     """Whether `version` is `wanted` or a build of it: 3.8.0.10-1 is of 3.8.0, and 3.8.01 is not."""
     return numbers(version)[: len(numbers(wanted))] == numbers(wanted)
+
+
+def driver_for(maca: str) -> str:
+    """The release of the driver that goes with a release of MACA, or with a build of it."""
+    return next((driver for known, driver in DRIVER_OF_MACA.items() if is_release(maca, known)), maca)
 
 
 def newest_of_release(versions: Iterable[str], wanted: str) -> str | None:

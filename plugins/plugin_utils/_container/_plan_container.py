@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
-from ...module_utils._base._versions import numbers
+from ...module_utils._base._versions import driver_for, numbers
 from ...module_utils._docker import _labels
 from .._core._answers import Container, Image, Node, Probes
 from .._core._host_answers import Gpu
@@ -85,11 +85,11 @@ def _wanted(settings: Settings, node: Node) -> Wanted:
 def _compare_with_driver(settings: Settings, image: Image, driver: str | None, result: Plan) -> None:
     """By the driver's release: the kernel module's own number follows another scheme."""
     maca = image["maca"] or maca_in_name(settings.container.image.reference)
-    if maca and driver and numbers(maca)[:3] == numbers(driver)[:3]:
+    fitting = driver_for(maca) if maca else None
+    if fitting and driver and numbers(fitting)[:3] == numbers(driver)[:3]:
         return
-    difference = (
-        f"The image has MACA {maca or 'of an unknown release'} and the driver is {driver or 'of an unknown one'}"
-    )
+    has = f"{maca}, which goes with driver {fitting}," if fitting != maca else maca or "of an unknown release"
+    difference = f"The image has MACA {has} and the driver is {driver or 'of an unknown one'}"
     if settings.strict_driver:
         raise Refusal(difference, "Bring them into step, or set swift_container_strict_driver to false.")
     result.note(f"{difference}. Mixed releases often work; the test on the GPUs decides.")

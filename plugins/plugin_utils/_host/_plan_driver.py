@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
-from ...module_utils._base._versions import is_release
+from ...module_utils._base._versions import driver_for, is_release
 from ...module_utils._driver._kernel_module import options_text
 from ...module_utils._gpu._hardware import is_stale
 from .._core._answers import Node, Probes
@@ -56,7 +56,7 @@ def _install(settings: Settings, node: Node, result: Plan) -> None:
     wanted, image = settings.driver, settings.image
     platform = _platforms.identify(wanted.packaging, node["system"])
     packages = _driver.build_packages(wanted, platform, node)
-    version = wanted.version or maca_in_name(image.own or "") or image.recipe["pins"].get("maca")
+    version = wanted.version or driver_for(maca_in_name(image.own or "") or image.recipe["pins"].get("maca") or "")
     if not version:
         raise Refusal("The base image's name does not say which driver it needs", "Set metax_driver_version.")
     if wanted.files:
