@@ -89,7 +89,8 @@ def test_the_ways_out_read_only_what_they_use():
     }
     unrelated = ("swift_image", "docker_host", "metax_driver", "metax_rollout_batches", "metax_health_rules")
     unrelated += tuple(f"swift_container_{name}" for name in ("env", "volumes", "shm_size", "gpus", "command"))
-    assert [name for name in names_read("rollback") if name.startswith(unrelated)] == []
+    # The gate must know the agents.
+    assert [name for name in names_read("rollback") if name.startswith(unrelated)] == ["metax_driver_agent_containers"]
 
 
 @pytest.mark.parametrize("name", ["swift_image_line", "docker_host_shm_size", "metax_driver_version"])

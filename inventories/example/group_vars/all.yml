@@ -32,7 +32,8 @@ metax_rollout_max_failures: 0
 #   MCCL_IB_HCA: mlx5_0,mlx5_1
 
 # Agents that hold a GPU open all the time. Unlisted, they keep a node busy for ever.
-# metax_allowed_processes: [mx-smi, my-exporter]
+# metax_driver_agent_containers: [mx-exporter]
+# metax_allowed_processes: [mx-smi, my-exporter, python3 -m mx_exporter]
 
 # A site without the internet names its mirrors.
 # metax_repository_url: https://mirror.example.com/metax

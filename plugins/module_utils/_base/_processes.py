@@ -24,6 +24,7 @@ class Process(NamedTuple):
     parent: int
     # Clock ticks since the boot.
     started: int
+    session: int = 0
 
     def __str__(self) -> str:
         return f"{self.name} (pid {self.pid})"
@@ -61,7 +62,7 @@ def living() -> Iterator[Process]:
         fields = rest.split()
         # A zombie with other threads is a process whose main thread alone has ended.
         if fields[0] != "Z" or int(fields[17]) > 1:
-            yield Process(int(pid), name, int(fields[1]), int(fields[19]))
+            yield Process(int(pid), name, int(fields[1]), int(fields[19]), int(fields[3]))
 
 
 def open_file_limit(pid: int) -> int | None:

@@ -60,7 +60,8 @@ class DriverChange(_frame.Steps):
     """
 
     def __init__(self, order: DriverOrder) -> None:
-        self.order, self.gate, self.journal = order, order.container.gate, _journal.of_driver()
+        self.order, self.journal = order, _journal.of_driver()
+        self.gate = order.container.gate._replace(agent_containers=order.agents.containers)
         self.resumed = bool(self.journal.entries)
         self.was_sick = bool(self.journal.entries.get("sick"))
         # For the result, which is made after the journal has closed.
@@ -131,7 +132,11 @@ class DriverChange(_frame.Steps):
     def _unload_or_reboot(self) -> None:
         stuck = "a reboot is wanted" if self.order.reboot == "always" else _kernel_module.unload()
         if stuck and self.order.reboot == "never":
-            raise Refusal(f"The module cannot be unloaded: {stuck}", "To allow a reboot, set metax_driver_reboot.")
+            holders, remedy = _neighbours.holders(), "To allow a reboot, set metax_driver_reboot."
+            if holders:
+                stuck += f"; a GPU is held by {holders}"
+                remedy = f"List an agent in metax_driver_agents or metax_driver_agent_containers. {remedy}"
+            raise Refusal(f"The module cannot be unloaded: {stuck}", remedy)
         if stuck:
             _reboot.check(self.order.controller)
             self._prepare_docker()

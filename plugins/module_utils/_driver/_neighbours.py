@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Callable, Iterator, Sequence
 
+from .._base import _processes
 from .._base._errors import Deferred, Refusal, tail
 from .._base._process import run
 from .._container import _containers
 from .._docker import _engine
 from .._docker._inspected import Container
+from .._gpu import _hardware
 from .._safety import _gate
 from .._safety._gate import Policy, Purpose, Scope
 
@@ -72,6 +75,14 @@ def to_stop(agents: Neighbours) -> Neighbours:
         _require_restartable(container)
     units = [unit for unit in agents.units if run(["systemctl", "is-active", "--", unit], 30).ok]
     return Neighbours([item.id for item in containers], units)
+
+
+def holders() -> str:
+    """Who has a GPU open, allowed or not. Empty if nobody has, or if that cannot be seen."""
+    with suppress(OSError):
+        devices = _hardware.device_numbers(())
+        return ", ".join([str(item) for item in _processes.living() if item.holds_any(devices)][:3])
+    return ""
 
 
 def systemctl(verb: str, unit: str) -> None:

@@ -14,7 +14,7 @@ from .._base._processes import Process
 from .._docker import _engine, _family
 from .._docker._inspected import Container
 from .._gpu import _hardware
-from . import _hold, _journal, _lease, _members
+from . import _agents, _hold, _journal, _lease, _members
 
 ARGUMENT = {
     "type": "dict",
@@ -22,13 +22,13 @@ ARGUMENT = {
     "options": {
         "container": {"type": "str", "required": True},
         "allowed_processes": {"type": "list", "elements": "str", "default": []},
+        "agent_containers": {"type": "list", "elements": "str", "default": []},
         "command": {"type": "list", "elements": "str", "default": []},
         "timeout": {"type": "int", "default": 30},
         "gpus": {"type": "list", "elements": "str", "default": []},
         "forced": {"type": "bool", "default": False},
     },
 }
-NAME_LENGTH = 15  # The kernel keeps no more of a process's name.
 UNFINISHED_SWITCH = "a switch is unfinished; site.yml settles one that was cut off"
 
 
@@ -97,6 +97,7 @@ class Policy(NamedTuple):
     command: Sequence[str] = ()
     timeout: int = 30
     forced: bool = False
+    agent_containers: Sequence[str] = ()
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Policy:
@@ -153,9 +154,8 @@ def _work(policy: Policy, scope: Scope) -> Iterator[str]:
     members, work = _members.of(scope.container) if _engine.is_present() else _members.Members()
     if work:
         yield f"container {scope.container} runs {_some(work)}"
-    allowed = {name[:NAME_LENGTH] for name in policy.allowed_processes}
-    others = [item for item in processes if item not in members and item.name not in allowed]
-    holders = [item for item in others if devices and item.holds_any(devices)]
+    holders = [item for item in processes if item not in members and devices and item.holds_any(devices)]
+    holders = _agents.others(holders, policy.allowed_processes, policy.agent_containers, processes)
     if holders:
         yield f"a GPU is held by {_some(holders)}"
 

@@ -17,6 +17,7 @@ def container_name(given: Variables) -> str:
 class Gate:
     container: str
     allowed_processes: list[str]
+    agent_containers: list[str]
     command: list[str]
     timeout: int
     forced: bool
@@ -28,6 +29,7 @@ class Gate:
         return cls(
             container_name(given),
             given["metax_allowed_processes"],
+            given["metax_driver_agent_containers"],
             given.parsed("metax_busy_command", _values.command),
             given["metax_busy_timeout"],
             given.run.host in given["metax_force_hosts"],

@@ -8,7 +8,7 @@ argument_specs:
         type: raw
         description: >-
           The release to install, as 3.8.0 or 3.8.0.10. Unset, an installed driver is adopted and a missing one
-          follows the image's MACA release. Only upgrade_driver.yml changes an installed driver.
+          goes with the image's MACA release. Only upgrade_driver.yml changes an installed driver.
       metax_driver_add_repository:
         type: bool
         default: true
@@ -60,7 +60,7 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: Containers that are no job, to stop while the driver changes.
+        description: Containers that are no job. They may hold a GPU on an idle node, and stop while the driver changes.
       metax_driver_reboot:
         type: str
         default: never
