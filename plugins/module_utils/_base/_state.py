@@ -26,6 +26,8 @@ TYPES: dict[str, type] = {
     "unproven": str,
     "verification": dict,
     "workers": list,
+    "placed": list,
+    "lifted": list,
     "restart": str,
 }
 # Its files are for root alone, and stay out of support bundles: a verify command may hold a token.

@@ -11,13 +11,13 @@ from pathlib import Path
 from .._base import _state
 from .._base._errors import Refusal, tail
 from .._base._files import sha256_of
-from .._base._process import run
+from .._base._process import Completed, run
 from .._base._versions import is_release, newest_of_release, numbers
 from .._gpu import _hardware
-from .._packages import _package_holds, _packages
+from .._packages import _packages
 from .._packages._installed import installed_versions
 from .._packages._package_managers import ENVIRONMENT, MANAGERS, Manager
-from . import _driver_release
+from . import _driver_holds, _driver_release
 
 PACKAGE = _driver_release.PACKAGE
 STORE = _state.STATE_DIR / "drivers"
@@ -137,9 +137,23 @@ def _dry_run(manager: Manager, release: str) -> list[str]:
     return files
 
 
+def _to_hold(driver: Driver) -> list[str]:
+    return list(installed_versions(driver.names)) if driver.hold else []
+
+
 def hold(driver: Driver) -> None:
-    if driver.hold:
-        _package_holds.hold(list(installed_versions(driver.names)), driver.manager)
+    _driver_holds.place(_to_hold(driver), driver.manager)
+
+
+def _run_installer(path: str, driver: Driver) -> Completed:
+    os.chmod(path, 0o700)
+    # It unpacks into TMPDIR and runs from there, which a noexec /tmp forbids.
+    scratch = _draft()
+    # It installs packages, perhaps through a manager that obeys holds.
+    _driver_holds.lift(driver.manager)
+    done = run([path, *driver.run_arguments], driver.timeout, {**ENVIRONMENT, "TMPDIR": str(scratch)})
+    shutil.rmtree(scratch)
+    return done
 
 
 def install(release: str, driver: Driver) -> None:
@@ -147,19 +161,17 @@ def install(release: str, driver: Driver) -> None:
     again = is_release(current_release() or "", release)
     manager.mend()
     files = _dry_run(manager, release)
+    # apt drops the hold of each package that it changes.
+    theirs = _driver_holds.take_stock(_to_hold(driver), driver.manager)
     if files[0].endswith(".run"):
         # A run that was cut off may have built the module already, which would then look unchanged.
         attempt = _state.load("driver").get("installing", {})
         before = attempt["over"] if attempt.get("release") == release else before
         _state.update("driver", installing={"release": release, "over": before})
-        os.chmod(files[0], 0o700)
-        # It unpacks into TMPDIR and runs from there, which a noexec /tmp forbids.
-        scratch = _draft()
-        done = run([*files, *driver.run_arguments], driver.timeout, {**ENVIRONMENT, "TMPDIR": str(scratch)})
-        shutil.rmtree(scratch)
-    else:
-        done = manager.install(files)
-    hold(driver)
+    try:
+        done = _run_installer(files[0], driver) if files[0].endswith(".run") else manager.install(files)
+    finally:
+        _driver_holds.place(_to_hold(driver), driver.manager, theirs)
     module = _hardware.kernel_module()
     # Installers are known to succeed without a module.
     unchanged = files[0].endswith(".run") and module["installed_version"] == before and not again

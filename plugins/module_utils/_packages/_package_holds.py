@@ -10,6 +10,8 @@ from .._base._files import read_text, write_atomically
 from .._base._process import run
 from ._installed import managers
 
+# The state file of the holds that we have `placed`, and of those that are `lifted` for an installer.
+RECORD = "driver-holds"
 # dnf's versionlock is a plugin that an offline node may lack.
 DNF_CONF = Path("/etc/dnf/dnf.conf")
 _EXCLUDES = re.compile(r"^\[main\].*\n(?:(?!\[).*\n)*?excludepkgs[ \t]*=(.*)", re.MULTILINE)
@@ -30,23 +32,31 @@ def with_excluded(conf: str, names: list[str]) -> str:
     )
 
 
-def _held_by(manager: str) -> list[str]:
-    if manager == "dnf":
-        return excluded(read_text(DNF_CONF) or "")
+def _selected(states: str) -> list[str]:
     # apt-mark would read every package list first.
-    return re.findall(r"^(\S+)\s+hold$", run(["dpkg", "--get-selections"], 30).stdout, re.MULTILINE)
+    return re.findall(rf"^(\S+)\s+(?:{states})$", run(["dpkg", "--get-selections"], 30).stdout, re.MULTILINE)
+
+
+def held_by(manager: str) -> list[str]:
+    return excluded(read_text(DNF_CONF) or "") if manager == "dnf" else _selected("hold")
 
 
 def held() -> list[str]:
-    return [name for manager in managers() or ["dnf"] for name in _held_by(manager)]
+    return [name for manager in managers() or ["dnf"] for name in held_by(manager)]
 
 
-def hold(names: list[str], manager: str) -> None:
-    already = _held_by(manager)
-    missing = [name for name in names if name not in already]
-    if missing and manager == "apt":
-        done = run(["apt-mark", "hold", "--", *missing], 300)
+def holdable(names: list[str], manager: str) -> list[str]:
+    """apt-mark refuses a package that has gone. One that is half installed can be held."""
+    return sorted(set(names) & set(_selected("install|hold"))) if names and manager == "apt" else names
+
+
+def mark(names: list[str], manager: str, hold: bool) -> None:
+    """Holds or releases these packages, and leaves every other hold as it is."""
+    if manager == "apt":
+        done = run(["apt-mark", "hold" if hold else "unhold", "--", *names], 300)
         if not done.ok:
             raise Refusal(f"apt-mark failed: {tail(done.output, 1)}", "Run this again when no other apt runs.")
-    elif missing:
-        write_atomically(DNF_CONF, with_excluded(read_text(DNF_CONF) or "", [*already, *missing]).encode())
+    else:
+        conf = read_text(DNF_CONF) or ""
+        others = [name for name in excluded(conf) if name not in names]
+        write_atomically(DNF_CONF, with_excluded(conf, others + names * hold).encode())

@@ -19,7 +19,7 @@ from .._docker import _daemon, _daemon_config, _engine, _storage, _units
 from .._driver import _kernel_module
 from .._gpu import _hardware, _smi_runner
 from .._packages import _installed, _package_holds
-from .._safety import _journal
+from .._safety import _journal, _lease
 from ._survey import Survey
 
 CLI_PLUGIN_FOLDERS = [
@@ -74,13 +74,19 @@ def gpus(_survey: Survey) -> dict[str, object]:
     }
 
 
+def _held() -> list[str]:
+    """Holds that are lifted for an installer still count while its operation lives, so that nobody puts them back."""
+    lifted = _state.load(_package_holds.RECORD).get("lifted", [])
+    return _package_holds.held() + (lifted if lifted and _lease.other_holder() else [])
+
+
 def driver(survey: Survey) -> dict[str, object]:
     module, path, journal = survey.driver(), _smi_runner.locate(), _journal.of_driver()
     reading = survey.table()
     return {
         **module,
         "has_sources": any(Path("/usr/src").glob("metax-linux-*/dkms.conf")),
-        "held": _package_holds.held(),
+        "held": _held(),
         "options": read_text(_kernel_module.OPTIONS) or "",
         "parameters": _kernel_module.parameters(survey.asked["driver"]["parameters"]),
         "unfinished": journal.drained or not journal.is_settled,

@@ -109,11 +109,20 @@ def pending(settings: WantedDriver, node: Node) -> list[str]:
     return found
 
 
-def _tidy(settings: WantedDriver, node: Node, result: Plan) -> None:
-    driver, parameters = node["driver"], settings.parameters
-    loose = [name for name in settings.packages if name in node["packages"] and name not in driver["held"]]
+def _hold(settings: WantedDriver, node: Node, result: Plan) -> None:
+    loose = [name for name in settings.packages if name in node["packages"] and name not in node["driver"]["held"]]
     if loose and settings.hold:
         _step(result, "hold", f"hold {', '.join(loose)}")
+
+
+def _setup(wanted: WantedDriver, node: Node, result: Plan) -> Step:
+    steps = [*result.arguments.get("steps", []), "hold"]
+    return Step("metax_driver_setup", {"steps": steps, "driver": _driver.argument(wanted, node)})
+
+
+def _tidy(settings: WantedDriver, node: Node, result: Plan) -> None:
+    driver, parameters = node["driver"], settings.parameters
+    _hold(settings, node, result)
     # Options that were never tried could keep a working module from loading at the next boot.
     if driver["options"] != options_text(parameters) and not (driver["loaded"] and pending(settings, node)):
         _step(result, "options", "write the module's options")
@@ -129,6 +138,9 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     has_module = driver["installed"] or driver["loaded"]
     if driver["unfinished"]:
         result.tell(State.DEFERRED, "a change of the driver is unfinished", UPGRADE)
+        # A kill may have left the holds lifted, and a busy node can wait long for the rest of the change.
+        _hold(wanted, node, result)
+        result.arguments["setup"] = _setup(wanted, node, result)
         return result
     if driver["installed"] is False and (driver["has_sources"] or (driver["release"] and not driver["loaded"])):
         _rebuild(wanted, node, result)
@@ -148,6 +160,5 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if not result.work:
         loaded = f"driver {driver['release'] or 'as adopted'} runs as module {driver['loaded_version']}"
         result.tell(State.OK, loaded, minor=True)
-    setup = {"steps": [*result.arguments.get("steps", []), "hold"], "driver": _driver.argument(wanted, node)}
-    result.arguments["setup"] = Step("metax_driver_setup", setup)
+    result.arguments["setup"] = _setup(wanted, node, result)
     return result
