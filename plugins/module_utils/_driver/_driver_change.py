@@ -38,6 +38,12 @@ def _wants_another(driver: Driver) -> bool:
     return bool(driver.version and not is_release(_driver_store.current_release() or "", driver.version))
 
 
+def _unversioned_module() -> str | None:
+    """What runs, where the file on disk has no version that could show whether an installer has replaced it."""
+    module = _hardware.kernel_module()
+    return None if module["installed_version"] else module["loaded_version"]
+
+
 def prepare(order: DriverOrder) -> Result:
     """Fetches the new release and keeps the old one. It only downloads, so it is safe beside a job."""
     if not _wants_another(order.driver) or _journal.of_driver().entries:
@@ -56,7 +62,8 @@ class DriverChange(_frame.Steps):
 
     `installed` says that its files are in place, `reload` that the module must still be loaded afresh, and `touched`
     that the module which ran at the beginning may be gone. `names` are those of the stopped containers, `docker_keys`
-    wait for Docker's next start, and `docker_failure` says why it did not take them.
+    wait for Docker's next start, and `docker_failure` says why it did not take them. `replaced` is a version of the
+    module that must no longer be loaded afterwards.
     """
 
     def __init__(self, order: DriverOrder) -> None:
@@ -66,6 +73,7 @@ class DriverChange(_frame.Steps):
         self.was_sick = bool(self.journal.entries.get("sick"))
         # For the result, which is made after the journal has closed.
         self.docker_failure: str | None = None
+        self.module_version: str | None = None
         self.remarks: list[str] = []
 
     @property
@@ -104,6 +112,7 @@ class DriverChange(_frame.Steps):
             "stopped": asdict(stopped),
             "names": {item.id: item.name for item in stopped.existing()},
             "sick": self.was_sick,
+            "replaced": _unversioned_module() if new and old else None,
             **dict.fromkeys(("installed", "touched"), False),
             **dict.fromkeys(("boot", "error"), None),
         }
@@ -171,7 +180,9 @@ class DriverChange(_frame.Steps):
 
     def _prove(self, parameters: Mapping[str, str], when: str) -> None:
         module, order = _hardware.kernel_module(), self.order.container
-        if not module["loaded_version"] or _hardware.is_stale(module):
+        if not module["loaded"]:
+            raise Refusal("The metax module is not loaded", "Read dmesg.")
+        if _hardware.is_stale(module):
             cause = f"Module {module['installed_version']} is installed, but {module['loaded_version']} is loaded"
             raise Refusal(cause, "Look for an older one in the initramfs.")
         for name, value in _kernel_module.parameters(parameters).items():
@@ -181,13 +192,22 @@ class DriverChange(_frame.Steps):
         _launch.require_health(order, when)
         # A node may have a driver and no Docker yet.
         container = _containers.ours(order.name, order.name) if self.stopped.containers else None
+        witnesses = "health alone"
         if container and container.id in self.stopped.containers:
             _launch.prove(container, _verification.own(container, order.verify), self.gate)
+            witnesses = "health and the container's test"
+        self.module_version = module["loaded_version"]
+        unknown = _kernel_module.unknown_version(module)
+        self.remarks += [f"{unknown}, so {witnesses} decided"] if unknown else []
 
     def forward(self) -> None:
         self._reach("forward")
 
     def prove(self) -> None:
+        replaced = self.journal.entries.get("replaced")
+        if replaced and replaced == _unversioned_module():
+            cause = f"The new release is installed, but module {replaced} is still the one that loads"
+            raise Refusal(cause, "Read make.log under /var/lib/dkms; this kernel may need another release.")
         try:
             self._prove(self.order.driver.parameters, "After the change")
         except Deferred as reason:
@@ -205,8 +225,7 @@ class DriverChange(_frame.Steps):
 
     def finish(self) -> str:
         self._start_neighbours()
-        release, loaded = _driver_store.current_release() or "as adopted", _hardware.kernel_module()["loaded_version"]
-        return f"driver {release} runs as module {loaded}, verified"
+        return f"{_kernel_module.running(_driver_store.current_release(), self.module_version)}, verified"
 
     def waits_half_way(self) -> bool:
         return self.resumed or self.journal.entries["installed"]

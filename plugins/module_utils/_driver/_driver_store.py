@@ -57,7 +57,7 @@ class Driver:
 
 
 def current_release() -> str | None:
-    return _driver_release.installed(_hardware.kernel_module()["installed_version"])
+    return _driver_release.installed(_hardware.kernel_module(ask_smi=False))
 
 
 def kept(version: str) -> str | None:
@@ -157,7 +157,7 @@ def _run_installer(path: str, driver: Driver) -> Completed:
 
 
 def install(release: str, driver: Driver) -> None:
-    manager, before = _manager(driver), _hardware.kernel_module()["installed_version"]
+    manager, before = _manager(driver), _hardware.kernel_module(ask_smi=False)["installed_version"]
     again = is_release(current_release() or "", release)
     manager.mend()
     files = _dry_run(manager, release)
@@ -172,14 +172,14 @@ def install(release: str, driver: Driver) -> None:
         done = _run_installer(files[0], driver) if files[0].endswith(".run") else manager.install(files)
     finally:
         _driver_holds.place(_to_hold(driver), driver.manager, theirs)
-    module = _hardware.kernel_module()
+    module = _hardware.kernel_module(ask_smi=False)
     # Installers are known to succeed without a module.
-    unchanged = files[0].endswith(".run") and module["installed_version"] == before and not again
+    unchanged = files[0].endswith(".run") and before and module["installed_version"] == before and not again
     if not done.ok or not module["installed"] or unchanged:
         what = "built no module for the running kernel" if done.ok else f"failed to install: {tail(done.output, 1)}"
         remedy = "Read the installer's output and make.log under /var/lib/dkms; this kernel may need another release."
         raise Refusal(f"Driver {release} {what}", remedy, tail(done.output))
-    _state.update("driver", release=release, module=module["installed_version"], installing=None)
+    _driver_release.record(release, module)
 
 
 def _dkms_module(driver: Driver) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Iterable
+from typing import Any, Iterable, Mapping
 
 from .._base._errors import Refusal, tail
 from .._base._files import read_text, write_atomically
@@ -29,6 +29,17 @@ def write_options(text: str) -> None:
 
 def parameters(names: Iterable[str]) -> dict[str, str | None]:
     return {name: (read_text(_hardware.MODULE / "parameters" / name) or "").strip() or None for name in names}
+
+
+def running(release: str | None, version: str | None) -> str:
+    return f"driver {release or 'as adopted'} runs" + f" as module {version}" * bool(version)
+
+
+def unknown_version(module: Mapping[str, Any]) -> str | None:
+    """Why the loaded module cannot be compared with the installed one, or None."""
+    if module["loaded"] and not module["loaded_version"]:
+        return "neither sysfs nor mx-smi gives the loaded module's version"
+    return "the installed module has no version" if module["installed"] and not module["installed_version"] else None
 
 
 def unload() -> str | None:

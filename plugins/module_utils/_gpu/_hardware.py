@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
@@ -53,13 +54,21 @@ def device_numbers(only: Sequence[str] = ()) -> set[int]:
     return {node.stat().st_rdev for node in device_nodes(only)}
 
 
-def kernel_module(timeout: float = 20) -> dict[str, Any]:
+def kernel_module(timeout: float = 20, ask_smi: bool = True) -> dict[str, Any]:
+    """A module need not declare a version, so only `installed` and `loaded` say whether there is one."""
+    deadline = time.monotonic() + timeout
     modinfo = run(["modinfo", "-F", "version", "metax"], timeout)
+    loaded, version = MODULE.is_dir(), _attribute(MODULE / "version") or None
+    if loaded and not version and ask_smi:
+        # The node compiles what it imports on every call, and few need this.
+        from . import _smi
+
+        version = _smi.read(None, timeout, details=False, deadline=deadline).facts["driver_version"]
     return {
         "installed": None if modinfo.trouble else modinfo.ok,
         "installed_version": (modinfo.stdout.strip() or None) if modinfo.ok else None,
-        "loaded": MODULE.is_dir(),
-        "loaded_version": _attribute(MODULE / "version") or None,
+        "loaded": loaded,
+        "loaded_version": version,
     }
 
 

@@ -37,7 +37,7 @@ class Survey:
             seen = self.gpus()[1].module if "health" in self.asked else None
             module = seen or _hardware.kernel_module()
             listed = _driver_release.PACKAGE in self.asked.get("packages", {}).get("names", ())
-            release = _driver_release.installed(module["installed_version"], self.packages() if listed else None)
+            release = _driver_release.installed(module, self.packages() if listed else None)
             self._driver = {**module, "release": release}
         return self._driver
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import driver_for, is_release
-from ...module_utils._driver._kernel_module import options_text
+from ...module_utils._driver._kernel_module import options_text, running, unknown_version
 from ...module_utils._gpu._hardware import is_stale
 from .._core._answers import Node, Probes
 from .._core._outcome import NextStep, State
@@ -34,7 +34,7 @@ class Settings:
 
 
 def questions(wanted: WantedDriver, smi_timeout: int) -> Probes:
-    """A timeout of 0 leaves mx-smi unasked."""
+    """With a timeout of 0, mx-smi is asked for nothing but a version that sysfs lacks."""
     return {
         "system": {},
         "gpus": {},
@@ -158,7 +158,9 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     for reason in pending(wanted, node) if has_module else []:
         result.tell(State.PENDING, reason, UPGRADE)
     if not result.work:
-        loaded = f"driver {driver['release'] or 'as adopted'} runs as module {driver['loaded_version']}"
-        result.tell(State.OK, loaded, minor=True)
+        result.tell(State.OK, running(driver["release"], driver["loaded_version"]), minor=True)
+    unknown = unknown_version(driver)
+    if unknown:
+        result.note(f"A pending reload of the driver would go unseen: {unknown}. The test on the GPUs decides.")
     result.arguments["setup"] = _setup(wanted, node, result)
     return result
