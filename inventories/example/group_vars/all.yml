@@ -20,6 +20,8 @@ swift_image_registry: registry.example.com/swift-team
 swift_container_volumes:
   - /data/swift/output:/workspace/ms-swift/output
   - /data/swift/cache:/root/.cache/modelscope
+  # MACA's compiled kernels, on a local disk. Without this, each new container compiles them again.
+  - /srv/swift/shadercache:/root/.metax/shadercache
 
 # A rollout takes one canary, then batches of these sizes, and stops at the first failure.
 metax_rollout_batches: [2, 4, 8, 16]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from typing import Any, Callable, Iterable, NamedTuple, Sequence
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 from .._docker import _engine
 from .._docker._inspected import Container
@@ -16,7 +16,8 @@ DELETED = 2
 CACHES = re.compile(
     r"""(
         ^/root/\.cache/(pip|uv|torch_extensions|torch/kernels|vllm/torch_compile_cache|matplotlib|fontconfig)
-      | ^/root/(\.triton|\.metax/shadercache|mxlog|_nvcc)
+      | ^/root/(\.triton|_nvcc)
+      | ^(/root|/home/[^/]+)/(\.metax/shadercache|mxlog)
       | ^/root/\.(bash_history|python_history|viminfo|lesshst)
       | ^/var/cache/(apt|dnf|yum|debconf|ldconfig|fontconfig|man)
       | ^/tmp/torchinductor_[^/]+
@@ -24,6 +25,8 @@ CACHES = re.compile(
     )(?=/|$)""",
     re.VERBOSE,
 )
+# MACA_CACHE_PATH may name a folder that holds a user's files too, such as /tmp. Its name must show that it does not.
+MACA_CACHE = re.compile(r"(?=.*cache).*(maca|metax|shader)[^/]*$", re.IGNORECASE)
 INIT = ("/sbin/docker-init", "/usr/sbin/docker-init")
 # Programs leave locks, sockets and empty folders here. Anything with content is a user's.
 TEMPORARY = ("/tmp", "/var/tmp", "/run")
@@ -44,14 +47,31 @@ def _leaves(changes: Iterable[dict[str, Any]], mounts: Iterable[str]) -> list[st
     return sorted(path for path, kind in kinds.items() if kind != DELETED and path not in folders)
 
 
-def sort(changes: Iterable[dict[str, Any]], mounts: Iterable[str], holds_bytes: Callable[[str], bool]) -> Written:
+def moved_caches(environment: Mapping[str, str]) -> list[str]:
+    """Where a container's environment makes MACA write its shader cache and its logs."""
+    home, cache = (posixpath.normpath(environment.get(name, "")) for name in ("HOME", "MACA_CACHE_PATH"))
+    in_home = [posixpath.join(home, name) for name in (".metax/shadercache", "mxlog")]
+    return [*in_home, cache] if MACA_CACHE.match(cache) else in_home
+
+
+def _cache_of(path: str, moved: Sequence[str]) -> str | None:
+    known = CACHES.search(path)
+    return known[0] if known else next((folder for folder in moved if f"{path}/".startswith(f"{folder}/")), None)
+
+
+def sort(
+    changes: Iterable[dict[str, Any]],
+    mounts: Iterable[str],
+    holds_bytes: Callable[[str], bool],
+    moved: Sequence[str] = (),
+) -> Written:
     """`changes` are those of `docker diff`."""
     own, caches, looks = [], set(), 0
     for path in _leaves(changes, mounts):
-        cache, temporary = CACHES.search(path), f"{path}/".startswith(tuple(f"{top}/" for top in TEMPORARY))
+        cache, temporary = _cache_of(path, moved), f"{path}/".startswith(tuple(f"{top}/" for top in TEMPORARY))
         looks += temporary and not cache
         if cache:
-            caches.add(cache[0])
+            caches.add(cache)
         elif temporary and looks <= MOST_LOOKS and not holds_bytes(path):
             caches.add("empty temporary files")
         else:
@@ -62,7 +82,9 @@ def sort(changes: Iterable[dict[str, Any]], mounts: Iterable[str], holds_bytes: 
 def of(container: Container) -> Written:
     changes = _engine.call("GET", f"/containers/{container.id}/changes", timeout=SLOW) or []
     mounts = [*container.volumes, container.inspected["Config"]["WorkingDir"]]
-    return sort(changes, mounts, lambda path: _engine.holds_bytes(container.id, path))
+    return sort(
+        changes, mounts, lambda path: _engine.holds_bytes(container.id, path), moved_caches(container.environment)
+    )
 
 
 def places(files: Sequence[str]) -> str:
