@@ -1,10 +1,12 @@
+import hashlib
 import json
 import re
 
 import pytest
 
+from lab import MIRROR_ADDRESS
 from tests.support import stages
-from tests.support.fleet import faults, job, node, play, run, sh
+from tests.support.fleet import faults, inspect, job, node, play, run, sh
 from tests.support.releases import identity, trap
 
 BOTH = "--limit=deb,rpm"
@@ -145,3 +147,67 @@ def test_site_rebuilds_the_module_after_a_change_of_kernel():
     assert not node("rpm").file("/dev/mxcd").exists
     assert run("--limit=rpm").states == {"rpm": "ok"}
     assert versions("rpm") == RELEASES["3.8.0"]
+
+
+EXPORTER = "import os, time; os.open('/dev/mxcd', os.O_PATH); time.sleep(9999)"
+# An installer that refuses to work under a hold, and otherwise takes the packages from the repository.
+INSTALLER = """#!/bin/sh
+{ apt-mark showhold || sed -n 's/^excludepkgs=//p' /etc/dnf/dnf.conf; } 2>/dev/null >/run/holds-seen
+grep -q metax /run/holds-seen && exit 1
+[ -e /run/cut-off ] && rm /run/cut-off && kill -9 $PPID && exit
+if [ -e /etc/dnf/dnf.conf ]; then exec dnf -qy install metax-driver-3.9.0.14; fi
+exec apt-get -qy install metax-driver=3.9.0.14 metax-linux-dkms=3.10.14 mxfw=3.9.0 mxsmt=3.9.0
+"""
+
+
+def holds(name):
+    listing = "apt-mark showhold" if name == "deb" else "sed -n 's/^excludepkgs=//p' /etc/dnf/dnf.conf"
+    return set(re.split(r"[\s,]+", sh(name, listing)))
+
+
+@pytest.mark.full
+def test_our_holds_are_lifted_for_a_run_file_and_come_back_even_after_a_kill(tmp_path):
+    stages.spoil("deb", "rpm")
+    installer = tmp_path / "metax-driver-3.9.0.14.run"
+    installer.write_text(INSTALLER)
+    files = [{"src": str(installer), "sha256": hashlib.sha256(INSTALLER.encode()).hexdigest()}]
+    sh("deb", "apt-mark hold make; touch /run/cut-off")
+    sh("rpm", "sed -i 's/^excludepkgs=/&make,/' /etc/dnf/dnf.conf")
+    before = [holds(name) for name in ("deb", "rpm")]
+    assert (upgrade("--limit=deb", metax_driver_files=files).states, holds("deb")) == ({"deb": "failed"}, {"make"})
+    assert (run("--limit=deb", "--tags=driver").states, holds("deb")) == ({"deb": "deferred"}, before[0])
+    assert upgrade(BOTH, metax_driver_files=files).states == {"deb": "ok", "rpm": "ok"}
+    for name, held in zip(("deb", "rpm"), before, strict=True):
+        assert (versions(name), sh(name, "cat /run/holds-seen"), holds(name)) == (RELEASES["3.9.0"], "make", held)
+
+
+@pytest.mark.full
+def test_an_exporter_is_no_job_hides_none_and_is_stopped_for_a_change():
+    stages.spoil("deb")
+    image = f"{MIRROR_ADDRESS}:5000/lab/swift:1"
+    sh("deb", f'mkdir /opt/agent; echo "{EXPORTER}" >/opt/agent/mx_exporter.py')
+    options = "--network none --ipc host --device /dev/mxcd -v /opt/agent:/agent -w /agent"
+    sh("deb", f"docker run -d --name mx-exporter {options} {image} python3 -u -m mx_exporter")
+    listed = {"metax_driver_agent_containers": ["mx-exporter"]}
+
+    def is_busy(**variables):
+        return "a GPU is held by python3" in play("status", "--limit=deb", **variables).rows["deb"].text
+
+    assert (is_busy(), is_busy(metax_allowed_processes=["mx-smi", "mx-exporter"])) == (True, False)
+    with job("deb", "mx-exporter"):
+        assert upgrade("--limit=deb", metax_driver_version="3.9.0", **listed).states == {"deb": "deferred"}
+    started = inspect("deb", "mx-exporter")["State"]["StartedAt"]
+    assert upgrade("--limit=deb", metax_driver_version="3.9.0", **listed).states == {"deb": "ok"}
+    state = inspect("deb", "mx-exporter")["State"]
+    assert (state["Running"], state["StartedAt"] != started) == (True, True)
+
+
+@pytest.mark.full
+def test_a_module_without_a_version_in_sysfs_is_changed():
+    stages.spoil("deb")
+    script = '#!/bin/sh\n/usr/sbin/modprobe "$@" && rm -f /run/lab/module/metax/version'
+    sh("deb", f"cd /usr/local/sbin; echo '{script}' >modprobe; chmod +x modprobe; ./modprobe metax")
+    outcome = upgrade("--limit=deb", metax_driver_parameters={"pri_mem_sz": 16})
+    assert (outcome.states, "runs as module 3.9.10" in outcome.rows["deb"].text) == ({"deb": "ok"}, True)
+    assert not node("deb").file("/sys/module/metax/version").exists
+    assert "loaded 3.9.10" in play("status", "--limit=deb").rows["deb"].text
