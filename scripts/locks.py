@@ -26,9 +26,7 @@ NOT_LOCKED = ("ms-swift", "megatron-core", "deepspeed")
 
 
 def recipe_of(line: str, mode: str) -> _recipe.Recipe:
-    return _recipe.resolve(
-        Variables.of({"swift_image_line": line, "swift_image_mode": mode}).read(_recipe.Ingredients)
-    )
+    return _recipe.resolve(Variables.of({"swift_image_line": line, "swift_image_mode": mode}).read(_recipe.Ingredients))
 
 
 def python_of(recipe: _recipe.Recipe) -> str:
@@ -48,7 +46,10 @@ def _vllm_files(tag: str) -> dict[str, str]:
     request = urllib.request.Request(page, headers={"Accept": "application/vnd.pypi.simple.v1+json"})
     with urllib.request.urlopen(request, timeout=120) as answer:
         (url,) = (file["url"] for file in json.load(answer)["files"] if file["filename"] == f"vllm-{tag[1:]}.tar.gz")
-    with urllib.request.urlopen(urljoin(page, url), timeout=120) as data, tarfile.open(fileobj=data, mode="r|gz") as tar:
+    with (
+        urllib.request.urlopen(urljoin(page, url), timeout=120) as data,
+        tarfile.open(fileobj=data, mode="r|gz") as tar,
+    ):
         files = ((item.name, tar.extractfile(item)) for item in tar if re.match(r"[^/]+/requirements/", item.name))
         return {name.partition("/")[2]: file.read().decode() for name, file in files if file}
 
@@ -82,7 +83,8 @@ def rules(recipe: _recipe.Recipe, folder: Path) -> list[str]:
 
 
 def resolved(recipe: _recipe.Recipe, scratch: Path) -> str:
-    command = ["uv", "pip", "compile", "-", "--no-config", "--no-header", "--no-annotate", *rules(recipe, scratch)]
+    command = ["uv", "pip", "compile", "-", "--no-config", "--no-header", "--no-annotate", "--no-python-downloads"]
+    command += rules(recipe, scratch)
     command += ["--exclude-newer", f"{recipe['lock_date']}T00:00:00Z", "--python-version", python_of(recipe)]
     command += ["--python-platform", "x86_64-manylinux_2_34", *(f"--no-emit-package={name}" for name in NOT_LOCKED)]
     entries = subprocess.check_output(command, input="\n".join(requirements(recipe)), text=True, timeout=1800)

@@ -8,6 +8,8 @@ _metax_nodes_and_builder: "{{ _metax_nodes }}{{ ':metax_builder' if groups.metax
 swift_image_builder: "{{ groups.metax_builder | default([]) | first | default(none) }}"
 _metax_builds: "{{ inventory_hostname == swift_image_builder }}"
 _metax_has_gpus: "{{ 'metax_gpu' in group_names }}"
-_swift_image_orders: "{{ groups.metax_gpu | map('extract', hostvars) | gpufleet.metax.image_orders }}"
+_swift_image_orders: >-
+  {{ groups.metax_gpu | map('extract', hostvars)
+     | gpufleet.metax.image_orders(_swift_image_fleet.revisions | default({})) }}
 # Each of these playbooks has a ledger of its own, and its roles leave the telling to its table.
 _metax_ends_with_table: true

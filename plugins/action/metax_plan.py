@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import cast
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -16,6 +17,10 @@ from ..plugin_utils._core._outcome import Entry, NextStep, State, notices
 from ..plugin_utils._core._plan import Plan, plain
 from ..plugin_utils._core._settings import Variables
 from ..plugin_utils._core._spelling import misspellings
+from ..plugin_utils._image import _revisions
+from ..plugin_utils._image._adoption import Fleet
+from ..plugin_utils._image._recipe import Ingredients
+from ..plugin_utils._report._table import names
 from ..plugin_utils._survey._planners import IN_LOCKSTEP, PLANNERS, planner
 
 # This file is loaded once, and the rest in each host's process. These are what most runs need.
@@ -29,9 +34,11 @@ class ActionModule(FleetAction):
             order={"type": "dict", "default": {}},
             turn={"type": "dict", "default": {}},
             peer={"type": "str"},
-            expect_done={"type": "bool", "default": False},
+            **{name: {"type": "bool", "default": False} for name in ("expect_done", "may_ask_fleet")},
         )
-        given = self.variables(args["peer"], order=args["order"], turn=args["turn"])
+        self.fleet = Fleet(self.play_board, self.fleet_hosts)
+        adopted = partial(self.fleet.revision, args["peer"] or self.host)
+        given = self.variables(args["peer"], order=args["order"], turn=args["turn"], revision=adopted)
         self.discovered: Result = {}
         if args["peer"]:
             return self._ask_peer(args["role"], given)
@@ -43,6 +50,13 @@ class ActionModule(FleetAction):
         if args["expect_done"]:
             self.play_board.take(self.host, _asking.SURVEY)
         plan = self._plan(args["role"], given)
+        if self.follows_fleet and args["may_ask_fleet"] and self.fleet.unasked():
+            return {"unasked": self.fleet.unasked(), **self.discovered}
+        if self.follows_fleet and self.fleet.silent():
+            plan.note(
+                f"The fleet's revision of the recipes was chosen without {names(self.fleet.silent())}, which gave "
+                "no answer. To be sure of it, set swift_image_revision."
+            )
         if plan.work and args["expect_done"]:
             cause = f"The role {args['role']} did its work, yet the node still needs this: {'; '.join(plan.work)}"
             raise Refusal(cause, "Run it again with -v to see what each task reported.")
@@ -64,6 +78,13 @@ class ActionModule(FleetAction):
             # Until the node answers, an earlier report of its health no longer counts.
             self.ledger.write(run.host, "survey", PLAN, [Entry(facts={"health": None})])
         node = _asking.answers(probes, self.play_board.look(run.host, _asking.SURVEY), self._ask)
+        self.follows_fleet = "revisions" in node and not node["revisions"]["runs"]
+        if "revisions" in node:
+            self.fleet.record(run.host, node["revisions"])
+            revision = _revisions.wanted(given)
+            if revision != given.read(Ingredients).revision:
+                # The questions were about another image than the one that the host turns out to keep.
+                return self._plan(name, _revisions.adopting(given, revision))
         if node["refusals"] and not getattr(role, "TOLERANT", False):
             raise Refusal(next(iter(node["refusals"].values())), "")
         plan = role.plan(settings, node, run)

@@ -12,6 +12,8 @@ from ..plugin_utils._image._build_context import TOOLS, Addresses, rendered
 from ..plugin_utils._image._recipe import WantedImage, tag
 from ..plugin_utils._report._destinations import writable
 
+UNASKED = "No node was asked, so this is the newest revision of the recipe. For another, set swift_image_revision."
+
 
 class ActionModule(FleetAction):
     _requires_connection = False
@@ -28,5 +30,6 @@ class ActionModule(FleetAction):
         build = NextStep(command=shlex.join(["docker", "build", "--network", "host", "-t", image.built, str(folder)]))
         planned = self._task.check_mode and stale
         entry = Entry(State.PLANNED if planned else State.OK, f"context in {folder}", NextStep() if planned else build)
-        self.ledger.write(self.host, "context", "write", [entry])
-        return {"changed": bool(stale), "path": str(folder), "notices": notices([entry])}
+        entries = [entry, *[Entry(notes=(UNASKED,))] * bool(image.adopted)]
+        self.ledger.write(self.host, "context", "write", entries)
+        return {"changed": bool(stale), "path": str(folder), "notices": notices(entries)}

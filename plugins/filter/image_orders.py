@@ -12,6 +12,11 @@ short_description: The distinct images that some hosts need
 description: Gives the recipe variables of one host for each image, for the swift_image role's entry point C(builder).
 options:
   _input: {description: The variables of each host., type: list, elements: dict, required: true}
+  revisions:
+    description: The revision of the recipes for each host that sets none. A host that is not in it gets that of the
+      builder's fleet, and the C(reference) of its order is that of revision 1.
+    type: dict
+positional: revisions
 """
 
 EXAMPLES = r"""

@@ -23,6 +23,10 @@ options:
   turn: {description: What the host wants a place in a rollout for., type: dict, default: {}}
   peer: {description: The host that the task is delegated to. Its variables are used., type: str}
   expect_done: {description: Fail if work remains., type: bool, default: false}
+  may_ask_fleet:
+    description: Give no plan but RV(unasked) if the host adopts its revision of the recipes from hosts yet to be asked.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -35,5 +39,6 @@ EXAMPLES = r"""
 RETURN = r"""
 work: {description: What is to be done., type: list, elements: str, returned: success}
 subject: {description: What the plan is about., type: str, returned: success}
+unasked: {description: The hosts to ask first., type: list, elements: str, returned: in place of a plan}
 notices: {description: What the final table should say., type: list, elements: dict, returned: success}
 """

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass, field
 from typing import Any, Iterator, Sequence
 
 from .._base import _state
-from .._docker import _engine, _family
+from .._docker import _engine, _family, _images
 from .._docker._inspected import Container
 from .._docker._labels import PREFIX, RECIPE, is_our_image, labels_of
 from .._safety import _journal
@@ -87,9 +86,9 @@ def _has_strange_tag(image: dict[str, Any]) -> bool:
     return not all(tag.endswith(own) for tag in image["RepoTags"])
 
 
-def _images(going: set[str], choice: Choice) -> Iterator[Item]:
+def _our_images(going: set[str], choice: Choice) -> Iterator[Item]:
     used = {entry["ImageID"] for entry in _engine.call("GET", "/containers/json", all=1) if entry["Id"] not in going}
-    listed = _engine.call("GET", "/images/json", filters=json.dumps({"label": [RECIPE]}))
+    listed = _images.listed()
     images = [_engine.call("GET", f"/images/{identity}/json") for identity in sorted({item["Id"] for item in listed})]
     images = [image for image in images if is_our_image(image)]
     wanted = [image for image in images if set(image["RepoTags"]) & set(choice.wanted)]
@@ -121,4 +120,4 @@ def survey(choice: Choice) -> list[Item]:
     if not _engine.is_present():
         return []
     containers = list(_containers(list(_our_containers()), choice))
-    return [*containers, *_images({item.id for item in containers if not item.kept}, choice), *_cache(choice)]
+    return [*containers, *_our_images({item.id for item in containers if not item.kept}, choice), *_cache(choice)]

@@ -45,6 +45,12 @@ def describe(reference: str) -> dict[str, Any] | None:
     }
 
 
+def listed() -> list[dict[str, Any]]:
+    """Docker's short entry on each image that has the label of a recipe."""
+    entries: list[dict[str, Any]] = _engine.call("GET", "/images/json", filters=json.dumps({"label": [RECIPE]}))
+    return entries
+
+
 def folders() -> list[str]:
     """Where images go. An engine that is yet to come may use either store."""
     with suppress(_engine.EngineError):

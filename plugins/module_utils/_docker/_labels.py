@@ -21,6 +21,10 @@ def labels_of(inspected: dict[str, Any]) -> dict[str, str]:
     return (inspected.get("Config") or {}).get("Labels") or {}
 
 
+def revision_of(labels: dict[str, str]) -> int:
+    return int(labels[REVISION]) if labels.get(REVISION, "").isdecimal() else 1
+
+
 def environment_of(inspected: dict[str, Any]) -> dict[str, str]:
     return {
         name: value for name, _separator, value in (item.partition("=") for item in inspected["Config"]["Env"] or [])

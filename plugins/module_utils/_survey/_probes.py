@@ -10,7 +10,7 @@ from .._base._errors import Refusal
 from .._base._files import is_locked
 from .._container import _compose, _mounts, _verification
 from .._docker import _engine, _family, _images
-from .._docker._labels import CONTAINER
+from .._docker._labels import CONTAINER, RECIPE, revision_of
 from .._gpu import _hardware, _health
 from .._safety import _gate, _hold, _journal, _lease
 from ._host_probes import docker, driver, driver_release, files, gpus, packages, readiness, shm, system
@@ -19,6 +19,17 @@ from ._survey import Survey
 
 def images(survey: Survey) -> dict[str, object]:
     return {reference: _images.describe(reference) for reference in survey.asked["images"]["references"]}
+
+
+def revisions(_survey: Survey) -> dict[str, object]:
+    """A container has the labels of its image."""
+    containers, held = (_family.listed(), _images.listed()) if _engine.is_present() else ([], [])
+    current = [entry["Labels"] for entry in containers if f"/{entry['Labels'].get(CONTAINER)}" in entry["Names"]]
+    return {
+        "runs": {labels[CONTAINER]: revision_of(labels) for labels in current if RECIPE in labels},
+        "holds": sorted({revision_of(entry["Labels"]) for entry in held}),
+        "silent": False,
+    }
 
 
 def build(survey: Survey) -> dict[str, object]:
@@ -37,6 +48,7 @@ def container(survey: Survey) -> dict[str, object] | None:
         "ours": found.is_ours_as(name),
         "release": found.release or None,
         "image": found.image,
+        "image_id": found.image_id,
         "running": found.running,
         "gpus": found.gpus,
         "devices": found.devices,
@@ -112,6 +124,17 @@ def health(survey: Survey) -> dict[str, object]:
 # The node compiles what it imports on every call, so the rare probes import their code themselves.
 
 
+def image_packages(survey: Survey) -> dict[str, object]:
+    """Of the image of a container, as `running`, and of the `wanted` one. One that is not there is left out."""
+    from .._image import _contents
+
+    options = survey.asked["image_packages"]
+    found = _engine.container(options["container"]) if _engine.is_present() else None
+    wanted = options.get("wanted") and _images.describe(options["wanted"])
+    ids = {"running": found and found.image_id, "wanted": wanted and wanted["id"]}
+    return {key: _contents.packages(image_id) for key, image_id in ids.items() if isinstance(image_id, str)}
+
+
 def job(survey: Survey) -> dict[str, object]:
     from .._job import _jobs
 
@@ -141,7 +164,7 @@ PROBES: dict[str, Callable[[Survey], object]] = {
     probe.__name__: probe
     for probe in (
         *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
-        *(mounts, gate, job, network, active, health, driver, driver_release),
+        *(revisions, image_packages, mounts, gate, job, network, active, health, driver, driver_release),
     )
 }
 

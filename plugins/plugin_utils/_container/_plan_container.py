@@ -63,7 +63,7 @@ def probes(settings: Settings, run: Run) -> Probes:
         "gpus": {},
         "releases": {"name": spec.name},
         "neighbours": {"name": spec.name},
-        "images": {"references": [spec.image.reference]},
+        **spec.image.questions,
         "driver_release": {},
         "mounts": {"name": spec.name, "folders": spec.host_folders},
         "container": spec.verification.question(spec.name),
@@ -179,6 +179,8 @@ def _replace(settings: Settings, wanted: Wanted, node: Node, result: Plan) -> No
     if not node["container"]:
         result.add("launch", _launch(wanted), f"create {name}")
         return
+    if not wanted.image or wanted.image["id"] != node["container"].get("image_id"):
+        result.arguments["other_image"] = True
     candidate, timeout = f"{name}-{wanted.release}", settings.frame.lease.seconds + 60
     step = operation("switch", candidate=candidate, release=wanted.release, stamp=None, **wanted.arguments)
     goal = f"release {wanted.release}"

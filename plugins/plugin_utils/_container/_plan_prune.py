@@ -9,7 +9,7 @@ from .._core._plan import Plan, operation
 from .._core._run import Run
 from .._core._safety import Gate, Lease
 from .._core._settings import Variables
-from .._image._recipe import WantedImage
+from .._image._recipe import possible_references
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,8 @@ class Settings:
     @classmethod
     def read(cls, given: Variables) -> Settings:
         # A builder keeps the images of the whole fleet.
-        wanted = [given.read(WantedImage).reference, *given.run.order.get("references", [])]
+        hosts = [given, *map(Variables.of, given.run.order.get("orders", []))]
+        wanted = sorted({reference for host in hosts for reference in possible_references(host)})
         named = given["metax_prune_containers"]
         return given.fill(
             cls, "metax_prune_", gate=given.read(Gate), lease=given.read(Lease), named=named, wanted=wanted

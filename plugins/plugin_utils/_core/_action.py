@@ -14,6 +14,7 @@ from typing import Any
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import lookup_loader
 from ansible.utils.display import Display
 
 from ...module_utils._base._errors import Refusal
@@ -35,6 +36,8 @@ def _operator() -> str:
 
 
 class FleetAction(ActionBase):
+    _fleet_hosts: list[str] | None = None
+
     def act(self) -> Result:
         raise NotImplementedError
 
@@ -87,6 +90,16 @@ class FleetAction(ActionBase):
             **known,
         )
         return Variables(look_up, run)
+
+    def fleet_hosts(self) -> list[str]:
+        """The builder and every host that the play names, whatever --limit and `serial` leave of them."""
+        if self._fleet_hosts is None:
+            lookup = lookup_loader.get("ansible.builtin.inventory_hostnames", self._loader, self._templar)
+            named = lookup.run(self._task.get_play().hosts, self.task_vars)
+            builder = self.variables().look_up("swift_image_builder")
+            known = [builder] if builder in self.task_vars["groups"]["all"] else []
+            self._fleet_hosts = list(dict.fromkeys([*named, *self.hosts, *known]))
+        return self._fleet_hosts
 
     def require_lockstep(self) -> None:
         """Under other strategies Ansible runs a `run_once` task for each host, so nothing decides for them all."""

@@ -22,10 +22,19 @@ class Image(TypedDict):
     fingerprint: str
 
 
+class Revisions(TypedDict):
+    """Of the recipes: that of each current container, and those of the node's images."""
+
+    runs: dict[str, int]
+    holds: list[int]
+    silent: bool
+
+
 class Container(TypedDict):
     ours: bool
     release: str
     image: str
+    image_id: str
     running: bool
     gpus: list[str]
     devices: list[str]
@@ -89,6 +98,8 @@ class Node(TypedDict, total=False):
     docker: Docker
     shm: Shm
     images: dict[str, Image | None]
+    revisions: Revisions
+    image_packages: dict[str, dict[str, str]]
     build: dict[str, bool]
     container: Container | None
     releases: Releases

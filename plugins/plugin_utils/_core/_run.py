@@ -17,8 +17,8 @@ class Run:
     # Gives the fingerprint of an image that the builder has in this run, by its reference.
     built: Callable[[str], str | None] = lambda _reference: None
     builder_deferred: bool = False
-    # The revision of the recipes that the host has adopted from its fleet, once that is known.
-    revision: int | None = None
+    # Gives the revision of the recipes that the host adopts from its fleet, by the name of its container.
+    revision: Callable[[str], int | None] = lambda _container: None
     address: str = ""
     operator: str = "operator"
     # What a task sets in place of the host's own variables, as a builder's order does.

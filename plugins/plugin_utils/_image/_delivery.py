@@ -12,6 +12,7 @@ from ...module_utils._base._errors import Refusal
 from ...module_utils._image._logins import host_of
 from .._core._plan import Arguments
 from .._core._settings import Variables
+from . import _revisions
 from ._recipe import IMAGE_REFERENCE, Ingredients, WantedImage
 
 SOURCES = {"registry": ("swift_image_registry",), "archive": ("swift_image_archive_url", "swift_image_archive_folder")}
@@ -159,18 +160,22 @@ class Delivery:
         }
 
 
-def orders(nodes: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def orders(nodes: Iterable[Mapping[str, Any]], revisions: Mapping[str, int] | None = None) -> list[dict[str, Any]]:
     """What the builder has to build: the recipe variables of one node for each distinct image."""
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[tuple[str, bool], dict[str, Any]] = {}
     destinations = ("swift_image_registry", "swift_image_archive_folder")
     for node in nodes:
         order = {name: node.get(name) for name in (f"swift_image_{field.name}" for field in fields(Ingredients))}
         if node.get("swift_image_ref") or str(node.get("swift_image_source")).lower() == "build":
             continue
+        if order[_revisions.NAME] in (None, ""):
+            order[_revisions.NAME] = (revisions or {}).get(node.get("inventory_hostname", ""))
         try:
-            key = Variables.of(order).read(WantedImage).reference
+            image = _revisions.adopting(Variables.of(order), _revisions.FIRST).read(WantedImage)
         except Refusal:
             continue  # That node fails with its own message.
-        entry = found.setdefault(key, {**order, "swift_image_ref": None, "reference": key, "fallbacks": {}})
+        # An order without a revision gets the fleet's when it is built, so it may be another image than it names.
+        key = image.reference, bool(image.adopted)
+        entry = found.setdefault(key, {**order, "swift_image_ref": None, "reference": image.reference, "fallbacks": {}})
         entry["fallbacks"] = {name: node.get(name) for name in destinations if node.get(name)} | entry["fallbacks"]
     return list(found.values())

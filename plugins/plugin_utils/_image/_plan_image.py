@@ -12,6 +12,7 @@ from .._core._plan import Plan, Step
 from .._core._run import Run
 from .._core._safety import Gate, Lease
 from .._core._settings import Variables
+from . import _revisions
 from ._build_context import Addresses, rendered
 from ._delivery import Delivery
 from ._recipe import WantedImage, tag
@@ -46,9 +47,10 @@ def _folder(image: WantedImage) -> str:
 def probes(settings: Settings, run: Run) -> Probes:
     image = settings.image
     if image.own:
-        return {"images": {"references": [image.own]}}
+        return image.questions
     references = [image.built, image.upstream, settings.delivery.remote(image.built)]
-    return {"images": {"references": list(filter(None, references))}, "build": {"folder": _folder(image)}}
+    own: Probes = {"images": {"references": list(filter(None, references))}, "build": {"folder": _folder(image)}}
+    return image.questions | own
 
 
 def _build(settings: Settings, node: Node, run: Run, result: Plan) -> None:
@@ -137,6 +139,9 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
             _pull(settings, reference, result)
         return result
 
+    if wanted.adopted:
+        result.arguments["offer"] = _revisions.offer(wanted.adopted)
+        result.note(*result.arguments["offer"])
     if not image:
         _obtain(settings, node, run, result)
     elif image["recipe"] != wanted.digest:

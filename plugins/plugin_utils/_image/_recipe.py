@@ -17,6 +17,7 @@ with suppress(ImportError):
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._merge import merged
+from .._core._answers import Probes
 from .._core._settings import Variables, load_yaml
 from . import _lock, _revisions
 
@@ -203,6 +204,8 @@ class WantedImage:
     # The recipe's image under our tag, and under upstream's.
     built: str
     upstream: str
+    # Its revision, unless the inventory has named one.
+    adopted: int | None
 
     @classmethod
     def read(cls, given: Variables) -> WantedImage:
@@ -216,7 +219,13 @@ class WantedImage:
             "swift_image_ref", IMAGE_REFERENCE, "registry.example/team/swift:1"
         )
         version = recipe["pins"]["swift"].replace("/", "-").replace("+", "-")
-        return cls(recipe, lock, own, f"{name}:{tag(recipe)}", f"{name}:{version}{recipe.get('upstream_tag_suffix', '')}")
+        upstream = f"{name}:{version}{recipe.get('upstream_tag_suffix', '')}"
+        adopted = None if own or _revisions.chosen(given) else ingredients.revision
+        return cls(recipe, lock, own, f"{name}:{tag(recipe)}", upstream, adopted)
+
+    @property
+    def questions(self) -> Probes:
+        return {"images": {"references": [self.reference]}} | ({"revisions": {}} if self.adopted else {})
 
     @property
     def reference(self) -> str:
@@ -225,3 +234,8 @@ class WantedImage:
     @property
     def digest(self) -> str:
         return _values.digest(self.recipe)
+
+
+def possible_references(given: Variables) -> list[str]:
+    """The wanted image in each revision that the host could adopt."""
+    return [_revisions.adopting(given, number).read(WantedImage).reference for number in _revisions.ALL]

@@ -79,15 +79,30 @@ def skew(rows: Rows) -> dict[str, dict[str, list[str]]]:
     return {name: dict(values) for name, values in seen.items() if len(values) > 1}
 
 
+def _package_lines(rows: Rows) -> list[str]:
+    """How the images of those nodes differ that have listed their packages."""
+    lists: dict[str, Any] = {node: row.facts["packages"] for node, row in rows.items() if "packages" in row.facts}
+    lines = []
+    for package in sorted(set().union(*lists.values())):
+        versions = defaultdict(list)
+        for node, packages in lists.items():
+            versions[packages.get(package, "absent")].append(node)
+        lines += [f"Package {package}: {_spread(versions)}"] * (len(versions) > 1)
+    if len(lists) == 1:
+        return [f"There is no second image to compare with that of {names(list(lists))}."]
+    return lines or [f"The images of {names(list(lists))} have the same packages."] * bool(lists)
+
+
+def _spread(values: Mapping[str, list[str]]) -> str:
+    return "; ".join(f"{value} on {names(nodes)}" for value, nodes in values.items())
+
+
 def _notes(rows: Rows) -> list[str]:
     noted = defaultdict(list)
     for node, row in rows.items():
         for note in row.notes:
             noted[note].append(node)
-    lines = [
-        f"Skew in {name}: {'; '.join(f'{value} on {names(nodes)}' for value, nodes in values.items())}"
-        for name, values in skew(rows).items()
-    ]
+    lines = [f"Skew in {name}: {_spread(values)}" for name, values in skew(rows).items()] + _package_lines(rows)
     lines += [f"Note ({'all' if len(who) == len(rows) > 1 else names(who)}): {note}" for note, who in noted.items()]
     return [part for line in lines for part in _wrap(line, 120, "  ")]
 

@@ -25,12 +25,12 @@ class Settings:
     health: _plan_health.Settings
     gate: Gate
     builder: str | None
+    compares: bool
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
-        return cls(
-            given.read(Forecast), _plan_health.Settings.passive(given), given.read(Gate), given["swift_image_builder"]
-        )
+        subjects = given.read(Forecast), _plan_health.Settings.passive(given), given.read(Gate)
+        return cls(*subjects, given["swift_image_builder"], given["metax_compare_images"])
 
 
 class Facts(TypedDict):
@@ -46,6 +46,8 @@ def probes(settings: Settings, run: Run) -> Probes:
         "container": {"name": settings.gate.container, "check": {"command": [], "smoke": []}, "gpus": None},
         "gate": settings.gate.question("status", scoped=True),
     }
+    if settings.compares:
+        shown["image_packages"] = {"container": settings.gate.container}
     return merge_probes(shown, _plan_health.probes(settings.health, run), settings.forecast.questions)
 
 
@@ -77,6 +79,14 @@ def _details(facts: Facts, node: Node) -> Iterator[str]:
     yield gate_obstacle(gate) or "idle"
 
 
+def _packages(node: Node, result: Plan) -> None:
+    packages = node.get("image_packages", {}).get("running")
+    if packages is None:
+        result.note(f"Left out of the comparison. {node['refusals'].get('image_packages', 'There is no container.')}")
+    else:
+        result.export(packages=packages)
+
+
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
     facts, (plans, refusals), result = _facts(settings, node), settings.forecast.plans(node, run), Plan("status")
     health = "not checked, for want of a driver"
@@ -95,7 +105,11 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         step = site if work or not waiting[0].next or not waiting[0].next.playbook else waiting[0].next
         result.tell(State.PENDING, "work is pending" + f"; health is {health}" * bool(health), step)
     result.entries += [entry for item in plans for entry in item.entries if entry.state is State.DEGRADED]
-    failures = list(dict.fromkeys([*refusals, *node["refusals"].values()]))
+    result.note(*(line for item in plans for line in item.arguments.get("offer", [])))
+    if settings.compares:
+        _packages(node, result)
+    unanswered = [text for probe, text in node["refusals"].items() if probe != "image_packages"]
+    failures = list(dict.fromkeys([*refusals, *unanswered]))
     if failures:
         result.tell(State.FAILED, "site.yml would refuse", NextStep(playbook="preflight"))
     result.detail(*failures, *_details(facts, node), *(f"pending: {line}" for line in pending))

@@ -14,6 +14,7 @@ PLANNERS = {
     "swift_container": "_container._plan_container",
     "metax_health": "_health._plan_health",
     "registry": "_image._plan_registry",
+    "image_changes": "_image._plan_changes",
     "turn": "_rollout._plan_turn",
     "hold": "_rollout._plan_hold",
     "rollback": "_container._plan_rollback",

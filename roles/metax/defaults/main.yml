@@ -13,6 +13,7 @@ metax_package_timeout: 1800
 metax_refresh_timeout: 180
 metax_min_free_space: 100G
 metax_min_docker_version: 20.10.10
+metax_compare_images: false
 metax_report_json: null
 metax_report_prometheus: null
 metax_report_html: null

@@ -60,6 +60,10 @@ argument_specs:
         default: "20.10.10"
         description: >-
           The oldest engine that is installed or adopted. Older ones are said to break threads in recent images.
+      metax_compare_images:
+        type: bool
+        default: false
+        description: Whether status.yml lists each package in which the nodes' images differ.
       metax_report_json:
         type: str
         description: A file on the controller to write the final table and each node's facts to, as JSON.

@@ -19,6 +19,11 @@
     step: "{{ _swift_container_plan.launch }}"
   when: _swift_container_plan.launch is defined and not ansible_check_mode
 
+- name: Compare the two images
+  gpufleet.metax.metax_plan:
+    role: image_changes
+  when: _swift_container_plan.other_image is defined
+
 - name: Roll the change out
   ansible.builtin.include_role:
     name: gpufleet.metax.metax

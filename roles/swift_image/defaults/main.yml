@@ -2,6 +2,8 @@
 # `make docs` writes this file from meta/argument_specs.yml.
 swift_image_line: "4.4"
 swift_image_mode: fast
+swift_image_revision: null
+swift_image_lean: false
 swift_image_name: swift
 swift_image_pins: {}
 swift_image_verify_commits: true

@@ -8,6 +8,10 @@
   ansible.builtin.include_tasks: registry.yml
   when: _swift_image_registry_plan.address is defined and not ansible_check_mode
 
+- name: Learn which revision of the recipes the nodes keep
+  ansible.builtin.include_tasks: revisions.yml
+  when: _swift_image_orders | default([]) | rejectattr('swift_image_revision') | list | length > 0
+
 - name: Build and publish each image
   ansible.builtin.include_tasks: order.yml
   loop: "{{ _swift_image_orders | default([{}]) }}"

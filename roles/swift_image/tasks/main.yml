@@ -3,7 +3,12 @@
   gpufleet.metax.metax_plan:
     role: swift_image
     order: "{{ _swift_image_order | default({}) }}"
+    may_ask_fleet: true
   register: _swift_image_plan
+
+- name: Adopt the fleet's revision of the recipes
+  ansible.builtin.include_tasks: adopt.yml
+  when: _swift_image_plan.unasked is defined
 
 - name: Get the image and tag it
   ansible.builtin.include_tasks: apply.yml

@@ -45,7 +45,9 @@ def in_the_way(lock: list[str], output: str) -> list[str]:
 
 def run(command: list[str]) -> tuple[int, str]:
     """The build's own timeout bounds the wait."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace") as job:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    ) as job:
         lines = []
         for line in job.stdout or ():
             print(line, end="", flush=True)
@@ -57,8 +59,10 @@ def require_offered(entry: str, installer: list[str]) -> None:
     """To take another version because a mirror lacks this one would give the tag to another image."""
     with tempfile.TemporaryDirectory() as scratch:
         if run([*installer, "--quiet", "--no-deps", "--target", scratch, entry])[0]:
-            sys.exit(f"The lock has {entry}, which the index does not give. Add it there, or name another version in "
-                     "swift_image_packages")
+            sys.exit(
+                f"The lock has {entry}, which the index does not give. Add it there, or name another version in "
+                "swift_image_packages"
+            )
 
 
 def main(path: Path, installer: list[str], arguments: list[str]) -> int:
