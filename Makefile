@@ -9,7 +9,7 @@ MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
 endif
-.PHONY: help setup demo test test-full checks lint unit contract molecule bench chaos lab-tools lab-up lab-down dist sanity docs locks clean
+.PHONY: help setup demo test test-full checks lint unit contract pypi molecule bench chaos lab-tools lab-up lab-down dist sanity docs locks clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -26,7 +26,7 @@ test: checks ## Lint, types, unit and contract tests, and the quicker part of Mo
 	PYTEST_ADDOPTS="-m 'not full'" $(MAKE) molecule SCENARIOS="default rollout training"
 	python -m tests.support.playbooks_run
 
-test-full: sanity checks ## Everything, the slow scenarios too
+test-full: sanity checks pypi ## Everything, the slow scenarios too
 	$(MAKE) molecule SCENARIOS="default failures rollout training $(SLOW)"
 
 # Side by side, since on a new machine the contract tests wait minutes for the lab's images.
@@ -47,6 +47,9 @@ unit: .venv/dev.done ## The unit tests
 contract: lab-tools .venv/dev.done ## The same tests on the in-memory engine and on the lab's, which stays running
 	python -m lab engine
 	pytest tests/contract
+
+pypi: .venv/dev.done ## Install each lock from the real PyPI, import its packages and train on the CPU
+	pytest tests/pypi
 
 molecule: lab-tools .venv/dev.done ## The scenarios named in SCENARIOS; replaces a running lab
 	@trap 'python -m lab down' EXIT; for name in $(SCENARIOS); do $(MOLECULE) -s $$name </dev/null || exit; done

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from itertools import groupby, zip_longest
 from pathlib import Path
 
 from docker import DockerClient
@@ -22,7 +23,13 @@ SUITE_PACKAGES = {
     "bullseye": "ca-certificates,curl,docker.io,make,procps,python3,python3-requests",
     "forky": "ca-certificates,curl,dnf5,docker-buildx,docker-cli,docker.io,procps,python3",
 }
+# The mirror offers each package that it has in the versions of the locks too.
+LOCKS = SOURCE.parent / "plugins/plugin_utils/_image/data/locks"
+LOCKED = sorted({line for path in LOCKS.glob("*/*.txt") for line in path.read_text().splitlines() if "==" in line})
 REAL_WHEELS = ["build==1.3.0", "packaging==25.0", "pip==25.2", "setuptools==79.0.1", "uv==0.13.15", "wheel==0.45.1"]
+REAL_WHEELS += [
+    pin for pin in LOCKED if pin.split("==")[0] in ("build", "packaging", "pip", "pyproject-hooks", "setuptools", "wheel")
+]
 
 
 def _tag(name: str, inputs: Iterable[str | Path]) -> str:
@@ -132,8 +139,11 @@ def _tools(client: DockerClient) -> str:
     def make(scratch: Path) -> None:
         shutil.copy(SOURCE / "mirror" / "tools.Dockerfile", scratch / "Dockerfile")
         # Fetched outside the build, where pip has this machine's index and certificates.
-        wheels = ["--only-binary=:all:", "--python-version=3.13", f"--dest={scratch}/wheels", *REAL_WHEELS]
-        _run(sys.executable, "-m", "pip", "download", *wheels)
+        options = ["--only-binary=:all:", "--no-deps", "--python-version=3.13", f"--dest={scratch}/wheels"]
+        # One call takes only one version of a package.
+        versions = [list(pins) for _name, pins in groupby(sorted(set(REAL_WHEELS)), lambda pin: pin.split("==")[0])]
+        for pins in zip_longest(*versions):
+            _run(sys.executable, "-m", "pip", "download", *options, *filter(None, pins))
         _build(client, TOOLS, scratch, "host", BASE=_base(client))
 
     return _cached(client, TOOLS, make)
@@ -142,11 +152,12 @@ def _tools(client: DockerClient) -> str:
 def mirror(client: DockerClient) -> str:
     parts = [SOURCE / name for name in ("mirror", "sim", "standins")]
     # The stand-in header packages are named after the running kernel.
-    tag = _tag("mirror", [TOOLS, platform.release(), *parts])
+    tag = _tag("mirror", [TOOLS, platform.release(), *parts, *LOCKED])
 
     def make(scratch: Path) -> None:
         for part in parts:
             shutil.copytree(part, scratch / "lab" / part.name, ignore=shutil.ignore_patterns("__pycache__"))
+        (scratch / "lab" / "locked.txt").write_text("\n".join(LOCKED))
         shutil.copy(SOURCE / "mirror" / "Dockerfile", scratch)
         _build(client, tag, scratch, "none", TOOLS=_tools(client))
 

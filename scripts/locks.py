@@ -25,8 +25,9 @@ NUMPY_1 = ("numpy<2", "pyarrow<26")
 NOT_LOCKED = ("ms-swift", "megatron-core", "deepspeed")
 
 
-def recipe_of(line: str, mode: str) -> _recipe.Recipe:
-    return _recipe.resolve(Variables.of({"swift_image_line": line, "swift_image_mode": mode}).read(_recipe.Ingredients))
+def recipe_of(line: str, mode: str, **more: object) -> _recipe.Recipe:
+    given = Variables.of({"swift_image_line": line, "swift_image_mode": mode, **more})
+    return _recipe.resolve(given.read(_recipe.Ingredients))
 
 
 def python_of(recipe: _recipe.Recipe) -> str:

@@ -28,13 +28,16 @@ RELEASE_IMAGES = {
     ],
     "ms-swift:4.0.4-maca.ai3.5.3.5-torch2.8-py312-ubuntu22.04-amd64": PLUGIN_WHEELS["v0.17.0"],
     "sglang:0.5.10-maca.ai3.7.1.12-torch2.8-py312-ubuntu22.04-amd64": PLUGIN_WHEELS["v0.20.0"],
+    "ms-swift:4.4.3-maca.ai3.8.0.109-torch2.10-py312-ubuntu22.04-amd64": [*PLUGIN_WHEELS["v0.22.0"], "ms-swift==4.4.3"],
     "not-metax:1": ["torch==2.13.0"],
     "vllm-metax:0.22.0-maca.ai3.8.0.5-torch2.10-py312-ubuntu22.04-amd64": [
         *PLUGIN_WHEELS["v0.22.0"],
         "mcoplib==0.4.7+maca3.8.0.23.torch2.10",
     ],
 }
-COMMON_WHEELS = ["pip", "setuptools", "wheel", "packaging", "numpy==1.26.4", "transformers==5.12.1", "torchao"]
+# This peft is older than any lock's and has no suffix, like a package that a vendor has patched in place.
+COMMON_WHEELS = """pip==25.2 setuptools==79.0.1 wheel==0.45.1 packaging==25.0 numpy==1.26.4 transformers==5.12.1 torchao
+    peft==0.17.0""".split()
 
 
 def _send(method: str, url: str, body: bytes, content_type: str = "application/octet-stream") -> Any:

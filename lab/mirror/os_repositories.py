@@ -13,8 +13,10 @@ KERNEL = platform.release()
 DRIVERS = {"3.3.0.4": "3.4.4", "3.5.3.11": "3.6.11", "3.7.0.23": "3.8.23", "3.8.0.10": "3.9.10", "3.9.0.14": "3.10.14"}
 DRIVERS["3.9.1.33"] = "3.10.33"
 SDKS = ["3.3.0.15", "3.5.3.20", "3.7.0.38", "3.8.0.23", "3.9.0.29"]
+SDK_FILES = ["lib/libstatic.a", "lib/maca_kernellib.bc", "mxgpu_llvm/bin/mxcc", "mxgpu_llvm/lib/libcompiler.a"]
+LIBGL = {"/usr/lib/libGL.so.1": ""}
 UBI_PLACEHOLDERS = (
-    "binutils g++ hostname libibumad libibverbs librdmacm ninja-build numactl-libs openblas openblas-devel "
+    "binutils g++ glib2 hostname libibumad libibverbs librdmacm ninja-build numactl-libs openblas openblas-devel "
     "procps-ng python3-pip vim"
 )
 UBI_TOOLS = ["cmake", "git", "make", "unzip"]
@@ -85,9 +87,9 @@ def _sdk() -> list[Package]:
     packages = []
     for version in SDKS:
         short = version.rpartition(".")[0]
-        parts = [Package(f"{name}_{short}", version) for name in ("mcflashattn", "mcflashinfer")]
-        parts += [Package(f"{name}-{short}", version) for name in ("mxreport", "mccltests")]
-        files = {"/opt/maca/Version.txt": f"Version:{version}\n", "/opt/maca/lib/libstatic.a": ""}
+        names = [f"mcflashattn_{short}", f"mcflashinfer_{short}", f"mxreport-{short}", f"mccltests-{short}"]
+        parts = [Package(name, version, {f"/opt/maca/lib/{name}.standin": ""}) for name in names]
+        files = {"/opt/maca/Version.txt": f"Version:{version}\n"} | {f"/opt/maca/{path}": "" for path in SDK_FILES}
         packages += [*parts, Package("maca_sdk", version, files, depends={part.name: "" for part in parts})]
         packages += [Package(f"{name}_{short}", version) for name in ("mctlass", "mctlassEx")]
     return packages
@@ -123,14 +125,14 @@ def _distribution(scratch: Path) -> None:
     headers = {f"/usr/lib/modules/{KERNEL}/build/Makefile": ""}
     compilers = [Package("dkms", files={"/usr/sbin/dkms": DKMS}), Package("gcc")]
     debs = sorted((INPUTS / "debs").glob("*.deb"))
-    apt_repository(
-        WWW / "os/deb", "stable", "main", [Package(f"linux-headers-{KERNEL}", files=headers), *compilers], debs
-    )
+    own = [Package(f"linux-headers-{KERNEL}", files=headers), Package("libgl1", files=LIBGL), Package("libglib2.0-0")]
+    apt_repository(WWW / "os/deb", "stable", "main", [*own, *compilers], debs)
     requests = _unpacked(scratch, *(deb.name.split("_")[0] for deb in debs if deb.name.startswith("python3-")))
     packages = [
         Package(f"kernel-devel-{KERNEL}", files=headers),
         Package("python3-requests", copies={"/": requests}),
         Package("runc"),
+        Package("mesa-libGL", files=LIBGL),
         *compilers,
         *(Package(name) for name in UBI_PLACEHOLDERS.split()),
         *(Package(name, copies={f"/usr/bin/{name}": Path("/usr/bin") / name}) for name in UBI_TOOLS),

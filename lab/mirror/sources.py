@@ -33,7 +33,9 @@ def _project(
 
 def _swift(tag: str) -> dict[str, str]:
     needs = ["transformers>=4.33,<5.13.0", "datasets>=3.0,<4.8.5", "peft"]
-    extras = {} if tag == "v4.0.0" else {"megatron": ["mcore-bridge>=1.4.0", "megatron-core>=0.15"]}
+    extras = {} if tag == "v4.0.0" else {"megatron": ["mcore-bridge", "megatron-core>=0.15"]}
+    # A later Swift outgrows its line's lock.
+    needs += ["peft>=0.19"] * (tag == "v4.4.2")
     scripts = {"console_scripts": ["swift=swift:main"]}
     return _project("ms_swift", tag[1:], "swift", needs, extras_require=extras, entry_points=scripts) | {
         "swift/__init__.py": f"# Lab stand-in.\nfrom typing import TYPE_CHECKING\n\n__version__ = {tag[1:]!r}\n\n\n"

@@ -1,5 +1,6 @@
 """Other Pythons than this one, from conda-forge, kept in the lab's cache."""
 
+import hashlib
 import shutil
 import subprocess
 
@@ -11,8 +12,8 @@ def call(*argv, **options):
 
 
 def python(version, *packages):
-    prefix = CACHE / f"python{version}"
+    prefix = CACHE / f"python{version}-{hashlib.sha256(repr(packages).encode()).hexdigest()[:8]}"
     if not prefix.exists():
-        assert shutil.which("micromamba"), "This scenario takes its Pythons from conda-forge. Install micromamba."
+        assert shutil.which("micromamba"), "This test takes its Pythons from conda-forge. Install micromamba."
         call("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"python={version}", *packages)
     return prefix

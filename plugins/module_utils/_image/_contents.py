@@ -9,6 +9,8 @@ from .._base._errors import Refusal, tail
 from .._base._process import run
 
 SECONDS = 120
+# MetaX's images need not have their Python on the path. The timeout ends the container even if this run is cut off.
+START = f'PATH=$PATH:/opt/conda/bin timeout {SECONDS} python -c "$0"'
 LISTING = r"""
 import json, re, shutil, subprocess
 from importlib import metadata
@@ -26,9 +28,8 @@ print("\npackages", json.dumps(found))
 
 
 def packages(image_id: str) -> dict[str, str]:
-    # It is ended from inside too, so that it goes even when this run is cut off.
-    container = ["docker", "run", "--rm", "--network", "none", "--workdir", "/", "--entrypoint", "timeout", image_id]
-    done = run([*container, str(SECONDS), "python", "-c", LISTING], SECONDS + 30)
+    container = ["docker", "run", "--rm", "--network", "none", "--workdir", "/", "--entrypoint", "sh", image_id]
+    done = run([*container, "-c", START, LISTING], SECONDS + 30)
     answer = re.search(r"^packages (.*)", done.stdout, re.MULTILINE)
     if not answer:
         why = tail(done.output, 1) or f"no answer within {SECONDS} s"

@@ -96,7 +96,7 @@ class FleetAction(ActionBase):
         if self._fleet_hosts is None:
             lookup = lookup_loader.get("ansible.builtin.inventory_hostnames", self._loader, self._templar)
             named = lookup.run(self._task.get_play().hosts, self.task_vars)
-            builder = self.variables().look_up("swift_image_builder")
+            builder = str(self.variables().look_up("swift_image_builder"))
             known = [builder] if builder in self.task_vars["groups"]["all"] else []
             self._fleet_hosts = list(dict.fromkeys([*named, *self.hosts, *known]))
         return self._fleet_hosts

@@ -23,6 +23,6 @@ def replaced(lock: str, requirements: Iterable[str]) -> str:
     own = {canonicalize_name(wanted.name): wanted for wanted in map(Requirement, requirements)}
     lines = []
     for line in lock.splitlines():
-        name = line.partition("==")[0]
+        name = canonicalize_name(line.partition("==")[0])
         lines.append(f"{name}{own[name].specifier}  # from swift_image_packages" if name in own else line)
     return "\n".join(lines) + "\n"

@@ -1,6 +1,6 @@
 """Installs under a lock, and releases the entries that stand in the way of what is asked for.
 
-Arguments: the lock, `pip` or `uv`, and the installer's own. It runs before pip is there, so it imports nothing of pip's.
+Arguments: the lock, `pip` or `uv`, and the installer's own. It runs before pip is there, so it cannot import that.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ BUILT_HERE = ("ms-swift", "megatron-core", "vllm", "vllm-metax")
 ENTRY = re.compile(r"([a-z0-9-]+)[=<]=(\S+)")
 # How pip and uv begin to explain that nothing fits.
 UNSOLVABLE = re.compile(
-    r"No solution found|The conflict is caused by|Could not find a version|ERROR: Package .* requires a different Python"
+    r"No solution found|The conflict is caused by|Could not find a version|Package .* requires a different Python"
 )
 
 

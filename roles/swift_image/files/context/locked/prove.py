@@ -1,4 +1,4 @@
-"""Proves what can be proven of an image without a GPU, and adds to its manifest. Arguments: the manifest and the lock."""
+"""Proves what needs no GPU of an image, and adds to its manifest. Arguments: the manifest and the lock."""
 
 from __future__ import annotations
 
