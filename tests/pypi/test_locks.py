@@ -27,9 +27,9 @@ class Environment:
 
     def __init__(self, folder, recipe):
         self.folder, self.recipe, self.lock = folder, recipe, folder / "lock.txt"
-        torch = re.search(r"torch([\d.]+)", recipe["pins"]["base_image"] if recipe["line"] == "4.0" else "")
-        family = [f"pytorch={torch[1] if torch else 2.8}=cpu*", "torchvision=*=cpu*", "torchaudio=*=cpu*"]
-        prefix = python(locks.python_of(recipe), *family, "libgl", "libglib")
+        torch = "2.6" if "-torch2.6-" in recipe["pins"]["base_image"] else "2.8"
+        family = [f"pytorch={torch}=cpu*", "torchvision=*=cpu*", "torchaudio=*=cpu*"]
+        prefix = python(locks.python_of(recipe), *family, "libgl", "libglib", suffix=f"-torch{torch}")
         call(prefix / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", folder)
         self.env = os.environ | {
             "PATH": f"{folder}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",

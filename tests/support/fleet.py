@@ -90,7 +90,11 @@ class Outcome:
 
     @property
     def tables(self):
-        found = re.findall(r"^NODE +STATE.*\n((?:(?!Note |Skew |Wrote |ok: ).+\n)*)", self.output, re.MULTILINE)
+        found = re.findall(
+            r"^NODE +STATE.*\n((?:(?!Note |Skew |Package |The images |There is no second |Wrote |ok: ).+\n)*)",
+            self.output,
+            re.MULTILINE,
+        )
         assert found, self.output
         return [_rows(table) for table in found]
 

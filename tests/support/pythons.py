@@ -1,6 +1,5 @@
 """Other Pythons than this one, from conda-forge, kept in the lab's cache."""
 
-import hashlib
 import shutil
 import subprocess
 
@@ -11,8 +10,8 @@ def call(*argv, **options):
     return subprocess.run(argv, check=True, timeout=1800, stdout=subprocess.PIPE, **options).stdout
 
 
-def python(version, *packages):
-    prefix = CACHE / f"python{version}-{hashlib.sha256(repr(packages).encode()).hexdigest()[:8]}"
+def python(version, *packages, suffix=""):
+    prefix = CACHE / f"python{version}{suffix}"
     if not prefix.exists():
         assert shutil.which("micromamba"), "This test takes its Pythons from conda-forge. Install micromamba."
         call("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"python={version}", *packages)

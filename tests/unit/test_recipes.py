@@ -28,7 +28,7 @@ def dockerfile(**variables):
 @pytest.mark.skipif(not UPSTREAM.exists(), reason="upstream's pins are not part of the project; none are in ../shared")
 @every_recipe
 def test_the_recipe_has_upstreams_values(line, mode):
-    theirs, ours = json.loads(UPSTREAM.read_text())[line][mode], resolve(line=line, mode=mode)
+    theirs, ours = json.loads(UPSTREAM.read_text())[line][mode], resolve(line=line, mode=mode, revision=1)
     names = {"swift": "SWIFT", "megatron": "MEGATRON", "transformer_engine": "TE"}
     names |= {"vllm": "VLLM", "vllm_metax": "VLLM_METAX"} if theirs["builds_vllm"] else {}
     names |= {"maca": "MACA", "cu_bridge": "CU_BRIDGE", "python": "PYTHON"} if mode == "full" else {}

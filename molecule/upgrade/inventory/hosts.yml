@@ -13,3 +13,9 @@ metax_gpu:
   vars:
     lab_node: {family: deb, packages: docker.io docker-cli docker-buildx python3-requests}
     swift_image_registry: "{{ lab_registry }}/upgrade"
+# A test adds it to the fleet.
+spare:
+  hosts:
+    added:
+      ansible_host: 172.29.77.17
+      lab_node: {family: deb, packages: docker.io docker-cli docker-buildx python3-requests}

@@ -6,11 +6,12 @@ import pytest
 
 from tests.releases import checkout
 from tests.releases.old_fleet import FIRST, SECOND, live_on_0_1_0
-from tests.support.fleet import inspect, play, run, sh
+from tests.support.fleet import inspect, job, play, run, sh
 from tests.support.jobs import train, trainers
 from tests.support.releases import runs
 
 NODES = ["builds", "trains"]
+OFFER = "To take it, set swift_image_revision: 2"
 pytestmark = pytest.mark.skipif(
     not checkout.in_history(),
     reason=f"0.1.0 is taken from the commit {checkout.COMMIT}, which this tree's history lacks",
@@ -20,6 +21,10 @@ pytestmark = pytest.mark.skipif(
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
     return live_on_0_1_0(tmp_path_factory.mktemp("collections"))
+
+
+def said(outcome):
+    return " ".join(outcome.output.split())
 
 
 def belongings(name):
@@ -40,6 +45,7 @@ def test_nothing_is_rebuilt_switched_or_lost_and_the_old_rollout_can_be_taken_ba
     outcome = run(**SECOND)
     assert (outcome.code, outcome.changes, outcome.states) == (0, 0, dict.fromkeys(NODES, "ok"))
     assert [belongings(name) for name in NODES] == before
+    assert said(outcome).count(OFFER) == 1
 
     status = play("status", **SECOND)
     assert (status.code, status.states["builds"]) == (0, "ok")
@@ -70,3 +76,37 @@ def test_the_old_builder_builds_the_next_image_and_a_node_stages_it(old):
     built, staged = (inspect(name, "swift:v4.4.2-with-metax-base")["Id"] for name in NODES)
     assert (staged, inspect("trains", "swift")["State"]) == (built, container)
     assert sh("trains", "find /var/lib/metax-fleet -name build.log") == ""
+
+
+def test_an_added_node_gets_the_fleets_revision_until_the_next_one_is_named(old, tmp_path):
+    (tmp_path / "more.yml").write_text("metax_gpu: {hosts: {added: }}")
+    grown, both = ("-i", tmp_path / "more.yml"), "--limit=builds,added"
+    fleet = {"swift_container_env": {"RELEASE": 3}}
+    assert play("rollout", "--limit=builds", **fleet).states == {"builds": "ok"}
+
+    def images():
+        return [inspect(name, "swift")["Config"]["Image"] for name in ("builds", "added")]
+
+    first = inspect("builds", "swift")["Config"]["Image"]
+    assert f"/{first}" in play("status", *grown, "--limit=added", **fleet).rows["added"].text
+    added = run(*grown, "--limit=added", **fleet)
+    assert (added.states, images(), said(added).count(OFFER)) == ({"added": "ok"}, [first] * 2, 1)
+    again = run(*grown, both, **fleet)
+    assert (again.changes, said(again).count(OFFER)) == (0, 1)
+
+    second = fleet | {"swift_image_revision": 2}
+    assert play("build", *grown, "--limit=builds", **second).code == play("stage", *grown, both, **second).code == 0
+    assert (run(*grown, both, **fleet).states, images()) == ({"builds": "ok", "added": "ok"}, [first] * 2)
+    planned = said(play("rollout", *grown, both, "--check", **second))
+    assert "mamba-ssm 2.2.4+metax3.8.0.7torch2.10 to 2.2.4+metax3.7.0.7torch2.8" in planned
+    assert ("adds deepspeed 0.16.5+maca3.5.3.15, libgl1 (deb)" in planned, images()) == (True, [first] * 2)
+
+    with job("builds", "swift"):
+        rolled = play("rollout", *grown, both, **second)
+        assert (rolled.states, OFFER in said(rolled)) == ({"builds": "deferred", "added": "ok"}, False)
+        compared = said(play("status", *grown, both, metax_compare_images=True, **fleet))
+        assert "Package deepspeed: absent on builds; 0.16.5+maca3.5.3.15 on added" in compared
+    mixed = images()
+    assert (run(*grown, both, **fleet).code, images()) == (0, mixed), "without the variable each keeps what it runs"
+    assert play("rollout", *grown, both, **second).states == {"builds": "ok", "added": "ok"}
+    assert images() == [mixed[1]] * 2 != [first] * 2
