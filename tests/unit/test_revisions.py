@@ -27,7 +27,8 @@ FIRST = {
     "4.4-fast-6e0f44677a59": "7a54bf932666",
     "4.4-full-a7cb1d8591ec": "e2495323c044",
 }
-SECOND = """@SECOND@""".split()
+SECOND = """4.0-fast-a9cb0d821f09 4.0-full-87f9ab80954b 4.1-fast-651d9306702f 4.1-full-aca107d325fb
+    4.2-fast-9525854c289d 4.2-full-a09b2fe12071 4.4-fast-eabc14ca5800 4.4-full-2eb0291089a7""".split()
 
 
 def given(tag="4.4-fast", run=None, **variables):
