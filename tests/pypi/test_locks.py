@@ -34,9 +34,8 @@ class Environment:
         self.env = os.environ | {
             "PATH": f"{folder}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
             "VIRTUAL_ENV": str(folder),
-            "PYTHONPATH": str(LOCKED),
-            "PYTHONDONTWRITEBYTECODE": "1",
         }
+        shutil.copy(LOCKED / "prove.py", folder)
 
     def python(self, *arguments):
         command = [self.folder / "bin/python", *arguments]

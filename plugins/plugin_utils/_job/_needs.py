@@ -25,13 +25,14 @@ PACKAGES = [
         "DeepSpeed",
         "deepspeed",
         {"deepspeed": None, "teacher_deepspeed": None},
-        "Add deepspeed to swift_image_packages, or set swift_image_revision: 2, which has it. Then run rollout.yml.",
+        "In revision 1, deepspeed in swift_image_packages adds PyPI's build. For MetaX's, set swift_image_revision: 2. "
+        "Then run site.yml.",
     ),
     Package(
         "flash-attn",
         "flash_attn",
         {"attn_impl": FLASH, "vit_attn_impl": FLASH, "attention_backend": ("flash", "flash_2")},
-        "Add flash_attn to swift_image_packages, and run rollout.yml.",
+        "Add flash_attn to swift_image_packages, which takes MetaX's build from revision 2 on, and run site.yml.",
     ),
     Package(
         "flash-attn 3",
@@ -43,7 +44,7 @@ PACKAGES = [
         "vLLM",
         "vllm",
         {"use_vllm": None, "infer_backend": ("vllm",), "sampler_engine": ("vllm",)},
-        "Set swift_image_profile: vllm, or the pins vllm and vllm_metax in swift_image_pins, and run rollout.yml. "
+        "Set swift_image_profile: vllm, or the pins vllm and vllm_metax in swift_image_pins, and run site.yml. "
         "PyPI's vLLM fails on MACA.",
     ),
 ]
