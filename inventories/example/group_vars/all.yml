@@ -8,7 +8,7 @@ metax_expected_gpus: 8
 swift_image_line: "4.4"
 swift_image_mode: fast
 # Naming the revision of the recipes keeps every node and builder on it, whatever a later release adds.
-swift_image_revision: 2
+# swift_image_revision: 2
 
 # How the image gets from the builder to the nodes; docs/delivery.md has the other ways.
 swift_image_registry: registry.example.com/swift-team
