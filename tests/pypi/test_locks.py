@@ -28,7 +28,8 @@ class Environment:
     def __init__(self, folder, recipe):
         self.folder, self.recipe, self.lock = folder, recipe, folder / "lock.txt"
         torch = "2.6" if "-torch2.6-" in recipe["pins"]["base_image"] else "2.8"
-        family = [f"pytorch={torch}=cpu*", "torchvision=*=cpu*", "torchaudio=*=cpu*"]
+        # conda-forge has no torchaudio for torch 2.6.
+        family = [f"pytorch={torch}=cpu*", "torchvision=*=cpu*", *["torchaudio=*=cpu*"] * (torch != "2.6")]
         prefix = python(locks.python_of(recipe), *family, "libgl", "libglib", suffix=f"-torch{torch}")
         call(prefix / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", folder)
         self.env = os.environ | {

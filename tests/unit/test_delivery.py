@@ -57,7 +57,7 @@ def test_a_builder_gets_one_order_for_each_image():
 
 @pytest.mark.parametrize(("own", "taken"), [(None, "theirs:1"), ("own:1", "own:1")])
 def test_a_builder_takes_the_recipe_from_its_order_and_a_registry_only_if_it_has_none(own, taken):
-    (order,) = _delivery.orders([settings(mode="full", registry="theirs:1")])
+    (order,) = _delivery.orders([settings(mode="full", registry="theirs:1", revision=2)])
     chosen = plans.settings("swift_image", Run(order=order), **settings(mode="fast", ref="mine", registry=own))
     assert (chosen.image.reference, chosen.delivery.registry) == (order["reference"], taken)
 

@@ -14,8 +14,11 @@ RELEASED = json.loads((ROOT / "tests/releases/0.1.0/hashes.json").read_text())
 RDMA = "/dev/infiniband"
 
 
-def node_with(container=None, image=True, driver="3.8.0.10-1", record=None, rdma=False, **variables):
-    references, gpus = plans.probes("swift_container", **variables)["images"]["references"], RELEASED["node"]["gpus"]
+def node_with(container=None, image=True, driver="3.8.0.10-1", record=None, rdma=False, run=None, **variables):
+    references, gpus = (
+        plans.probes("swift_container", run, **variables)["images"]["references"],
+        RELEASED["node"]["gpus"],
+    )
     return RELEASED["node"] | {
         "gpus": gpus | {"devices": gpus["devices"] + [RDMA] * rdma},
         "images": dict.fromkeys(references, RELEASED["image_on_node"] if image else None),
@@ -28,7 +31,7 @@ def node_with(container=None, image=True, driver="3.8.0.10-1", record=None, rdma
 
 def container_plan(container=None, run=None, **given):
     variables = {name: value for name, value in given.items() if name in OPTIONS}
-    return plans.plan("swift_container", node_with(container, **given), run, **variables)
+    return plans.plan("swift_container", node_with(container, run=run, **given), run, **variables)
 
 
 def created(**given):
@@ -49,7 +52,7 @@ def running(**given):
 @pytest.mark.parametrize("case", RELEASED["cases"], ids=lambda case: f"{case['variables']} {case['infiniband']}")
 def test_images_hashes_and_containers_are_those_of_0_1_0(case):
     """A change here marks every node of every fleet as out of date."""
-    arguments = created(rdma=case["infiniband"], **case["variables"])
+    arguments = created(run=Run(revision=lambda _container: 1), rdma=case["infiniband"], **case["variables"])
     own = ("name", "state", "pull", "comparisons", "command_handling")
     assert {key: value for key, value in arguments.items() if key not in own} == case["create"]
     assert (arguments["image"], arguments["comparisons"]) == (case["image"], {"*": "ignore"})
