@@ -41,6 +41,7 @@ def converged(*faults, **changes):
     release = created["labels"]["gpufleet.metax.release"]
     node["container"] = {"ours": True, "release": release, "image": reference, "running": True, "verified": True}
     node["container"] |= {"has_compose": True, "open_files": 1 << 20, "gpus": [], "devices": created["devices"]}
+    node["container"]["image_id"] = created["labels"]["gpufleet.metax.image-id"]
     return node | {"health": health_of(server_with(*faults))}
 
 

@@ -45,7 +45,7 @@ def release(**given):
 def running(**given):
     """The container that these settings made."""
     facts = {"release": release(**given), "devices": created(**given)["devices"], "gpus": [], "image": "swift:old"}
-    facts |= {"open_files": 1 << 20}
+    facts |= {"open_files": 1 << 20, "image_id": RELEASED["image_on_node"]["id"]}
     return facts | dict.fromkeys(("ours", "running", "verified", "has_compose"), True)
 
 
@@ -121,6 +121,10 @@ OTHER = running(swift_container_shm_size="1G")
 )
 def test_a_differing_container_is_replaced_only_in_its_turn(record, steps):
     assert set(container_plan(OTHER, record=record).arguments) == steps
+
+
+def test_the_packages_are_compared_only_where_the_image_changes():
+    assert set(container_plan(OTHER | {"image_id": "sha256:0"}).arguments) == {"create", "turn", "other_image"}
 
 
 def test_a_missing_image_is_an_error_unless_its_build_was_deferred():

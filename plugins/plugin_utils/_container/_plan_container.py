@@ -179,7 +179,7 @@ def _replace(settings: Settings, wanted: Wanted, node: Node, result: Plan) -> No
     if not node["container"]:
         result.add("launch", _launch(wanted), f"create {name}")
         return
-    if not wanted.image or wanted.image["id"] != node["container"].get("image_id"):
+    if not wanted.image or wanted.image["id"] != node["container"]["image_id"]:
         result.arguments["other_image"] = True
     candidate, timeout = f"{name}-{wanted.release}", settings.frame.lease.seconds + 60
     step = operation("switch", candidate=candidate, release=wanted.release, stamp=None, **wanted.arguments)
