@@ -35,6 +35,8 @@ class Environment:
         self.env = os.environ | {
             "PATH": f"{folder}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
             "VIRTUAL_ENV": str(folder),
+            # A wheel that is imported before torch would load the system's, which may be too old for conda's torch.
+            "LD_PRELOAD": str(prefix / "lib/libstdc++.so.6"),
         }
         shutil.copy(LOCKED / "prove.py", folder)
 
