@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from ansible.errors import AnsibleError
 
 from ..plugin_utils._core._action import FleetAction
-from ..plugin_utils._core._answers import Result
+from ..plugin_utils._core._answers import Result, Revisions
+from ..plugin_utils._core._outcome import State, summary
 from ..plugin_utils._image._adoption import SILENT, Fleet
 
 
@@ -13,11 +16,15 @@ class ActionModule(FleetAction):
     def act(self) -> Result:
         peer, fleet = self.options(peer={"type": "str"})["peer"], Fleet(self.play_board, self.fleet_hosts)
         if not peer or peer in fleet.unasked():
-            try:
-                node = self.call("metax_node_info", {"probes": {"revisions": {}}}).get("node", {})
-            except AnsibleError:
-                node = {}  # A peer's trouble is not the asking host's failure.
-            fleet.record(peer or self.host, node.get("revisions", SILENT))
+            fleet.record(peer or self.host, self._ask(peer or self.host))
         if peer:
             return {}
         return {"unasked": fleet.unasked(), "revisions": fleet.revisions(self.variables()["swift_container_name"])}
+
+    def _ask(self, host: str) -> Revisions:
+        """A peer's trouble is not the asking host's failure. One that the run has lost is not waited for again."""
+        if summary(self.ledger.read(host)).state is not State.UNREACHABLE:
+            with suppress(AnsibleError, KeyError):
+                seen: Revisions = self.call("metax_node_info", {"probes": {"revisions": {}}})["node"]["revisions"]
+                return seen
+        return SILENT
