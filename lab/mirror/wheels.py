@@ -45,7 +45,8 @@ GENERAL_WHEELS = """
     torch==2.8.0 torch==2.13.0 torchvision==99 triton==99 deepspeed==99 torchao==99 flashinfer-python==99
     cupy-cuda12x==99 numpy==1.26.4 numpy==2.4.6 pyarrow==25.0.1 pyarrow==27.0.0 scipy==1.16.2 scipy==99
     transformers==4.57.6 transformers==5.3.0 transformers==5.12.1 datasets==3.6.0 datasets==4.8.4
-    peft==0.17.0 peft==0.19.1 mcore-bridge==1.4.0 cmake==99 ninja==99 decord==99 diffusers==0.35.2 diffusers==99 evalscope==99
+    peft==0.17.0 peft==0.19.1 mcore-bridge==1.4.0 cmake==99 ninja==99 decord==99
+    diffusers==0.35.2 diffusers==99 evalscope==99
     keye_vl_utils==1.5.2 librosa==99 mpi4py==99 optimum==1.27.0 optimum==99 pytorchvideo==99
     qwen_omni_utils==0.0.9 qwen_vl_utils==0.0.14 soundfile==99 timm==99 ms-opencompass==99
     flash-linear-attention==99 mcoplib==99 trl==0.29.1 deepspeed==0.16.5 opencv-python==99 ms-swift==4.4.3
