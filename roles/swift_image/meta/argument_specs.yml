@@ -18,7 +18,7 @@ argument_specs:
       swift_image_revision:
         type: raw
         description: >-
-          The revision of the recipes, 1 or 2. Unset, a fleet keeps the one that it has, and a new fleet gets the newest.
+          The revision of the recipes, 1 or 2. Unset, a fleet keeps the one that it has, and a new one gets the newest.
       swift_image_lean:
         type: bool
         default: false
