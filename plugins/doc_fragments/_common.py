@@ -33,7 +33,12 @@ options:
         type: str
         required: true
       allowed_processes:
-        description: Names of processes that may hold a GPU device on an idle node.
+        description: Names of processes, or starts of command lines, that may hold a GPU device on an idle node.
+        type: list
+        elements: str
+        default: []
+      agent_containers:
+        description: Containers whose own command may hold a GPU device on an idle node.
         type: list
         elements: str
         default: []

@@ -115,6 +115,14 @@ def test_what_a_base_has_stays_until_something_needs_more_and_then_gets_the_lock
     assert (build.install("model").returncode, build.installed()) == (0, {"hub==2", "model==2", "other==2"})
 
 
+def test_what_the_recipe_forbids_in_a_base_gets_the_locks_version(tmp_path):
+    build = Build(tmp_path, "pip")
+    build.has("hub==3")
+    build.locks("hub==1")
+    assert build.run("fit_to_base.py", build.lock, "Hub<3").returncode == 0
+    assert (build.install("hub<3").returncode, build.installed()) == (0, {"hub==1"})
+
+
 def prove(build, packages, **recipe):
     manifest = build.folder / "manifest.json"
     manifest.write_text(json.dumps({"recipe": recipe, "packages": {"torch": "2.8.0+metax3.7.0.7", **packages}}))

@@ -14,5 +14,5 @@ loosen() {
     find requirements -name '*.txt' -exec sed -i -E "s/^($*) *[<>=!~].*/\1/" {} +
 }
 
-fit_lock_to_base() { python /locked/fit_to_base.py "$LOCK"; }
+fit_lock_to_base() { python /locked/fit_to_base.py "$LOCK" "$@"; }
 prove() { python /locked/prove.py "$RECORDS/manifest.json" "$LOCK"; }
