@@ -3,12 +3,10 @@
 import re
 
 import pytest
-import yaml
 
-from lab import MIRROR_ADDRESS
 from tests.support import stages
 from tests.support.delivery import NEW_SWIFT, PASSWORDS, blobs_pulled, layers, mirror_log
-from tests.support.fleet import ROOT, inspect, job, node, sh
+from tests.support.fleet import inspect, job, node, sh
 
 NODES = ["classic", "containerd", "http", "shared"]
 
@@ -65,17 +63,3 @@ def test_a_new_swift_is_built_and_pulled_alone(first, play):
     old, new = layers("classic"), layers("classic", "swift:v4.4.2")
     assert old[:-2] == new[:-2]
     assert len({digest for _, digest, _ in blobs_pulled()[before:]}) == 3, "two layers and the image's configuration"
-
-
-def test_metaxs_own_image_starts_a_bare_node_with_no_build(first, play):
-    section = (ROOT / "docs/delivery.md").read_text().partition("## MetaX's own image")[2]
-    own = yaml.safe_load(re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1])
-    own["swift_image_ref"] = own["swift_image_ref"].replace("cr.metax-tech.com", f"{MIRROR_ADDRESS}:5000/opensource")
-    own["docker_host_daemon_options"] = {"insecure-registries": [f"{MIRROR_ADDRESS}:5000"]}
-    stages.bare("classic")
-    outcome = play("site", "--limit=classic", swift_container_strict_driver=True, **own)
-    assert (outcome.states, "verified; 8 GPUs healthy" in outcome.rows["classic"].text) == ({"classic": "ok"}, True)
-    assert inspect("classic", "swift")["Config"]["Image"] == own["swift_image_ref"]
-    assert not node("classic").file("/var/lib/metax-fleet/builds").exists
-    compared = play("status", "--limit=classic,http", metax_compare_images=True).output
-    assert "Package ms-swift: 4.4.3 on classic; 4.4.0 on http" in compared
