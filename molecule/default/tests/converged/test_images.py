@@ -24,10 +24,11 @@ def test_the_stack_ends_on_metax_torch_2_8(name):
         "transformer-engine": "2.13.0+2b7ba8da.maca3.7.1.0.torch2.8",
         "ms-swift": "4.4.0",
         "megatron-core": "0.16.0",
-        "mcore-bridge": "1.4.0",
+        "mcore-bridge": "1.6.1",
         "transformers": "5.3.0",
         "diffusers": "0.35.2",
-        "pyarrow": "25.0.1",
+        "pyarrow": "25.0.0",
+        "deepspeed": "0.16.5+maca3.5.3.15",
     }
     assert expected.items() <= packages(name).items()
     assert inside(name, "python -c 'import torch; print(torch.__version__)'") == expected["torch"]
@@ -36,7 +37,6 @@ def test_the_stack_ends_on_metax_torch_2_8(name):
 def test_the_full_image_builds_the_rest_too():
     expected = {"vllm": "0.22.0+empty", "vllm-metax": "0.22.0", "numpy": "1.26.4", "datasets": "3.6.0"}
     assert expected.items() <= packages(FULL).items()
-    assert "+metax" in packages(FULL)["deepspeed"]
     assert inside(FULL, "rpm -q --qf '%{VERSION}' maca_sdk") == "3.8.0.23"
     assert inside(FULL, "readlink /root/cu-bridge/CUDA_DIR/bin/cucc") == "nvcc"
 
