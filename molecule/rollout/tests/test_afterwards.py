@@ -137,5 +137,6 @@ def test_decommission_takes_named_idle_hosts_and_spares_their_data(tmp_path):
         "/srv/swift/output/checkpoint",
         "/var/lib/metax-fleet/audit.log",
         "/var/lib/metax-fleet/docker.json",
+        "/var/lib/metax-fleet/driver-holds.json",
         "/var/lib/metax-fleet/repositories.json",
     ]
