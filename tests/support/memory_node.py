@@ -21,13 +21,14 @@ from plugins.module_utils._agent import _operations
 from plugins.module_utils._base import _files, _process, _processes, _state
 from plugins.module_utils._base._process import Completed
 from plugins.module_utils._base._processes import Process
-from plugins.module_utils._container import _mounts, _verify
+from plugins.module_utils._container import _verify
 from plugins.module_utils._docker import _daemon_config, _daemon_trial, _engine, _labels
 from plugins.module_utils._driver import _driver_store, _kernel_module
 from plugins.module_utils._gpu import _hardware, _health
 from plugins.module_utils._job import _job_control
 from plugins.module_utils._safety import _gate, _operation, _reboot, _servers
 from plugins.module_utils._survey import _probes
+from plugins.module_utils._workspace import _mounts
 from tests.support.memory_engine import Clock, MemoryEngine, Refused
 
 SHM = 64 << 20

@@ -10,10 +10,11 @@ from lab.sim.faults import server_with
 from lab.sim.model import Process
 from plugins.module_utils._base._errors import Refusal
 from plugins.module_utils._base._process import Completed
-from plugins.module_utils._container import _active_test, _mounts, _verify
+from plugins.module_utils._container import _active_test, _verify
 from plugins.module_utils._container._verification import Verification
 from plugins.module_utils._docker import _engine
 from plugins.module_utils._gpu import _dies, _hardware, _smi
+from plugins.module_utils._workspace import _mounts
 from plugins.plugin_utils._container import _gpu_choice
 from tests.support.modules import asker, codes, health_of
 

@@ -4,11 +4,11 @@ import pytest
 
 from plugins.module_utils._agent import _operations
 from plugins.module_utils._base._errors import Refusal
-from plugins.module_utils._container import _mounts, _written
-from plugins.module_utils._container._mounts import Mount
 from plugins.module_utils._docker import _engine
 from plugins.module_utils._job import _job_control
 from plugins.module_utils._safety._gate import Policy, Scope
+from plugins.module_utils._workspace import _mounts, _written
+from plugins.module_utils._workspace._mounts import Mount
 from tests.support import plans
 from tests.support.memory_node import DEFAULTS
 from tests.support.reports import converged

@@ -15,7 +15,7 @@ LAYERS = {
         "_base",
         "_docker _gpu _packages",
         "_safety _support",
-        "_image",
+        "_image _workspace",
         "_container",
         "_driver _job",
         "_survey",

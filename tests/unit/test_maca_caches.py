@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from plugins.module_utils._container import _written
 from plugins.module_utils._docker import _engine
+from plugins.module_utils._workspace import _written
 from plugins.plugin_utils._core._settings import ROOT
 from tests.unit.test_release import created
 

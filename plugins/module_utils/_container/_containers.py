@@ -9,7 +9,7 @@ from .._base._errors import Refusal
 from .._docker import _engine
 from .._docker._inspected import Container
 from .._safety import _gate, _members
-from . import _mounts
+from .._workspace import _mounts
 
 
 def foreign(name: str) -> Refusal:

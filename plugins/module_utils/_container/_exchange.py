@@ -9,7 +9,8 @@ from .._docker import _engine
 from .._docker._inspected import Container
 from .._safety import _frame, _gate, _journal
 from .._safety._gate import Purpose, Scope
-from . import _containers, _launch, _mounts, _restarts, _verification
+from .._workspace import _mounts
+from . import _containers, _launch, _restarts, _verification
 from ._launch import Order
 
 

@@ -11,8 +11,8 @@ from .._docker import _engine, _family, _images
 from .._docker._inspected import Container
 from .._docker._labels import PREFIX, RECIPE, is_our_image, labels_of
 from .._safety import _journal
-from . import _written
-from ._written import SLOW
+from .._workspace import _written
+from .._workspace._written import SLOW
 
 # How BuildKit describes the steps of our Dockerfiles.
 OUR_CACHE = re.compile(

@@ -12,9 +12,10 @@ from .._docker import _engine, _family
 from .._image import _access
 from .._safety import _claims, _gate, _journal
 from .._safety._gate import Policy, Purpose, Scope
-from . import _containers, _leftovers, _written
+from .._workspace import _written
+from .._workspace._written import SLOW
+from . import _containers, _leftovers
 from ._leftovers import Choice, Item
-from ._written import SLOW
 
 
 def describe(item: Item) -> str:

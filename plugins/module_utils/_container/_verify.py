@@ -13,7 +13,8 @@ from .._base._redact import redact, secrets_in
 from .._docker import _engine
 from .._docker._inspected import Container
 from .._gpu import _dies, _hardware, _smi
-from . import _containers, _mounts
+from .._workspace import _mounts
+from . import _containers
 from ._verification import Verification
 
 LOOK_AROUND = (

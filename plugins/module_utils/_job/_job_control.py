@@ -13,9 +13,9 @@ from typing import Any, Mapping
 from .._base import _processes, _state
 from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
-from .._container import _mounts
 from .._docker import _engine
 from .._safety import _gate
+from .._workspace import _mounts
 from . import _jobs
 
 

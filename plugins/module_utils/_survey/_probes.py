@@ -8,11 +8,12 @@ from typing import Any, Callable, Mapping
 from .._base import _processes, _state
 from .._base._errors import Refusal
 from .._base._files import is_locked
-from .._container import _compose, _mounts, _verification
+from .._container import _compose, _verification
 from .._docker import _engine, _family, _images
 from .._docker._labels import CONTAINER, RECIPE, revision_of
 from .._gpu import _hardware, _health
 from .._safety import _gate, _hold, _journal, _lease
+from .._workspace import _mounts
 from ._host_probes import docker, driver, driver_release, files, gpus, packages, readiness, shm, system
 from ._survey import Survey
 
