@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import cast
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
@@ -11,17 +10,16 @@ from ansible.utils.display import Display
 from ..module_utils._base._errors import Refusal
 from ..plugin_utils._core import _asking
 from ..plugin_utils._core._action import FleetAction
-from ..plugin_utils._core._answers import Node, Probes, Result
+from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._ledger import PLAN
 from ..plugin_utils._core._outcome import Entry, NextStep, State, notices
 from ..plugin_utils._core._plan import Plan, plain
-from ..plugin_utils._core._settings import Variables
+from ..plugin_utils._core._settings import CONTAINER, Variables
 from ..plugin_utils._core._spelling import misspellings
-from ..plugin_utils._image import _revisions
 from ..plugin_utils._image._adoption import Fleet
-from ..plugin_utils._image._recipe import Ingredients
 from ..plugin_utils._report._table import names
-from ..plugin_utils._survey._planners import IN_LOCKSTEP, PLANNERS, planner
+from ..plugin_utils._rollout._rollout import EARLIER
+from ..plugin_utils._survey._planners import IN_LOCKSTEP, PLANNERS, planner, planner_for
 
 # This file is loaded once, and the rest in each host's process. These are what most runs need.
 planner("status")
@@ -37,24 +35,28 @@ class ActionModule(FleetAction):
             **{name: {"type": "bool", "default": False} for name in ("expect_done", "may_ask_fleet")},
         )
         self.fleet = Fleet(self.play_board, self.fleet_hosts)
-        adopted = partial(self.fleet.revision, args["peer"] or self.host)
+        # What each container is taken to adopt. Before the node has answered, that is a guess.
+        self.revisions: dict[str, int] = {}
+        adopted = partial(self._adopted, args["peer"] or self.host)
         given = self.variables(args["peer"], order=args["order"], turn=args["turn"], revision=adopted)
-        self.discovered: Result = {}
         if args["peer"]:
             return self._ask_peer(args["role"], given)
         if args["role"] in IN_LOCKSTEP:
             self.require_lockstep()
+        if args["role"] == "swift_container" and CONTAINER not in args["order"]:
+            self.play_board.take("", EARLIER)
         if self.ledger.is_empty(self.host):
             for warning in misspellings(self.task_vars):
                 Display().warning(warning)
         if args["expect_done"]:
             self.play_board.take(self.host, _asking.SURVEY)
         plan = self._plan(args["role"], given)
-        if self.follows_fleet and args["may_ask_fleet"] and self.fleet.unasked():
-            return {"unasked": self.fleet.unasked(), **self.discovered}
-        if self.follows_fleet and self.fleet.silent():
+        unasked, silent = self.fleet.open_questions() if self.follows_fleet else ([], [])
+        if unasked and args["may_ask_fleet"]:
+            return {"unasked": unasked, **self.discovered}
+        if silent:
             plan.note(
-                f"The fleet's revision of the recipes was chosen without {names(self.fleet.silent())}, which gave "
+                f"The fleet's revision of the recipes was chosen without {names(silent)}, which gave "
                 "no answer. To be sure of it, set swift_image_revision."
             )
         if plan.work and args["expect_done"]:
@@ -62,29 +64,27 @@ class ActionModule(FleetAction):
             raise Refusal(cause, "Run it again with -v to see what each task reported.")
         return self._record(plan)
 
-    def _ask(self, probes: Probes) -> Node:
-        probed = self.call("metax_node_info", {"probes": probes})
-        if probed.get("failed"):
-            raise Refusal(str(probed.get("msg")), "", probed.get("module_stderr") or probed.get("module_stdout") or "")
-        # Without this, interpreter discovery would be repeated by every later task.
-        self.discovered = {key: probed[key] for key in ("ansible_facts",) if key in probed}
-        return cast(Node, {**probed["node"], "refusals": probed["refusals"]})
+    def _adopted(self, host: str, container: str) -> int:
+        if container not in self.revisions:
+            self.revisions[container] = self.fleet.revision(host, container)
+        return self.revisions[container]
 
     def _plan(self, name: str, given: Variables) -> Plan:
-        role, run = planner(name), given.run
+        role, run = planner_for(name, given), given.run
         settings = given.read(role.Settings)
         probes = role.probes(settings, run)
         if getattr(role, "READS_HEALTH", False) and "health" in probes:
             # Until the node answers, an earlier report of its health no longer counts.
             self.ledger.write(run.host, "survey", PLAN, [Entry(facts={"health": None})])
-        node = _asking.answers(probes, self.play_board.look(run.host, _asking.SURVEY), self._ask)
+        node = _asking.answers(probes, self.play_board.look(run.host, _asking.SURVEY), self.ask)
         self.follows_fleet = "revisions" in node and not node["revisions"]["runs"]
         if "revisions" in node:
             self.fleet.record(run.host, node["revisions"])
-            revision = _revisions.wanted(given)
-            if revision != given.read(Ingredients).revision:
+            known = {container: self.fleet.revision(run.host, container) for container in self.revisions}
+            if known != self.revisions:
                 # The questions were about another image than the one that the host turns out to keep.
-                return self._plan(name, _revisions.adopting(given, revision))
+                self.revisions = known
+                return self._plan(name, Variables(given.look_up, run))
         if node["refusals"] and not getattr(role, "TOLERANT", False):
             raise Refusal(next(iter(node["refusals"].values())), "")
         plan = role.plan(settings, node, run)
@@ -92,17 +92,20 @@ class ActionModule(FleetAction):
             self.play_board.pin(run.host, _asking.SURVEY, _asking.survey_of(probes, node))
         elif plan.work and not run.check_mode:
             self.play_board.take(run.host, _asking.SURVEY)
-        for key, value in plan.shared.items():
+        for key, value in (pair for part in (plan, *plan.parts) for pair in part.shared.items()):
             self.board.pin(run.host, key, plain(value))
         return plan
 
     def _record(self, plan: Plan) -> Result:
         result = {**plain(plan.arguments, plan.subject), "subject": plan.subject, "work": plan.work}
-        result |= {"notices": notices(plan.entries), **self.discovered}
+        parts = [plan, *plan.parts]
+        result |= {"notices": notices(entry for part in parts for entry in part.entries), **self.discovered}
         if plan.work and self._task.check_mode:
-            plan.tell(State.PLANNED, f"would {'; '.join(plan.work)}", NextStep())
             result |= {"changed": True, "diff": {"prepared": "\n".join(f"+ {line}" for line in plan.work)}}
-        self.ledger.write(self.host, plan.subject, PLAN, plan.entries)
+        for part in parts:
+            if part.work and self._task.check_mode:
+                part.tell(State.PLANNED, f"would {'; '.join(part.work)}", NextStep())
+            self.ledger.write(self.host, part.subject, PLAN, part.entries)
         return result
 
     def _ask_peer(self, name: str, given: Variables) -> Result:

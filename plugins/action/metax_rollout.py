@@ -12,7 +12,7 @@ from ..plugin_utils._core._outcome import Entry, notices
 from ..plugin_utils._report._table import names
 from ..plugin_utils._rollout import _rollout
 from ..plugin_utils._rollout._rivals import RIVAL
-from ..plugin_utils._rollout._rollout import OUTCOME, PLACE, Member, Policy
+from ..plugin_utils._rollout._rollout import EARLIER, OUTCOME, PLACE, Batch, Member, Policy
 from ..plugin_utils._rollout._turn import Pace
 
 
@@ -30,10 +30,24 @@ class ActionModule(FleetAction):
         members = [Member(**place["member"]) for place in self.places.values()]
         policy = _rollout.policy_of([Pace(**place["pace"]) for place in self.places.values()])
         state = state | self._advance(state, members, policy) if state else self._lay_out(members, policy)
+        if args["subject"] == "switch":
+            state = self._share(state)
         started = {host for batch in state["history"] for host in batch["hosts"]}
         waiting = [member for member in members if not member.obstacle and member.name not in started]
         more = bool(waiting and (state["batch"] or args["so_far"] is None))
         return state | {"more": more, "asks": _rollout.pool_questions(waiting, state["peers"])}
+
+    def _outcomes(self, history: list[Batch]) -> dict[str, str | None]:
+        return {host: self.board.look(host, OUTCOME) for batch in history for host in batch["hosts"]}
+
+    def _share(self, state: Result) -> Result:
+        """The switches of one run are one rollout, for its failure budget and for a rollback."""
+        shared = self.play_board.look("", EARLIER) or {"stamp": state["stamp"], "batches": []}
+        if not state["history"]:
+            failed = _rollout.failures(shared["batches"], self._outcomes(shared["batches"]))
+            state = state | {"stamp": shared["stamp"], "failed_before": failed}
+        self.play_board.pin("", EARLIER, shared | {"batches": shared["batches"] + state["history"][-1:]})
+        return state
 
     def _enrol(self, purpose: str) -> None:
         """Each wish is taken off the board, so that a later rollout does not meet it again."""
@@ -68,13 +82,13 @@ class ActionModule(FleetAction):
         }
 
     def _advance(self, state: Result, members: list[Member], policy: Policy) -> Result:
-        outcomes = {host: self.board.look(host, OUTCOME) for batch in state["history"] for host in batch["hosts"]}
+        outcomes = self._outcomes(state["history"])
         hostvars = self.task_vars["hostvars"]
         asked = [
             item for host in state["asks"] for item in hostvars.raw_get(host).get("_metax_peers", {}).get("results", [])
         ]
         busy = _rollout.busy_pools(state["peers"], {item["item"]: item.get("obstacle", "unknown") for item in asked})
-        batch, left = _rollout.next_batch(members, policy, state["history"], outcomes, busy)
+        batch, left = _rollout.next_batch(members, policy, state["history"], outcomes, busy, state.get("failed_before"))
         for host in batch["hosts"]:
             # A node that is lost during its turn must not show the outcome of an earlier step.
             self.board.take(host, OUTCOME)

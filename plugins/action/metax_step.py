@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from ..module_utils._base import _values
 from ..module_utils._base._processes import boot_id
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import entry_of
+from ..plugin_utils._core._settings import CONTAINER
+from ..plugin_utils._definition import _services
 from ..plugin_utils._rollout._rollout import OUTCOME
+
+# The options whose variable has another form than they have.
+SECRETS: dict[str, Callable[[str, Any], object]] = {"env": _values.environment, "entrypoint": _services.entrypoint}
 
 
 class ActionModule(FleetAction):
     def act(self) -> Result:
         args = self.options(step={"type": "dict", "required": True}, stamp={"type": "str", "default": ""})
-        step, given = args["step"], self.variables()
+        step = args["step"]
+        given = self.variables(order={CONTAINER: step["container"]} if step.get("container") else {})
         arguments = dict(step["arguments"])
         for option, name in step["secrets"].items():
-            arguments[option] = given.parsed(name, _values.environment) if name.endswith("_env") else given[name]
+            arguments[option] = given.parsed(name, SECRETS[option]) if option in SECRETS else given[name]
         own = dict(arguments.get("arguments", {}))
         if own:
             late = {"stamp": args["stamp"], "controller": boot_id()}

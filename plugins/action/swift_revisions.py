@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ansible.errors import AnsibleError
 
+from ..module_utils._base._errors import Refusal
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result, Revisions
 from ..plugin_utils._core._outcome import State, summary
@@ -15,16 +16,15 @@ from ..plugin_utils._image._adoption import SILENT, Fleet
 class ActionModule(FleetAction):
     def act(self) -> Result:
         peer, fleet = self.options(peer={"type": "str"})["peer"], Fleet(self.play_board, self.fleet_hosts)
-        if not peer or peer in fleet.unasked():
+        if not peer or peer in fleet.open_questions()[0]:
             fleet.record(peer or self.host, self._ask(peer or self.host))
         if peer:
             return {}
-        return {"unasked": fleet.unasked(), "revisions": fleet.revisions(self.variables()["swift_container_name"])}
+        return {"unasked": fleet.open_questions()[0], "revisions": fleet.revisions()}
 
     def _ask(self, host: str) -> Revisions:
         """A peer's trouble is not the asking host's failure. One that the run has lost is not waited for again."""
         if summary(self.ledger.read(host)).state is not State.UNREACHABLE:
-            with suppress(AnsibleError, KeyError):
-                seen: Revisions = self.call("metax_node_info", {"probes": {"revisions": {}}})["node"]["revisions"]
-                return seen
+            with suppress(AnsibleError, KeyError, Refusal):
+                return self.ask({"revisions": {}})["revisions"]
         return SILENT

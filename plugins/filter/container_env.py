@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._container._spec import container_env
+from ..plugin_utils._definition._spec import container_env
 
 DOCUMENTATION = r"""
 name: container_env

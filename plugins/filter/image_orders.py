@@ -13,8 +13,8 @@ description: Gives the recipe variables of one host for each image, for the swif
 options:
   _input: {description: The variables of each host., type: list, elements: dict, required: true}
   revisions:
-    description: The revision of the recipes for each host that sets none. A host that is not in it gets that of the
-      builder's fleet, and the C(reference) of its order is that of revision 1.
+    description: The revision of the recipes for each host, or each C(HOST/CONTAINER), that sets none. A host that is
+      not in it gets that of the builder's fleet, and the C(reference) of its order is that of revision 1.
     type: dict
 positional: revisions
 """

@@ -9,7 +9,7 @@ from ..plugin_utils._rollout._rollout import releases_to_reject
 DOCUMENTATION = r"""
 name: releases_to_reject
 short_description: The releases of the newest rollout
-description: Used by rollback.yml, so that nodes which that rollout missed stay as they are.
+description: Those that rollback.yml rejects, so that nodes which that rollout missed stay as they are.
 options:
   _input: {description: Each node's record of its last switch., type: list, elements: dict, required: true}
 """

@@ -27,6 +27,10 @@ options:
   name: {description: The container to verify., type: str, required: true}
   agents: {description: systemd units to stop meanwhile., type: list, elements: str, default: []}
   agent_containers: {description: Containers to stop meanwhile., type: list, elements: str, default: []}
+  servers:
+    description: The servers of ours that may be stopped meanwhile, each with its address if the node has no record of
+      that. By default only the container O(name) may be one.
+    type: dict
   one_way: {description: Go on although the old release cannot be kept., type: bool, default: false}
   reboot: {description: When to reboot., type: str, choices: [never, needed, always], default: never}
   reboot_timeout: {description: Seconds to wait for the node., type: int, default: 1800}

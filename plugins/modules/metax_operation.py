@@ -22,6 +22,7 @@ options:
         M(gpufleet.metax.metax_hold).
       - V(claim) and V(unclaim) mark a node for one rollout. V(unstage) removes a container that was staged for another
         release and has never run.
+      - V(retire) stops a container and takes its name from it. Its arguments are those of V(recover).
     type: str
     required: true
   arguments:

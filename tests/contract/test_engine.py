@@ -170,7 +170,7 @@ def test_the_list_has_stopped_containers_only_on_request(create):
 def test_a_container_that_crashes_in_a_loop_has_no_work_and_can_be_renamed_and_stopped(create):
     container = _containers.start(create(crashes=True))
     wait_for("a restart", lambda: _containers.refreshed(container).restarting, 20)
-    assert _engine.last_output(container.id, 1) == "hello\n"
+    assert _engine.last_output(container, 1) == "hello\n"
     wait_for("a look between two restarts", lambda: not _gate.work_in(container.id), 20)
     _containers.rename(container, OTHER)
     _containers.stop(container)

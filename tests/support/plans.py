@@ -3,19 +3,24 @@
 from plugins.plugin_utils._core._outcome import State
 from plugins.plugin_utils._core._run import Run
 from plugins.plugin_utils._core._settings import Variables
-from plugins.plugin_utils._survey._planners import planner
+from plugins.plugin_utils._survey._planners import planner_for
 
 
 def settings(name, run=None, **variables):
-    return Variables.of(variables, run).read(planner(name).Settings)
+    given = Variables.of(variables, run)
+    return given.read(planner_for(name, given).Settings)
+
+
+def _planner(name, run, variables):
+    return planner_for(name, Variables.of(variables, run))
 
 
 def probes(name, run=None, **variables):
-    return planner(name).probes(settings(name, run, **variables), run or Run())
+    return _planner(name, run, variables).probes(settings(name, run, **variables), run or Run())
 
 
 def plan(name, node, run=None, **variables):
-    return planner(name).plan(settings(name, run, **variables), node, run or Run())
+    return _planner(name, run, variables).plan(settings(name, run, **variables), node, run or Run())
 
 
 def states(plan):

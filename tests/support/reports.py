@@ -11,7 +11,7 @@ from tests.support.modules import health_of
 COMMAND = Command(["ansible-playbook", "-i", "fleet", "playbooks/status.yml"], ["playbooks/status.yml"])
 UBUNTU = {"ID": "ubuntu", "VERSION_ID": "22.04", "VERSION_CODENAME": "jammy"}
 NO_RECORD = {"rejected": [], "last": None, "previous": None, "cut_off": False, "unproven": None, "lock": None}
-NO_RECORD |= {"staged": [], "running_aside": []}
+NO_RECORD |= {"previous_gpus": [], "staged": [], "running_aside": []}
 SOUND_MOUNTS = {"wanted": None, "present": None}
 
 
@@ -24,6 +24,7 @@ def host(os_release=UBUNTU, **changes):
         "releases": NO_RECORD,
         "mounts": SOUND_MOUNTS,
         "neighbours": {},
+        "containers": {"ours": [], "others": []},
         "refusals": {},
     }
     return {name: probe | changes.get(name, {}) for name, probe in node.items()}
@@ -41,7 +42,9 @@ def converged(*faults, **changes):
     release = created["labels"]["gpufleet.metax.release"]
     node["container"] = {"ours": True, "release": release, "image": reference, "running": True, "verified": True}
     node["container"] |= {"has_compose": True, "open_files": 1 << 20, "gpus": [], "devices": created["devices"]}
-    node["container"]["image_id"] = created["labels"]["gpufleet.metax.image-id"]
+    node["container"] |= {"image_id": created["labels"]["gpufleet.metax.image-id"], "silent_helpers": []}
+    current = {"name": "swift", "release": release, "image": reference, "running": True, "gpus": []}
+    node["containers"] = {"ours": [current | {"serves": False, "helpers": {}, "gate": None}], "others": []}
     return node | {"health": health_of(server_with(*faults))}
 
 

@@ -15,7 +15,7 @@ from plugins.module_utils._container._verification import Verification
 from plugins.module_utils._docker import _engine
 from plugins.module_utils._gpu import _dies, _hardware, _smi
 from plugins.module_utils._workspace import _mounts
-from plugins.plugin_utils._container import _gpu_choice
+from plugins.plugin_utils._definition import _gpu_choice
 from tests.support.modules import asker, codes, health_of
 
 BOARD = "0000:5b:00.0"

@@ -45,7 +45,7 @@ def release(**given):
 def running(**given):
     """The container that these settings made."""
     facts = {"release": release(**given), "devices": created(**given)["devices"], "gpus": [], "image": "swift:old"}
-    facts |= {"open_files": 1 << 20, "image_id": RELEASED["image_on_node"]["id"]}
+    facts |= {"open_files": 1 << 20, "image_id": RELEASED["image_on_node"]["id"], "silent_helpers": []}
     return facts | dict.fromkeys(("ours", "running", "verified", "has_compose"), True)
 
 

@@ -135,14 +135,15 @@ def fleet_of(folder, **seen):
 )
 def test_a_node_keeps_what_it_runs_and_otherwise_follows_its_fleet(tmp_path, own, others, revision):
     fleet = fleet_of(tmp_path, own=own, **{f"n{number}": other for number, other in enumerate(others)})
-    assert (fleet.revision("own", "swift"), fleet.revisions("swift")["own"]) == (revision, revision)
+    built = _delivery.orders([{"inventory_hostname": "own"}], fleet.revisions())[0]["swift_image_revision"]
+    assert (fleet.revision("own", "swift"), built) == (revision, revision)
 
 
 def test_the_fleet_is_asked_until_a_node_runs_the_first_revision(tmp_path):
     fleet = fleet_of(tmp_path, new=node(), trial=node(1, 2, swift=2), off=SILENT, old=None, other=None)
-    assert (fleet.unasked(), fleet.silent()) == (["old", "other"], ["off"])
+    assert fleet.open_questions() == (["old", "other"], ["off"])
     fleet.record("old", node(1, swift=1))
-    assert (fleet.unasked(), fleet.silent()) == ([], [])
+    assert fleet.open_questions() == ([], [])
 
 
 def test_a_builder_builds_each_nodes_own_revision():

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
-from plugins.plugin_utils._container import _gpu_choice
 from plugins.plugin_utils._core._settings import Variables
+from plugins.plugin_utils._definition import _gpu_choice
 from plugins.plugin_utils._job import _job_launch, _job_verdict, _training
 from roles.swift_train.files import job_tool
 

@@ -22,8 +22,17 @@ swift_image_registry: registry.example.com/swift-team
 swift_container_volumes:
   - /data/swift/output:/workspace/ms-swift/output
   - /data/swift/cache:/root/.cache/modelscope
+  - /data/swift/huggingface:/root/.cache/huggingface
   # MACA's compiled kernels, on a local disk. Without this, each new container compiles them again.
   - /srv/swift/shadercache:/root/.metax/shadercache
+
+# Several containers on each node; docs/containers.md has the rest. examples/helpers.yml adds JupyterLab.
+# swift_containers:
+#   swift: {gpus: "0-5"}
+#   serve:
+#     gpus: "6,7"
+#     command: [swift, deploy, --model, /root/.cache/modelscope/qwen, --port, 8100]
+#     ready_url: http://127.0.0.1:8100/health
 
 # A rollout takes one canary, then batches of these sizes, and stops at the first failure.
 metax_rollout_batches: [2, 4, 8, 16]

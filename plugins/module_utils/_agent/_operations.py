@@ -7,7 +7,7 @@ from typing import Any, Callable, Mapping
 
 from .._base import _processes
 from .._base._outcome import Result
-from .._container import _launch, _prune, _switch, _verification
+from .._container import _launch, _prune, _retire, _switch, _verification
 from .._container._leftovers import Choice
 from .._driver import _driver_change, _driver_store
 from .._driver._neighbours import Neighbours
@@ -23,6 +23,7 @@ DRIVER = {
     "driver": _driver_store.ARGUMENT,
     "agents": WORDS,
     "agent_containers": WORDS,
+    "servers": {"type": "dict"},
     "one_way": {"type": "bool", "default": False},
     "reboot": {"type": "str", "choices": ["never", "needed", "always"], "default": "never"},
     "reboot_timeout": {"type": "int", "default": 1800},
@@ -70,7 +71,9 @@ class Arguments:
             _driver_store.Driver(**self.given["driver"]),
             Neighbours(*self.pick("agent_containers", "agents")),
         )
-        return _driver_change.DriverOrder(driver, self.order, agents, *self.pick("one_way", "reboot", "controller"))
+        servers = {self.given["name"]: None} if self.given.get("servers") is None else self.given["servers"]
+        consent = self.pick("one_way", "reboot", "controller")
+        return _driver_change.DriverOrder(driver, self.order, agents, servers, *consent)
 
     @property
     def choice(self) -> Choice:
@@ -122,6 +125,7 @@ OPERATIONS = {
     ),
     "rollback": Operation(TURN, _turn("rollback {name}", lambda args: _switch.rollback(args.order, args.hooks))),
     "recover": Operation(TURN, _turn("recover {name}", lambda args: _switch.recover(args.order), "recovered")),
+    "retire": Operation(TURN, _turn("retire {name}", lambda args: _retire.retire(args.order))),
     "mark": Operation(
         {"name": TEXT, "reject": WORDS, "accept": WORDS, "stamp": TEXT, "lease": _lease.ARGUMENT},
         _locked("mark {name}", lambda args: _switch.mark(*args.pick("name", "reject", "accept", "stamp"))),

@@ -10,7 +10,7 @@ class Refusal(Exception):
     """Work cannot go on. The first line holds the cause and the remedy; evidence may follow."""
 
     def __init__(self, cause: str, remedy: str, evidence: str = "") -> None:
-        self.cause = cause.rstrip(". ")
+        self.cause, self.remedy = cause.rstrip(". "), remedy
         super().__init__(f"{self.cause}. {remedy}\n{evidence}".rstrip())
 
 

@@ -37,6 +37,10 @@ class Process(NamedTuple):
         """One of its files under /proc, or nothing once it has ended."""
         return read_text(f"{PROC}/{self.pid}/{file}") or ""
 
+    def is_active(self) -> bool:
+        """Whether it computes or waits for a disk."""
+        return self.read("stat").rpartition(")")[2][1:2] in ("R", "D")
+
     def is_in_container(self, container_id: str) -> bool:
         return container_id in self.read("cgroup")
 
@@ -69,6 +73,12 @@ def open_file_limit(pid: int) -> int | None:
     """The soft limit, or None where there is no such process."""
     found = re.search(r"^Max open files +(\d+)", read_text(f"{PROC}/{pid}/limits") or "", re.MULTILINE)
     return int(found[1]) if found else None
+
+
+def listening_ports(pid: int | str = "self") -> set[int]:
+    """The TCP ports that are open on any address of that process's network."""
+    tables = "".join(read_text(f"{PROC}/{pid}/net/{kind}") or "" for kind in ("tcp", "tcp6"))
+    return {int(port, 16) for port in re.findall(r"^ *\d+: \w+:(\w+) \S+ 0A ", tables, re.MULTILINE)}
 
 
 def myself() -> Process:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Iterable
+from typing import Iterable, Sequence
 
 # A word of a name. A secret's name may be run together, as in PGPASSWORD, but a tokenizer is no token.
 _SECRET_WORD = r".*(?:passw(?:or)?d|passphrase|secret|credential|authori[sz]ation).*|.*(?:pass|token|keys?|auth)"
 _SWITCHES = ("true", "false", "none", "null")
 
 
-def _is_secret(name: str, value: str) -> bool:
+def is_secret(name: str, value: str) -> bool:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
     # MAX_NEW_TOKENS is a count, and API_TOKENS is not.
     named = any(re.fullmatch(_SECRET_WORD, word) or (word == "tokens" and not value[:1].isdigit()) for word in words)
@@ -19,13 +19,19 @@ def _is_secret(name: str, value: str) -> bool:
 
 
 def secrets_in(env: dict[str, str]) -> set[str]:
-    return {value for name, value in env.items() if len(value) > 3 and _is_secret(name, value)}
+    return {value for name, value in env.items() if len(value) > 3 and is_secret(name, value)}
+
+
+def secrets_of(env: dict[str, str], command: Sequence[str]) -> set[str]:
+    """Of a container. In its command, a secret follows an option or a name that says so."""
+    pairs = re.findall(r"(?=(?<![\w.-])(?:(-[\w.-]+)\s+|([\w.-]+)=)['\"]*([^\s'\"$-][^\s'\"]{3,}))", " ".join(command))
+    return secrets_in(env) | {value for option, name, value in pairs if is_secret(option or name, value)}
 
 
 def _without_assignments(word: str) -> str:
     """Cuts a word off at the first NAME= that introduces a secret."""
     for name in re.finditer(r"(?<![\w.-])([\w.-]+)=(?=.)", word):
-        if _is_secret(name.group(1), word[name.end() :].rstrip(",;)")):
+        if is_secret(name.group(1), word[name.end() :].rstrip(",;)")):
             return f"{word[: name.end()]}[removed]"
     return word
 

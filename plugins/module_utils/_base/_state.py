@@ -26,6 +26,7 @@ TYPES: dict[str, type] = {
     "unproven": str,
     "verification": dict,
     "workers": list,
+    "helper_workers": list,
     "placed": list,
     "lifted": list,
     "restart": str,

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .._base import _state
 from .._base._files import read_text, write_atomically
-from .._docker import _engine
+from .._docker import _engine, _labels
 from . import _options
 
 
@@ -26,7 +27,7 @@ def service_of(container: dict[str, Any], inherited_env: list[str]) -> dict[str,
         value = parts[part].get(key) if option.compose else None
         if value:
             service[option.compose] = option.to_compose(value)
-    return {key: value for key, value in service.items() if value}
+    return {**{key: value for key, value in service.items() if value}, **_labels.options_of(container)}
 
 
 def text_of(name: str, container: dict[str, Any]) -> str:
@@ -43,3 +44,8 @@ def is_current(name: str, container: dict[str, Any]) -> bool:
 def write(name: str, container: dict[str, Any]) -> None:
     # The environment may hold tokens.
     write_atomically(path_of(name), text_of(name, container).encode(), 0o600)
+
+
+def remove(name: str) -> None:
+    with suppress(FileNotFoundError):
+        path_of(name).unlink()

@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 
-from .._base._errors import Refusal
+from .._base._errors import Deferred, Refusal
 from .._docker import _engine
 from .._docker._inspected import Container
 from .._safety import _gate, _members
-from .._workspace import _mounts
+from .._workspace import _mounts, _owner
 
 
 def foreign(name: str) -> Refusal:
@@ -33,6 +33,7 @@ def refreshed(container: Container) -> Container:
 def start(container: Container) -> Container:
     if container.is_ours and not container.running:
         _mounts.require_mounted(container.binds.values())
+        _owner.prepare(container)
     try:
         _engine.call("POST", f"/containers/{container.id}/start", timeout=300)
     except _engine.EngineError as error:
@@ -42,7 +43,8 @@ def start(container: Container) -> Container:
 
 
 def stop(container: Container) -> None:
-    _engine.call("POST", f"/containers/{container.id}/stop", t=10)
+    seconds = container.inspected["Config"].get("StopTimeout") or 10
+    _engine.call("POST", f"/containers/{container.id}/stop", timeout=seconds + 50, t=seconds)
 
 
 def stop_when_idle(container: Container, seconds: float) -> bool:
@@ -81,6 +83,15 @@ def stop_if_idle(container: Container) -> bool:
         return idle
     finally:
         thaw(container)
+
+
+def stop_after_last_look(container: Container, gate: _gate.Policy) -> None:
+    """For a container that has given up its name. People can still reach it through a helper."""
+    _gate.require(gate, _gate.Purpose.STEP, _gate.Scope(retired_name(container), gate.scope.gpus))
+    if gate.forced or not container.helpers:
+        stop(container)
+    elif not stop_if_idle(container):
+        raise Deferred(f"busy: a job has just started in {container.family}")
 
 
 def rename(container: Container, name: str) -> None:

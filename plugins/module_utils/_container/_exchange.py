@@ -9,7 +9,7 @@ from .._docker import _engine
 from .._docker._inspected import Container
 from .._safety import _frame, _gate, _journal
 from .._safety._gate import Purpose, Scope
-from .._workspace import _mounts
+from .._workspace import _mounts, _owner
 from . import _containers, _launch, _restarts, _verification
 from ._launch import Order
 
@@ -52,8 +52,7 @@ class Exchange(_frame.Steps):
         _restarts.suspend(new)
         # Once the name is gone nobody can start a job under it, so the last look at the gate comes after that.
         _containers.rename(old, _containers.retired_name(old))
-        _gate.require(gate, Purpose.STEP, Scope(_containers.retired_name(old), gate.scope.gpus))
-        _containers.stop(old)
+        _containers.stop_after_last_look(old, gate)
         _launch.clear_start(new, self._check(new), gate)
 
     def prove(self) -> None:
@@ -72,7 +71,7 @@ class Exchange(_frame.Steps):
         _state.update(self.journal.subject, previous=None if self.rollback else self.old_id)
         if self.rollback:
             return f"{name} is back on release {new.release} ({new.image})"
-        return f"{name} runs {new.image}, switched and verified"
+        return f"{name} runs {new.image}, switched and verified{_owner.complaint(new)}"
 
     def is_past_return(self) -> bool:
         """Whether the new container has the name, so that users may be at work in it."""
@@ -106,6 +105,9 @@ class Exchange(_frame.Steps):
             _restarts.suspend(new)
 
     def _name_old(self, old: Container) -> None:
+        if old.helpers:
+            # A kill may have come during the last look.
+            _containers.thaw(old)
         _containers.rename(_restarts.restore(old), self.order.name)
 
     def _run_old_untested(self) -> None:

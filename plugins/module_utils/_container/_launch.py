@@ -13,7 +13,8 @@ from .._gpu import _health
 from .._safety import _frame, _gate, _journal, _servers
 from .._safety._drain import Hooks
 from .._safety._gate import Purpose
-from . import _compose, _containers, _restarts, _verification, _verify
+from .._workspace import _owner
+from . import _compose, _containers, _helper_start, _restarts, _verification, _verify
 from ._verification import Verification
 
 
@@ -38,26 +39,31 @@ def clear_start(container: Container, check: Verification, gate: _gate.Policy) -
         _gate.require(gate, Purpose.STEP, _gate.scope_of(container))
         if check.ready_url and _verify.is_ready(check.ready_url):
             raise Refusal(f"Something else already answers {check.ready_url}", "Give the server a port of its own.")
+    if container.helpers and not container.running and _verification.is_new(container):
+        _helper_start.require_free_ports(container)
 
 
 def bring_up(container: Container, check: Verification) -> Container:
-    """Starts a container unless it runs, and waits for its server."""
+    """Starts a container unless it runs, and waits for its server. Only a new one must show that its helpers run."""
     container = _containers.refreshed(container)
     was_running = container.running
     is_named = container.name == container.family
     if not is_named:
         _restarts.suspend(container)
     container = container if container.paused else _containers.start(container)
-    if container.serves and check.ready_url:
-        try:
-            _verify.check_readiness(container, check.ready_url, check.ready_timeout)
-        except Refusal:
-            if not was_running and not is_named:
-                _containers.stop_unserved(container)
-            raise
-        # One that ran before may have been given a job by now.
-        if not was_running:
-            _servers.record_workers(container)
+    ready_url = check.ready_url if container.serves else None
+    try:
+        if container.helpers and _verification.is_new(container):
+            _helper_start.await_helpers(container, check.ready_timeout, just_started=not was_running)
+        if ready_url:
+            _verify.check_readiness(container, ready_url, check.ready_timeout)
+    except Refusal:
+        if not was_running and not is_named:
+            _containers.stop_unserved(container)
+        raise
+    # One that ran before may have been given a job by now.
+    if ready_url and not was_running:
+        _servers.record_workers(container)
     return container
 
 
@@ -131,7 +137,7 @@ def launch(order: Order, candidate: str, hooks: Hooks | None) -> Result:
     if verdict.passes:
         _verification.mark_verified(container, order.verify)
     give_name(container, name)
-    runs = f"{name} runs {container.image}"
+    runs = f"{name} runs {container.image}" + _owner.complaint(container)
     if not verdict.passes:
         return Result(Outcome.UNVERIFIED, f"{runs}, not tested on the GPUs; {verdict}", changed)
     done = Result(Outcome.PASSED, f"{runs}, verified", changed)

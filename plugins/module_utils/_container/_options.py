@@ -67,13 +67,13 @@ def _volume(name: str, text: str) -> str:
     return ":".join([posixpath.normpath(parts[0]), posixpath.normpath(parts[1]), "".join(parts[2:]) or "rw"])
 
 
-def _volumes(name: str, texts: Words) -> Words:
-    volumes = sorted({_volume(name, text) for text in texts})
-    targets = [volume.split(":")[1] for volume in volumes]
+def volumes(name: str, texts: Words) -> Words:
+    parsed = sorted({_volume(name, text) for text in texts})
+    targets = [volume.split(":")[1] for volume in parsed]
     for target in targets:
         if targets.count(target) > 1:
             raise Refusal(f"{name} mounts two folders on {target}", "Keep one of them.")
-    return volumes
+    return parsed
 
 
 # In the order of the Compose file.
@@ -108,7 +108,8 @@ OPTIONS = [
         "HostConfig.Devices",
         lambda devices: [f"{item['PathOnHost']}:{item['PathInContainer']}" for item in devices],
     ),
-    Option("volumes", "volumes", _volumes, "volumes", "HostConfig.Binds"),
+    Option("volumes", "volumes", volumes, "volumes", "HostConfig.Binds"),
+    Option("volumes", "extra_volumes", volumes),
     Option(
         "restart_policy",
         "restart_policy",

@@ -43,9 +43,9 @@ def _stop_all(items: list[Item], gate: Policy) -> None:
             remedy = "Nothing was removed. Copy them out with 'docker cp', then name it in metax_prune_containers."
             raise Refusal(f"The container {item.name} {item.kept}", remedy)
     for item in containers:
-        _gate.require(gate, Purpose.STEP, Scope(item.name))
+        _gate.require(gate, Purpose.STEP, Scope(item.name, whole_node=True))
     for item in containers:
-        _gate.require(gate, Purpose.STEP, Scope(item.name))
+        _gate.require(gate, Purpose.STEP, Scope(item.name, whole_node=True))
         container = _engine.container(item.id)
         if container:
             _containers.stop(container)

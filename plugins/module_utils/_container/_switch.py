@@ -7,11 +7,13 @@ from typing import Sequence
 from .._base import _state
 from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
+from .._docker import _engine
 from .._docker._inspected import Container
 from .._gpu import _health
 from .._safety import _claims, _frame, _gate, _journal
 from .._safety._drain import Hooks
 from .._safety._gate import Purpose
+from .._workspace import _written
 from . import _containers, _exchange, _launch, _verification
 from ._exchange import Exchange
 from ._launch import Order
@@ -24,6 +26,13 @@ def _current(order: Order, purpose: Purpose) -> Container:
     if current is None:
         raise Refusal(f"There is no container {order.name}", "Run site.yml.")
     return current
+
+
+def _exchanged(steps: Exchange, hooks: Hooks) -> Result:
+    done = _frame.carry_out(steps, hooks)
+    old = _engine.container(steps.old_id) if done.outcome is Outcome.PASSED else None
+    left = _written.left_in(old) if old else []
+    return done._replace(details=left) if left else done
 
 
 def switch(order: Order, hooks: Hooks, candidate: str, release: str, stamp: str) -> Result:
@@ -40,7 +49,7 @@ def switch(order: Order, hooks: Hooks, candidate: str, release: str, stamp: str)
     trouble = _health.obstacle(order.health) if order.health and not order.gate.forced else None
     if trouble:
         raise Deferred(trouble)
-    return _frame.carry_out(Exchange(order, old.id, new.id, rollback=False, stamp=stamp), hooks)
+    return _exchanged(Exchange(order, old.id, new.id, rollback=False, stamp=stamp), hooks)
 
 
 def rollback(order: Order, hooks: Hooks) -> Result:
@@ -50,7 +59,7 @@ def rollback(order: Order, hooks: Hooks) -> Result:
     previous = _containers.ours(_state.load(_state.of_container(name)).get("previous"), name)
     if previous is None:
         raise Refusal("The previous container is gone", "Put the earlier settings into the inventory and run site.yml.")
-    return _frame.carry_out(Exchange(order, current.id, previous.id, rollback=True), hooks)
+    return _exchanged(Exchange(order, current.id, previous.id, rollback=True), hooks)
 
 
 def _prove(container: Container, order: Order) -> None:

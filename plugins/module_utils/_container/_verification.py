@@ -58,6 +58,11 @@ def record(container: Container, check: Verification) -> None:
     _state.update(_state.of_proof(container.id), verification={key: getattr(check, key) for key in _RECORDED})
 
 
+def is_new(container: Container) -> bool:
+    """Whether it has neither passed its verification nor borne its name."""
+    return not container.is_current and "verification" not in _state.load(_state.of_proof(container.id))
+
+
 def own(container: Container, fallback: Verification) -> Verification:
     """The container's recorded settings. Without a record, what it shows itself, and `fallback` for the rest."""
     recorded = _state.load(_state.of_proof(container.id)).get("verification", {})

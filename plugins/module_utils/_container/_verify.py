@@ -9,7 +9,7 @@ from http.client import HTTPException
 from typing import Mapping, Sequence
 
 from .._base._errors import Refusal, tail
-from .._base._redact import redact, secrets_in
+from .._base._redact import redact, secrets_of
 from .._docker import _engine
 from .._docker._inspected import Container
 from .._gpu import _dies, _hardware, _smi
@@ -76,7 +76,7 @@ def check_readiness(container: Container, url: str, timeout: int) -> None:
         ended = not now.running or now.restarting or now.started_at != container.started_at
         if ended or time.monotonic() > deadline:
             why = "has ended" if ended else f"did not answer {url} within {timeout} s"
-            output = redact(_engine.last_output(container.id, 15), secrets_in(container.environment))
+            output = redact(_engine.last_output(container, 15), secrets_of(container.environment, container.command))
             cause = f"The server {why}, and its last output is: {tail(output, 1) or 'none'}"
             raise Refusal(cause, f"Read 'docker logs {container.id[:12]}'.", tail(output))
         time.sleep(0.25)

@@ -79,7 +79,7 @@ def _exchange(method: str, target: str, body: bytes, timeout: float, headers: Ma
 
 
 def _send(method: str, target: str, body: object, timeout: float, headers: Mapping[str, str] | None) -> Answer:
-    payload = b"" if body is None else json.dumps(body).encode()
+    payload = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
     try:
         answer = _exchange(method, target, payload, timeout, headers or {})
     except (OSError, http.client.HTTPException) as error:
@@ -179,9 +179,20 @@ def _streams(frames: bytes) -> Iterator[tuple[int, bytes]]:
         offset += 8 + size
 
 
-def last_output(container_id: str, lines: int) -> str:
-    frames = _request("GET", f"/containers/{container_id}/logs?stdout=1&stderr=1&tail={lines}").body
-    return b"".join(data for _stream, data in _streams(frames)).decode("utf-8", "replace")
+def last_output(found: Container, lines: int) -> str:
+    log = _request("GET", f"/containers/{found.id}/logs?stdout=1&stderr=1&tail={lines}").body
+    # A terminal's output comes without frames.
+    text = log if found.inspected["Config"].get("Tty") else b"".join(data for _stream, data in _streams(log))
+    return text.decode("utf-8", "replace")
+
+
+def archive(container_id: str, path: str) -> bytes:
+    """A file or a folder of a container, as tar."""
+    return _request("GET", f"/containers/{container_id}/archive?{urlencode({'path': path})}").body
+
+
+def unpack(container_id: str, tar: bytes) -> None:
+    _request("PUT", f"/containers/{container_id}/archive?path=/", tar, headers={"Content-Type": "application/x-tar"})
 
 
 def holds_bytes(container_id: str, path: str) -> bool:

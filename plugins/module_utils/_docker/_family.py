@@ -18,6 +18,12 @@ def listed() -> list[dict[str, Any]]:
     return [entry for entry in entries if entry["State"] != "removing"]
 
 
+def current() -> list[Container]:
+    """Each container of ours that bears its name."""
+    names = sorted({entry["Labels"].get(CONTAINER, "") for entry in listed()} - {""})
+    return [found for found in map(_engine.container, names) if found and found.is_current]
+
+
 def aside(name: str, *states: str) -> list[Container]:
     """Those that do not bear the name. `states` are Docker's; none stands for all."""
     entries = [entry for entry in listed() if entry["Labels"].get(CONTAINER) == name]

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from . import _labels
 
 IDLE_COMMAND = ["sleep", "infinity"]
+# Begins the script that starts a container's helpers. Each follows on that line as NAME:PORT, with 0 for no port.
+HELPERS = "# gpufleet.metax helpers"
+
+
+def _helpers(command: list[str]) -> dict[str, int]:
+    line = "".join(command[2:3]).partition("\n")[0]
+    listed = re.findall(r" (\S+):(\d+)", line) if line.startswith(HELPERS) else []
+    return {name: int(port) for name, port in listed}
 
 
 class Container:
@@ -27,6 +36,7 @@ class Container:
         self.restarts: int = inspected["RestartCount"]
         self.restart_policy: str = host["RestartPolicy"]["Name"] or "no"
         self.command: list[str] = [inspected["Path"], *inspected["Args"]]
+        self.helpers = _helpers(self.command)
         self.pid: int = state["Pid"]
         self.has_init = bool(host.get("Init"))
         self.shm_bytes: int = host["ShmSize"]
@@ -42,6 +52,15 @@ class Container:
         self.release = labels.get(_labels.RELEASE, "")
         self.gpus = _labels.gpus_of(inspected)
         self.serves = _labels.serves(inspected)
+
+    @property
+    def is_current(self) -> bool:
+        return self.is_ours and self.name == self.family
+
+    @property
+    def chosen_user(self) -> str:
+        """The user that the settings name. An image's own is none."""
+        return str(_labels.options_of(self.inspected).get("user", "")) if self.is_ours else ""
 
     @property
     def is_ours(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 PREFIX = "gpufleet.metax."
@@ -15,6 +16,8 @@ IMAGE_ID = PREFIX + "image-id"
 GPUS = PREFIX + "gpus"
 # Not empty if the container's command is a server.
 SERVES = PREFIX + "serves"
+# The site's further options as a Compose file spells them, in JSON under the release's hash. Absent without any.
+OPTIONS = PREFIX + "options"
 
 
 def labels_of(inspected: dict[str, Any]) -> dict[str, str]:
@@ -37,6 +40,12 @@ def gpus_of(container: dict[str, Any]) -> list[str]:
 
 def serves(container: dict[str, Any]) -> bool:
     return bool(labels_of(container).get(SERVES))
+
+
+def options_of(container: dict[str, Any]) -> dict[str, object]:
+    """An image from `docker commit` passes on the label of another release."""
+    labels = labels_of(container)
+    return dict(json.loads(labels.get(OPTIONS, "{}")).get(labels.get(RELEASE), {}))
 
 
 def is_our_container(container: dict[str, Any], name: str) -> bool:

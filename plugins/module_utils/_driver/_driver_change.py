@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Mapping
 
 from .._base._errors import Deferred, Refusal
 from .._base._files import read_text
 from .._base._outcome import Outcome, Result
 from .._base._versions import is_release
-from .._container import _containers, _launch, _verification
+from .._container import _launch
 from .._docker import _daemon_config, _daemon_start, _engine
 from .._gpu import _hardware, _health
 from .._safety import _frame, _gate, _journal, _reboot
@@ -19,6 +19,7 @@ from .._safety._gate import Purpose
 from . import _driver_store, _kernel_module, _neighbours
 from ._driver_store import Driver
 from ._neighbours import Neighbours
+from ._witnesses import Witnesses
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class DriverOrder:
     # The container that proves the driver, with the gate and the standard of health.
     container: _launch.Order
     agents: Neighbours
+    # The servers that may be stopped, each with the address that the settings give it.
+    servers: Mapping[str, str | None]
     one_way: bool
     # never, needed or always.
     reboot: str
@@ -63,12 +66,16 @@ class DriverChange(_frame.Steps):
     `installed` says that its files are in place, `reload` that the module must still be loaded afresh, and `touched`
     that the module which ran at the beginning may be gone. `names` are those of the stopped containers, `docker_keys`
     wait for Docker's next start, and `docker_failure` says why it did not take them. `replaced` is a version of the
-    module that must no longer be loaded afterwards.
+    module that must no longer be loaded afterwards. `silent` are the servers that did not answer beforehand.
     """
 
     def __init__(self, order: DriverOrder) -> None:
         self.order, self.journal = order, _journal.of_driver()
-        self.gate = order.container.gate._replace(agent_containers=order.agents.containers)
+        given = order.container.gate
+        self.gate = given._replace(
+            scope=given.scope._replace(whole_node=True), agent_containers=order.agents.containers
+        )
+        self.witnesses = Witnesses(replace(order.container, gate=self.gate), order.servers)
         self.resumed = bool(self.journal.entries)
         self.was_sick = bool(self.journal.entries.get("sick"))
         # For the result, which is made after the journal has closed.
@@ -88,6 +95,7 @@ class DriverChange(_frame.Steps):
 
     def admit(self) -> None:
         self._require_idle(Purpose.DRIVER, self._ends_containers())
+        _neighbours.require_consent(self.gate, self.order.servers)
         _neighbours.to_stop(self.order.agents)
         if self._ends_containers():
             _daemon_start.check()
@@ -111,6 +119,7 @@ class DriverChange(_frame.Steps):
             "reload": bool(new or differs or wanted != present),
             "stopped": asdict(stopped),
             "names": {item.id: item.name for item in stopped.existing()},
+            "silent": self.witnesses.silent(stopped.existing()),
             "sick": self.was_sick,
             "replaced": _unversioned_module() if new and old else None,
             **dict.fromkeys(("installed", "touched"), False),
@@ -190,12 +199,11 @@ class DriverChange(_frame.Steps):
                 cause = f"The module's {name} reads {value}, not {parameters[name]}"
                 raise Refusal(cause, "Correct metax_driver_parameters.")
         _launch.require_health(order, when)
-        # A node may have a driver and no Docker yet.
-        container = _containers.ours(order.name, order.name) if self.stopped.containers else None
-        witnesses = "health alone"
-        if container and container.id in self.stopped.containers:
-            _launch.prove(container, _verification.own(container, order.verify), self.gate)
-            witnesses = "health and the container's test"
+        silent = self.journal.entries.get("silent", [])
+        heard = self.witnesses.hear(self.stopped.existing(), silent)
+        witnesses = "health and the container's test" if heard else "health alone"
+        self.remarks += [f"the server {item.name} answers again" for item in heard if item.serves]
+        self.remarks += [f"the server {name} was not seen to answer before, and was only started" for name in silent]
         self.module_version = module["loaded_version"]
         unknown = _kernel_module.unknown_version(module)
         self.remarks += [f"{unknown}, so {witnesses} decided"] if unknown else []

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Collection, Iterator, Sequence
 
 from .._base import _processes
 from .._base._errors import Deferred, Refusal, tail
@@ -60,11 +60,17 @@ def require_idle(gate: Policy, purpose: Purpose, agents: Neighbours, ends_contai
     _gate.require(gate, purpose)
     for container in _running():
         if container.is_ours:
-            _gate.require(gate, Purpose.STEP, Scope(container.name))
+            _gate.require(gate, Purpose.STEP, Scope(container.name, whole_node=True))
         elif ends_containers and container.name not in agents.containers and not gate.forced:
             if _is_run_by_an_agent(container, agents):
                 continue
             raise Deferred(f"busy: the container {container.name} runs, and is not in metax_driver_agent_containers")
+
+
+def require_consent(gate: Policy, servers: Collection[str]) -> None:
+    for container in _running():
+        if container.is_ours and container.serves and container.family not in servers and not gate.forced:
+            raise Deferred(f"the server {container.family} runs, and is not in metax_driver_stop_servers")
 
 
 def to_stop(agents: Neighbours) -> Neighbours:

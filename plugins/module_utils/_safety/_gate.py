@@ -81,12 +81,16 @@ COUNTS = {
 }
 # Force is consent to disturb a node's users, and none to cross another operation.
 BINDING = {Evidence.LOCK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH, Evidence.OWN_SWITCH}
+# This work is about no container in particular.
+OF_THE_NODE = {Purpose.DRIVER, Purpose.BUILD, Purpose.PRUNE}
 
 
 class Scope(NamedTuple):
     container: str
     # PCI addresses; none stands for all.
     gpus: Sequence[str] = ()
+    # Whether all our containers are looked at. An idle server in any of them is then no obstacle.
+    whole_node: bool = False
 
 
 class Policy(NamedTuple):
@@ -101,7 +105,7 @@ class Policy(NamedTuple):
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Policy:
-        scope = Scope(options["container"], options.get("gpus") or ())
+        scope = Scope(options["container"], options.get("gpus") or (), bool(options.get("whole_node")))
         return cls(scope, **{key: options[key] for key in cls._fields[1:] if key in options})
 
 
@@ -145,23 +149,33 @@ def _some(processes: Sequence[Process]) -> str:
     return ", ".join(map(str, processes[:3])) + more
 
 
+def _containers_in(scope: Scope) -> list[str]:
+    if not _engine.is_present():
+        return []
+    others = [item.name for item in _family.current()] if scope.whole_node else []
+    return list(dict.fromkeys([scope.container, *others]))
+
+
 def _work(policy: Policy, scope: Scope) -> Iterator[str]:
     if os.geteuid() != 0:
         raise OSError("only root can see every process")
     devices = _hardware.device_numbers(scope.gpus)
     # Before the look at the container, so that a process that starts in between is judged as its member.
     processes = list(_processes.living())
-    members, work = _members.of(scope.container) if _engine.is_present() else _members.Members()
-    if work:
-        yield f"container {scope.container} runs {_some(work)}"
+    members: set[Process] = set()
+    for name in _containers_in(scope):
+        own, work = _members.of(name)
+        members.update(own)
+        if work:
+            yield f"container {name} runs {_some(work)}"
     holders = [item for item in processes if item not in members and devices and item.holds_any(devices)]
     holders = _agents.others(holders, policy.allowed_processes, policy.agent_containers, processes)
     if holders:
         yield f"a GPU is held by {_some(holders)}"
 
 
-def _siblings(policy: Policy, _scope: Scope) -> Iterator[str]:
-    for name in _family.running_aside(policy.scope.container) if _engine.is_present() else []:
+def _siblings(_policy: Policy, scope: Scope) -> Iterator[str]:
+    for name in (aside for family in _containers_in(scope) for aside in _family.running_aside(family)):
         work = _members.of(name).work
         if work:
             yield f"container {name} runs {_some(work)}"
@@ -239,7 +253,8 @@ def _weigh(kinds: set[Evidence], policy: Policy, scope: Scope) -> Verdict:
 
 def ask(policy: Policy, purpose: Purpose, scope: Scope | None = None) -> Verdict:
     """Without a scope, the policy's own is looked at."""
-    return _weigh(COUNTS[purpose], policy, scope or policy.scope)
+    scope = scope or policy.scope
+    return _weigh(COUNTS[purpose], policy, scope._replace(whole_node=scope.whole_node or purpose in OF_THE_NODE))
 
 
 def require(policy: Policy, purpose: Purpose, scope: Scope | None = None) -> None:

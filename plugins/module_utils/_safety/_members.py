@@ -9,7 +9,7 @@ from .._base import _processes
 from .._base._processes import Process
 from .._docker import _engine
 from .._docker._inspected import IDLE_COMMAND, Container
-from . import _servers
+from . import _helpers, _servers
 
 # Docker takes a moment to notice that a container has ended.
 SECONDS_TO_NOTICE = 3
@@ -25,7 +25,8 @@ def _harmless(container: Container, members: Sequence[Process], unserved: bool) 
         return []
     command = _servers.command_of(container, members)
     if not container.serves:
-        return command if container.command == IDLE_COMMAND else []
+        # The script that starts the helpers takes the first four words, and then becomes the rest.
+        return command if container.command[4 if container.helpers else 0 :] == IDLE_COMMAND else []
     if unserved or _servers.is_crashing(container):
         return _processes.with_descendants(command, members)
     return command + _servers.workers(container, members)
@@ -40,7 +41,7 @@ def of(name_or_id: str, unserved: bool = False) -> Members:
             return Members()
         members = [item for item in _processes.living() if item.is_in_container(container.id)]
         if container.pid in [item.pid for item in members]:
-            harmless = _harmless(container, members, unserved)
+            harmless = _harmless(container, members, unserved) + _helpers.harmless(container, members)
             others = [item for item in members if item.pid != container.pid or not container.has_init]
             return Members(members, [item for item in others if item not in harmless])
         if time.monotonic() > deadline:

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timezone
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 from urllib.parse import urlsplit
 
 from .._base import _processes, _state
@@ -26,17 +26,28 @@ def _signature(process: Process) -> str:
     return hashlib.sha256(re.sub(r"\d+", "", process.name + process.read("cmdline")).encode()).hexdigest()[:16]
 
 
-def _oldest_first(processes: Sequence[Process]) -> list[Process]:
+def oldest_first(processes: Sequence[Process]) -> list[Process]:
     return sorted(processes, key=lambda item: (item.started, item.pid))
+
+
+def among(recorded: Sequence[str], processes: Sequence[Process], sign: Callable[[Process], str]) -> list[Process]:
+    """The first processes that fit the recorded signatures, one for each."""
+    places, found = Counter(recorded), []
+    for process in processes:
+        signature = sign(process)
+        if places[signature]:
+            places[signature] -= 1
+            found.append(process)
+    return found
 
 
 def command_of(container: Container, members: Sequence[Process]) -> list[Process]:
     """The process that the container's init started first, if it has one."""
-    return _oldest_first([item for item in members if item.parent == container.pid])[:1]
+    return oldest_first([item for item in members if item.parent == container.pid])[:1]
 
 
 def _offspring(container: Container, members: Sequence[Process]) -> list[Process]:
-    return _oldest_first(_processes.with_descendants(command_of(container, members), members)[1:])
+    return oldest_first(_processes.with_descendants(command_of(container, members), members)[1:])
 
 
 def record_workers(container: Container) -> None:
@@ -96,10 +107,4 @@ def workers(container: Container, members: Sequence[Process]) -> list[Process]:
     if recorded is None:
         ready = command_of(container, members)[0].started + _seconds_until_ready(container) * os.sysconf("SC_CLK_TCK")
         return [item for item in offspring if item.started < ready]
-    places, found = Counter(recorded), []
-    for process in offspring:
-        signature = _signature(process)
-        if places[signature]:
-            places[signature] -= 1
-            found.append(process)
-    return found
+    return among(recorded, offspring, _signature)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from .._base._files import read_end, read_text
-from .._base._redact import redact, redact_json, secrets_in
+from .._base._redact import redact, redact_json, secrets_of
 from .._base._state import STATE_DIR
 from .._docker import _engine
+from .._docker._inspected import Container
 from .._docker._labels import CONTAINER, PREFIX, environment_of, labels_of
 from .._gpu import _hardware, _kernel_log
 from .._gpu._smi_queries import DETAILS, LINKS
@@ -20,6 +21,7 @@ from .._packages._installed import installed_versions
 SMI_COMMANDS = [(), ("-L",), *((*query.subcommand, query.flag) for query in DETAILS + LINKS), ("topo", "-m")]
 PACKAGES = ["metax-driver", "metax-linux", "metax-linux-dkms", "mxfw", "mxsmt", "mxgvm", "dkms"]
 FILE_BYTES = 1024 * 1024
+OUTPUT_LINES = 100
 
 
 def _smi_files(timeout: float) -> dict[str, str]:
@@ -46,7 +48,8 @@ def _docker() -> tuple[dict[str, Any], set[str]]:
     for entry in _engine.call("GET", "/containers/json", all=1, filters=json.dumps({"label": [CONTAINER]})):
         found = _engine.call("GET", f"/containers/{entry['Id']}/json")
         env = environment_of(found)
-        secrets |= secrets_in(env)
+        container = Container(found)
+        secrets |= secrets_of(env, container.command)
         report["containers"].append(
             {
                 "name": found["Name"],
@@ -54,6 +57,8 @@ def _docker() -> tuple[dict[str, Any], set[str]]:
                 "state": {key: found["State"].get(key) for key in ("Status", "StartedAt", "ExitCode", "OOMKilled")},
                 "labels": {key: value for key, value in labels_of(found).items() if key.startswith(PREFIX)},
                 "environment_names": sorted(env),
+                "helpers": container.helpers,
+                "last_output": _engine.last_output(container, OUTPUT_LINES).splitlines() if container.is_ours else [],
                 **{key: found["HostConfig"].get(key) for key in ("Privileged", "Devices", "Binds", "Ulimits")},
             }
         )

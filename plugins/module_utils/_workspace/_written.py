@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
+import shlex
 from collections import defaultdict
 from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 from .._docker import _engine
 from .._docker._inspected import Container
+from . import _owner
 
 SLOW = 1800  # Docker walks every file to tell a size or a difference.
 DELETED = 2
@@ -31,6 +33,9 @@ INIT = ("/sbin/docker-init", "/usr/sbin/docker-init")
 # Programs leave locks, sockets and empty folders here. Anything with content is a user's.
 TEMPORARY = ("/tmp", "/var/tmp", "/run")
 MOST_LOOKS = 200
+MOST_PLACES = 5
+# For a list that only informs, and that a drained node may be waiting for.
+SECONDS_TO_TELL = 120
 
 
 class Written(NamedTuple):
@@ -79,18 +84,36 @@ def sort(
     return Written(own, sorted(caches))
 
 
-def of(container: Container) -> Written:
-    changes = _engine.call("GET", f"/containers/{container.id}/changes", timeout=SLOW) or []
-    mounts = [*container.volumes, container.inspected["Config"]["WorkingDir"]]
+def of(container: Container, timeout: int = SLOW) -> Written:
+    changes = _engine.call("GET", f"/containers/{container.id}/changes", timeout=timeout) or []
+    in_memory = container.inspected["HostConfig"].get("Tmpfs") or {}
+    mounts = [*container.volumes, *in_memory, container.inspected["Config"]["WorkingDir"], *_owner.touched(container)]
     return sort(
         changes, mounts, lambda path: _engine.holds_bytes(container.id, path), moved_caches(container.environment)
     )
 
 
-def places(files: Sequence[str]) -> str:
-    """In a few words. Files that share their first three folders are named by the folder that holds them all."""
+def _folders(files: Sequence[str]) -> list[str]:
+    """Files that share their first three folders are named by the folder that holds them all."""
     groups = defaultdict(list)
     for path in files:
         groups[tuple(path.split("/")[:4])].append(path)
-    named = [posixpath.commonpath(paths) for paths in sorted(groups.values(), key=len, reverse=True)]
-    return ", ".join(named[:5]) + f" and {len(named) - 5} more" * (len(named) > 5)
+    return [posixpath.commonpath(paths) for paths in sorted(groups.values(), key=len, reverse=True)]
+
+
+def places(files: Sequence[str]) -> str:
+    """In a few words."""
+    named = _folders(files)
+    return ", ".join(named[:MOST_PLACES]) + f" and {len(named) - MOST_PLACES} more" * (len(named) > MOST_PLACES)
+
+
+def left_in(container: Container) -> list[str]:
+    """Lines for the operator: the files outside the volumes, and the commands that fetch them."""
+    list_all = f"$ docker diff {container.name}"
+    try:
+        named = _folders(of(container, SECONDS_TO_TELL).own)
+    except _engine.EngineError as error:
+        return [f"{container.name} may hold files outside its volumes ({error.cause}). On the node:", list_all]
+    lines = [f"$ docker cp {shlex.quote(f'{container.name}:{path}')} ." for path in named[:MOST_PLACES]]
+    lines += [f"{list_all}  # for {len(named) - MOST_PLACES} more"] * (len(named) > MOST_PLACES)
+    return [f"{container.name} holds files outside its volumes. To fetch them, on the node:", *lines] if lines else []

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import driver_for, numbers
 from ...module_utils._docker import _labels
+from ...module_utils._workspace._owner import OUTPUT_FOLDER
 from .._core._answers import Container, Image, Node, Probes
 from .._core._host_answers import Gpu
-from .._core._outcome import NextStep, State
+from .._core._outcome import WHEN_IDLE, NextStep, State
 from .._core._plan import Arguments, Plan, Step, operation
 from .._core._run import Run
 from .._core._settings import Variables
+from .._definition import _gpu_choice, _more_options, _services
+from .._definition._spec import RDMA, ContainerSpec
 from .._health._judging import Judging
 from .._image._recipe import maca_in_name
 from .._rollout._turn import Frame, Pace, Turn
-from . import _gpu_choice
 from ._releases import hashes, mark, prove, settle_first
-from ._spec import OUTPUT_FOLDER, RDMA, ContainerSpec
 
 # Data loaders pass each tensor as an open file.
 FEW_FILES = 4096
@@ -32,13 +34,16 @@ class Settings:
     pace: Pace
     strict_driver: bool
     accepted: list[str]
+    # The node's containers in swift_containers, which the same run sees to.
+    listed: list[str]
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
         given.read(Judging)  # A turn needs it, and by then a candidate has been created.
         accepted = given.parsed("swift_container_accept_releases", hashes)
         strict = given["swift_container_strict_driver"]
-        return cls(given.read(ContainerSpec), given.read(Frame), given.read(Pace), strict, accepted)
+        listed = list(given.entries)
+        return cls(given.read(ContainerSpec), given.read(Frame), given.read(Pace), strict, accepted, listed)
 
 
 @dataclass(frozen=True)
@@ -118,6 +123,8 @@ def _keep_running(wanted: Wanted, container: Container, node: Node, result: Plan
     if (container["open_files"] or FEW_FILES) < FEW_FILES:
         limit = f"A job that is started by hand in {name} can open only {container['open_files']} files"
         result.note(f"{limit}. To raise that, set swift_container_nofile.")
+    for helper in container["silent_helpers"]:
+        result.tell(State.DEGRADED, f"the helper {helper} of {name} does not listen; 'docker logs {name}' says why")
     if node["releases"]["unproven"]:
         prove(wanted.arguments, result)
     elif container["running"] and container["verified"] and container["has_compose"]:
@@ -147,29 +154,39 @@ def _create(wanted: Wanted, node: Node) -> Step:
         _labels.GPUS: ",".join(gpu["bus_id"] for gpu in wanted.gpus),
         _labels.SERVES: "yes" * spec.serves,
     }
+    if spec.more:
+        labels[_labels.OPTIONS] = json.dumps({wanted.release: _more_options.for_compose(spec.more)})
+    secrets = {"env": "swift_container_env"} if spec.env else {}
+    if spec.services:
+        options |= {"command": options["entrypoint"] + options["command"]}
+        secrets["entrypoint"] = _services.NAME
     arguments = {
         **options,
         # The image may number the group `video` differently from the host.
         "groups": options["groups"] + [str(gid) for gid in node["gpus"]["groups"]],
         "name": f"{spec.name}-{wanted.release}",
         "image": spec.image.reference,
-        "labels": labels,
+        "labels": options.get("labels", {}) | labels,
         "state": "present",
         "pull": "never",
         "command_handling": "correct",
         # On any difference this module deletes before it creates, so it must never find one.
         "comparisons": {"*": "ignore"},
     }
-    return Step(
-        "community.docker.docker_container", arguments, secrets={"env": "swift_container_env"} if spec.env else {}
-    )
+    return Step("community.docker.docker_container", arguments, secrets, spec.name)
 
 
-def _replace(settings: Settings, wanted: Wanted, node: Node, result: Plan) -> None:
+def _replace(settings: Settings, wanted: Wanted, node: Node, run: Run, result: Plan) -> None:
     name, gpus = wanted.spec.name, [gpu["bus_id"] for gpu in wanted.gpus]
     if node["mounts"]["wanted"]:
         raise Refusal(node["mounts"]["wanted"], "")
-    _gpu_choice.refuse_overlap(gpus, node["neighbours"])
+    for other, gpu in _gpu_choice.holders(gpus, node["neighbours"]):
+        if other not in settings.listed:
+            cause = f"GPU {gpu} would belong both to this container and to {other}"
+            raise Refusal(cause, f"Give each its own in swift_container_gpus; change {other} first.")
+        if not run.check_mode:
+            result.tell(State.DEFERRED, f"{name} waits until {other} has given up GPU {gpu}", WHEN_IDLE)
+            return
     if wanted.image:
         _compare_with_driver(settings, wanted.image, node["driver_release"], result)
     result.arguments["create"] = _create(wanted, node)
@@ -184,7 +201,7 @@ def _replace(settings: Settings, wanted: Wanted, node: Node, result: Plan) -> No
     candidate, timeout = f"{name}-{wanted.release}", settings.frame.lease.seconds + 60
     step = operation("switch", candidate=candidate, release=wanted.release, stamp=None, **wanted.arguments)
     goal = f"release {wanted.release}"
-    turn = Turn("switch", result.subject, step, timeout, settings.pace, gpus, wanted.identity, True, goal)
+    turn = Turn("switch", result.subject, step, timeout, settings.pace, gpus, name, wanted.identity, True, goal)
     result.add("turn", turn, f"switch {name} to release {wanted.release} ({wanted.spec.image.reference})")
 
 
@@ -196,7 +213,8 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if container and not container["ours"]:
         raise Refusal(
             f"A container named {spec.name} exists that this collection did not make",
-            "It was left alone. Rename it with 'docker rename', or set swift_container_name.",
+            "It was left alone. Rename it with 'docker rename', or set swift_container_name. "
+            "import_container.yml prints its settings.",
         )
     if settle_first(node["releases"], wanted.arguments, result):
         return result
@@ -213,7 +231,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     elif container and container["release"] in wanted.equals:
         _keep_running(wanted, container, node, result)
     elif wanted.image or run.check_mode:
-        _replace(settings, wanted, node, result)
+        _replace(settings, wanted, node, run, result)
     elif run.deferred:
         result.tell(State.DEFERRED, f"{spec.name} waits for its image", NextStep("when idle"), minor=True)
     else:

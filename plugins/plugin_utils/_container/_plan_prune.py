@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .._core._answers import Node, Probes
 from .._core._plan import Plan, operation
+from .._core._roster import views
 from .._core._run import Run
 from .._core._safety import Gate, Lease
 from .._core._settings import Variables
@@ -23,7 +24,7 @@ class Settings:
     @classmethod
     def read(cls, given: Variables) -> Settings:
         # A builder keeps the images of the whole fleet.
-        hosts = [given, *map(Variables.of, given.run.order.get("orders", []))]
+        hosts = [*views(given), *map(Variables.of, given.run.order.get("orders", []))]
         wanted = sorted({reference for host in hosts for reference in possible_references(host)})
         named = given["metax_prune_containers"]
         return given.fill(

@@ -9,7 +9,7 @@ import socket
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -19,11 +19,12 @@ from ansible.utils.display import Display
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._values import digest
-from ._answers import Result
+from ._answers import Node, Probes, Result
 from ._ledger import Board, Ledger
 from ._reboots import follow
 from ._run import Run
-from ._settings import Variables
+from ._settings import CONTAINERS, Variables
+from ._templates import lazily
 
 NO_ROOM = re.compile("No space left on device|No usable temporary directory|Failed to create temporary directory")
 IN_MEMORY = "/dev/shm"
@@ -51,6 +52,7 @@ class FleetAction(ActionBase):
         folder = Path(constants.DEFAULT_LOCAL_TMP) / "metax"
         self.ledger = Ledger(folder / digest(self.ends_with_table and task_vars["ansible_play_name"]))
         self.board, self.play_board = Board(folder / "board"), Board(self.ledger.folder / "board")
+        self.discovered: Result = {}
         try:
             return {"changed": False, **self.act()}
         except Refusal as refusal:
@@ -71,11 +73,14 @@ class FleetAction(ActionBase):
             values = {**values["ansible_delegated_vars"][peer], "inventory_hostname": peer}
             templar = templar.copy_with_new_env(available_variables=values)
 
-        def look_up(name: str) -> object:
+        def evaluate(name: str, value: object) -> object:
             try:
-                return templar.template(values[name]) if name in values else None
+                return templar.template(value)
             except AnsibleError as error:
                 raise Refusal(f"{name} cannot be evaluated ({error})", "Correct its template.") from None
+
+        def look_up(name: str) -> object:
+            return lazily(name, values[name], evaluate, 2 if name == CONTAINERS else 0) if name in values else None
 
         builder = str(look_up("swift_image_builder"))
         run = Run(
@@ -138,6 +143,14 @@ class FleetAction(ActionBase):
         finally:
             gc.enable()
         return dict(result)
+
+    def ask(self, probes: Probes) -> Node:
+        probed = self.call("metax_node_info", {"probes": probes})
+        if probed.get("failed"):
+            raise Refusal(str(probed.get("msg")), "", probed.get("module_stderr") or probed.get("module_stdout") or "")
+        # Without this, interpreter discovery would be repeated by every later task.
+        self.discovered = {key: probed[key] for key in ("ansible_facts",) if key in probed}
+        return cast(Node, {**probed["node"], "refusals": probed["refusals"]})
 
     def call_through_reboots(self, module: str, arguments: Mapping[str, object], seconds: float) -> Result:
         def call_afresh() -> Result:

@@ -41,6 +41,40 @@ class Container(TypedDict):
     verified: bool
     has_compose: bool
     open_files: int | None
+    # Those that have a port, and do not listen on it.
+    silent_helpers: list[str]
+
+
+class Current(TypedDict):
+    """One of our containers that bears its name."""
+
+    name: str
+    release: str
+    image: str
+    running: bool
+    gpus: list[str]
+    serves: bool
+    # Each with its port, or 0.
+    helpers: dict[str, int]
+    gate: dict[str, str] | None
+
+
+class Containers(TypedDict):
+    ours: list[Current]
+    # The names of those that run and are somebody else's.
+    others: list[str]
+
+
+class ByHand(TypedDict):
+    ours: bool
+    # Parts of `docker inspect`, with the image's Config and the whole command.
+    inspected: dict[str, Any]
+    # What the image does not set. None stands for a secret.
+    env: dict[str, str | None]
+    image_id: str
+    tag_has_moved: bool
+    # Lines about what lies outside the volumes.
+    files: list[str]
 
 
 class Mounts(TypedDict):
@@ -51,6 +85,8 @@ class Mounts(TypedDict):
 
 
 class LastSwitch(TypedDict):
+    # The planner adds this.
+    container: str
     when: str
     releases: list[str]
 
@@ -59,6 +95,7 @@ class Releases(TypedDict):
     rejected: list[str]
     last: LastSwitch | None
     previous: str | None
+    previous_gpus: list[str]
     cut_off: bool
     unproven: str | None
     lock: str | None
@@ -102,6 +139,8 @@ class Node(TypedDict, total=False):
     image_packages: dict[str, dict[str, str]]
     build: dict[str, bool]
     container: Container | None
+    containers: Containers
+    by_hand: ByHand | None
     releases: Releases
     mounts: Mounts
     neighbours: dict[str, list[str]]

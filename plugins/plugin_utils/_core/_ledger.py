@@ -55,13 +55,16 @@ class Ledger:
             lines.write(json.dumps([subject, part, list(map(_encode, entries))]) + "\n")
 
     def read(self, host: str, only: str | None = None, closed_too: bool = False) -> list[Entry]:
-        """With `closed_too`, a node that has had no entry since its last table gives those of that table."""
+        """`only` is a subject, or the first word of several.
+
+        With `closed_too`, a node that has had no entry since its last table gives those of that table.
+        """
         text = read_text(self._path(host))
         if text is None and closed_too:
             text = read_text(self._path(host).with_suffix(".closed"))
         subjects: dict[str, dict[str, list[Entry]]] = {}
         for subject, part, entries in map(json.loads, (text or "").splitlines()):
-            if only in (None, subject):
+            if only in (None, subject, subject.partition(" ")[0]):
                 kept = {} if part == PLAN else subjects.get(subject, {})
                 subjects[subject] = kept | {part: list(map(_decode, entries))}
         return [entry for parts in subjects.values() for entries in parts.values() for entry in entries]

@@ -24,6 +24,8 @@ class Step:
     arguments: Mapping[str, object]
     # No plan carries a secret. These options get the value of the named variable when the step is taken.
     secrets: Mapping[str, str] = field(default_factory=dict)
+    # The container whose variables those are.
+    container: str | None = None
     # What the exports may say about the node once the step has passed.
     facts: Mapping[str, object] = field(default_factory=dict)
 
@@ -45,6 +47,8 @@ class Plan:
     shared: dict[str, object] = field(default_factory=dict)
     # Whether the later plans of the play may use the node's answers, until one of them has work.
     keeps_answers: bool = False
+    # The plans for a node's several containers or images. They are recorded, and the role plans each again to act.
+    parts: list[Plan] = field(default_factory=list)
 
     def add(self, key: str, value: object, description: str) -> None:
         self.arguments[key] = value

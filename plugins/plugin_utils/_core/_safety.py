@@ -8,9 +8,11 @@ from ...module_utils._base import _values
 from ._answers import GateAnswer
 from ._settings import Variables
 
+NAME_PATTERN = r"[a-zA-Z0-9][\w.-]+"
+
 
 def container_name(given: Variables) -> str:
-    return given.matching("swift_container_name", r"[a-zA-Z0-9][\w.-]+", "swift")
+    return given.matching("swift_container_name", NAME_PATTERN, "swift")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -23,6 +25,7 @@ from ...module_utils._base._errors import Refusal
 from ._run import Run
 
 ROOT = Path(__file__).resolve().parents[3]
+CONTAINERS, CONTAINER = "swift_containers", "swift_container_name"
 T = TypeVar("T")
 Parsed_co = TypeVar("Parsed_co", covariant=True)
 
@@ -94,6 +97,16 @@ def convert(name: str, value: object) -> Any:
     return _values.positive(name, typed) if name.endswith(("_timeout", "_expected_gpus")) else typed
 
 
+def key_of(name: str) -> str | None:
+    """What a variable is called within an entry of swift_containers, if it can stand there."""
+    found = re.fullmatch(r"swift_container_(.+)|swift_(image_.+)", name)
+    return found[1] or found[2] if found else None
+
+
+def is_absent(entry: Mapping[str, object]) -> bool:
+    return str(entry.get("state")).strip().lower() == "absent"
+
+
 class Subject(Protocol[Parsed_co]):
     """A frozen dataclass of the settings that belong together."""
 
@@ -107,15 +120,57 @@ class Variables:
         self.look_up = look_up
         self.run = run
         self._subjects: dict[object, Any] = {}
+        self._within: dict[str, Variables] = {}
 
     @classmethod
     def of(cls, values: Mapping[str, object], run: Run | None = None) -> Variables:
         return cls(values.get, run or Run())
 
+    def listed(self) -> Mapping[object, object]:
+        """swift_containers, unchecked. It is not copied, since that would evaluate all its templates."""
+        value = self.as_given(CONTAINERS)
+        return value if isinstance(value, Mapping) else convert(CONTAINERS, value) or {}
+
+    @cached_property
+    def entries(self) -> dict[str, Mapping[str, object]]:
+        """Those of swift_containers, as far as they can be made out. The subject `Roster` refuses the rest."""
+        with suppress(Refusal):
+            return {str(name): entry if isinstance(entry, Mapping) else {} for name, entry in self.listed().items()}
+        return {}
+
+    @cached_property
+    def chosen(self) -> str | None:
+        """The entry that counts. Unless one is named, that is `swift`, or else the first, and a server last."""
+        if not self.entries:
+            return None
+        named, usual = self.run.order.get(CONTAINER) or self.look_up(CONTAINER), OPTIONS[CONTAINER]["default"]
+        if CONTAINER in self.run.order or named not in (None, "", usual):
+            return str(named) if str(named) in self.entries else None
+        present = [name for name, entry in self.entries.items() if not is_absent(entry)]
+        return min(present, key=lambda name: (name != usual, "ready_url" in self.entries[name]), default=None)
+
+    def within(self, container: str) -> Variables:
+        """The variables as that container of swift_containers has them."""
+        if container not in self._within:
+            run = replace(self.run, order={**self.run.order, CONTAINER: container})
+            self._within[container] = Variables(self.look_up, run)
+        return self._within[container]
+
+    def as_given(self, name: str) -> Any:
+        """The run's order comes first, then the container's entry, and then the host's own value."""
+        if name in self.run.order:
+            return self.run.order[name]
+        key = key_of(name)
+        if key and self.chosen:
+            if name == CONTAINER:
+                return self.chosen
+            if key in self.entries[self.chosen]:
+                return self.entries[self.chosen][key]
+        return self.look_up(name)
+
     def __getitem__(self, name: str) -> Any:
-        """The run's order replaces the host's own value. Its fallbacks count only where the host has none."""
-        order, fallbacks = self.run.order, self.run.order.get("fallbacks", {})
-        value = convert(name, order[name] if name in order else self.look_up(name))
+        """The fallbacks of the run's order count only where the host has no value."""
+        value, fallbacks = convert(name, self.as_given(name)), self.run.order.get("fallbacks", {})
         return convert(name, fallbacks[name]) if name in fallbacks and not value else value
 
     def parsed(self, name: str, parse: Callable[[str, Any], T]) -> T:

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import is_release
-from .._container._verification import Verification
 from .._core._answers import Node, Probes
-from .._core._outcome import State
+from .._core._outcome import NextStep, State
 from .._core._plan import Plan, operation
+from .._core._roster import Roster, each
 from .._core._run import Run
+from .._core._safety import container_name
 from .._core._settings import Variables
+from .._definition._verification import Verification
 from .._health._judging import Judging
 from .._rollout._turn import Frame, Pace, Turn
 from . import _driver, _plan_driver, _platforms
 from ._driver import WantedDriver
 
+STOP_SERVERS = "metax_driver_stop_servers"
 CONSENT = {"false": "never", "no": "never", "true": "needed", "yes": "needed"}
 
 
@@ -43,18 +46,35 @@ class Settings:
     frame: Frame
     pace: Pace
     verification: Verification
+    # The servers that may be stopped, each with its address if the settings have one.
+    servers: dict[str, str | None]
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
         given.read(Judging)  # A turn needs it, and by then packages have been installed.
-        return cls(
-            given.read(WantedDriver), given.read(Change), given.read(Frame), given.read(Pace), given.read(Verification)
-        )
+        listed = each(given, given.read(Roster).present, Verification)
+        named = [*given[STOP_SERVERS], *given.read(Change).agent_containers]
+        # Without swift_containers, a run is about its one container, and so names it.
+        named += [] if given.entries else [container_name(given)]
+        servers = {name: listed[name].ready_url if name in listed else None for name in named}
+        subjects = given.read(WantedDriver), given.read(Change), given.read(Frame), given.read(Pace)
+        return cls(*subjects, given.read(Verification), servers)
 
 
 def probes(settings: Settings, run: Run) -> Probes:
     # Without mx-smi, which may be what is broken.
-    return _plan_driver.questions(settings.driver, 0) | {"docker": {"daemon_options": {}}}
+    return _plan_driver.questions(settings.driver, 0) | {"docker": {"daemon_options": {}}, "containers": {}}
+
+
+def _ask_consent(settings: Settings, node: Node, result: Plan) -> bool:
+    """Whether a server runs that nobody has named."""
+    running = [item["name"] for item in node["containers"]["ours"] if item["serves"] and item["running"]]
+    unnamed = [name for name in running if name not in settings.servers]
+    if not unnamed or settings.frame.gate.forced or node["driver"]["unfinished"]:
+        return False
+    consent = NextStep("to stop it meanwhile", variables=((STOP_SERVERS, ",".join(running)),))
+    result.tell(State.DEFERRED, f"left as it is; the server {' and '.join(unnamed)} would have to stop", consent)
+    return True
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
@@ -67,10 +87,12 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if not reasons:
         result.tell(State.OK, f"driver {driver['release'] or 'as adopted'} needs no change")
         return result
+    name = settings.frame.gate.container
     arguments = {
-        "name": settings.frame.gate.container,
+        "name": name,
         "driver": _driver.argument(wanted, node),
         "verify": settings.verification.argument(node),
+        "servers": settings.servers,
         **vars(settings.change),
         **settings.frame.arguments([]),
     }
@@ -80,8 +102,10 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         result.arguments["install"] = _driver.installation(wanted, platform, packages, source)
         result.arguments["send"] = _driver.files_to_send(wanted)
         result.arguments["prepare"] = operation("prepare_driver", **arguments)
+    if _ask_consent(settings, node, result):
+        return result
     step = operation("change_driver", controller=None, **arguments)
     goal = f"driver {wanted.version or 'as installed'}"
-    turn = Turn("driver", result.subject, step, 0, settings.pace, [], wanted.version or "installed", goal=goal)
+    turn = Turn("driver", result.subject, step, 0, settings.pace, [], name, wanted.version or "installed", goal=goal)
     result.add("turn", turn, f"mend this: {'; '.join(reasons)}")
     return result

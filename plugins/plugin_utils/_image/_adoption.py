@@ -45,18 +45,16 @@ class Fleet:
         own = self.board.look(host, SEEN)
         return of_node(own, container) or of_fleet(filter(None, self._seen().values())) if own else NEWEST
 
-    def revisions(self, container: str) -> dict[str, int]:
+    def revisions(self) -> dict[str, int]:
+        """That of each container that exists, as HOST/NAME, and that of a new one under its host."""
         seen = self._seen()
         usual = of_fleet(filter(None, seen.values()))
-        return {host: of_node(seen[host], container) or usual for host in seen}
+        own = {f"{host}/{name}": node["runs"][name] for host, node in seen.items() if node for name in node["runs"]}
+        return {host: of_node(seen[host], "") or usual for host in seen} | own
 
-    def _is_settled(self) -> bool:
-        return any(FIRST in node["runs"].values() for node in self._seen().values() if node)
-
-    def unasked(self) -> list[str]:
-        """Those whose answer could still change the fleet's revision."""
-        return [] if self._is_settled() else [host for host, node in self._seen().items() if not node]
-
-    def silent(self) -> list[str]:
-        """Those whose answer might have changed it."""
-        return [] if self._is_settled() else [host for host, node in self._seen().items() if node == SILENT]
+    def open_questions(self) -> tuple[list[str], list[str]]:
+        """The hosts whose answer could change the fleet's revision: those yet to be asked, and those that gave none."""
+        seen = self._seen()
+        if any(FIRST in node["runs"].values() for node in seen.values() if node):
+            return [], []
+        return [host for host in seen if not seen[host]], [host for host in seen if seen[host] == SILENT]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._image._logins import host_of
 from .._core._plan import Arguments
-from .._core._settings import Variables
+from .._core._roster import views
+from .._core._settings import CONTAINER, CONTAINERS, Variables
 from . import _revisions
 from ._recipe import IMAGE_REFERENCE, Ingredients, WantedImage
 
@@ -78,22 +80,26 @@ class Access:
     ca: str
     proxy_url: str | None
     no_proxy: list[str]
+    # The entry of swift_containers that has credentials of its own, if this is about one.
+    entry: str | None
 
     @classmethod
     def read(cls, given: Variables) -> Access:
         credentials = given["swift_image_credentials"]
         _check_credentials(credentials)
         logins = [entry["host"] for entry in credentials]
-        return given.fill(cls, "swift_image_", logins=logins, ca=given.parsed("swift_image_ca_file", _ca))
+        entry = given.chosen if given.chosen and "image_credentials" in given.entries[given.chosen] else None
+        return given.fill(cls, "swift_image_", logins=logins, ca=given.parsed("swift_image_ca_file", _ca), entry=entry)
 
     def arguments(self, purpose: str, references: Iterable[str]) -> Arguments:
-        """The options of swift_image_access."""
+        """The options of swift_image_access, and where its credentials are."""
         return {
             "folder": f"/run/metax-fleet/{purpose}",
             "registries": sorted({host_of(reference) for reference in references}),
             "ca": self.ca,
             "proxy": self.proxy_url,
             "no_proxy": self.no_proxy,
+            "entry": self.entry,
         }
 
 
@@ -160,22 +166,31 @@ class Delivery:
         }
 
 
-def orders(nodes: Iterable[Mapping[str, Any]], revisions: Mapping[str, int] | None = None) -> list[dict[str, Any]]:
-    """What the builder has to build: the recipe variables of one node for each distinct image."""
-    found: dict[tuple[str, bool], dict[str, Any]] = {}
-    destinations = ("swift_image_registry", "swift_image_archive_folder")
+def _containers_of(nodes: Iterable[Mapping[str, Any]]) -> Iterator[Variables]:
     for node in nodes:
-        order = {name: node.get(name) for name in (f"swift_image_{field.name}" for field in fields(Ingredients))}
-        if node.get("swift_image_ref") or str(node.get("swift_image_source")).lower() == "build":
+        # A node whose settings are bad fails with its own message.
+        with suppress(Refusal):
+            yield from views(Variables.of(node))
+
+
+def orders(nodes: Iterable[Mapping[str, Any]], revisions: Mapping[str, int] | None = None) -> list[dict[str, Any]]:
+    """What the builder has to build: the recipe variables of one container for each distinct image."""
+    found: dict[tuple[str, bool], dict[str, Any]] = {}
+    destinations, adopted = ("swift_image_registry", "swift_image_archive_folder"), revisions or {}
+    for given in _containers_of(nodes):
+        own, host = given.as_given, str(given.look_up("inventory_hostname"))
+        order = {name: own(name) for name in (f"swift_image_{field.name}" for field in fields(Ingredients))}
+        if own("swift_image_ref") or str(own("swift_image_source")).lower() == "build":
             continue
-        if order[_revisions.NAME] in (None, ""):
-            order[_revisions.NAME] = (revisions or {}).get(node.get("inventory_hostname", ""))
         try:
+            if order[_revisions.NAME] in (None, ""):
+                order[_revisions.NAME] = adopted.get(f"{host}/{given[CONTAINER]}", adopted.get(host))
             image = _revisions.adopting(Variables.of(order), _revisions.FIRST).read(WantedImage)
         except Refusal:
             continue  # That node fails with its own message.
         # An order without a revision gets the fleet's when it is built, so it may be another image than it names.
         key = image.reference, bool(image.adopted)
-        entry = found.setdefault(key, {**order, "swift_image_ref": None, "reference": image.reference, "fallbacks": {}})
-        entry["fallbacks"] = {name: node.get(name) for name in destinations if node.get(name)} | entry["fallbacks"]
+        fixed = {"swift_image_ref": None, CONTAINERS: None, "reference": image.reference}
+        entry = found.setdefault(key, {**order, **fixed, "fallbacks": {}})
+        entry["fallbacks"] = {name: own(name) for name in destinations if own(name)} | entry["fallbacks"]
     return list(found.values())

@@ -9,6 +9,7 @@ from ...module_utils._base._state import STATE_DIR
 from .._core._answers import Image, Node, Probes
 from .._core._outcome import NextStep, State
 from .._core._plan import Plan, Step
+from .._core._roster import Roster, each
 from .._core._run import Run
 from .._core._safety import Gate, Lease
 from .._core._settings import Variables
@@ -27,6 +28,8 @@ class Settings:
     lease: Lease
     builder: str | None
     build_timeout: int
+    # The image that is to bear upstream's tag, where the node's containers have several that could.
+    aliased: str
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
@@ -37,7 +40,10 @@ class Settings:
             given.read(Gate),
             given.read(Lease),
         )
-        return cls(*subjects, given["swift_image_builder"], given["swift_image_build_timeout"])
+        own = subjects[0]
+        images = each(given, given.read(Roster).present, WantedImage).values()
+        aliased = next((image for image in images if not image.own and image.upstream == own.upstream), own).built
+        return cls(*subjects, given["swift_image_builder"], given["swift_image_build_timeout"], aliased)
 
 
 def _folder(image: WantedImage) -> str:
@@ -148,7 +154,8 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         raise Refusal(f"The tag {reference} names an image that is not ours", "Retag it, or set swift_image_name.")
     elif not settings.delivery.is_builder and _mismatch(image, wanted, run):
         result.note(f"{reference} is of the right recipe, but another build of it than the builder's.")
-    _alias(settings, node, result)
+    if settings.aliased == reference:
+        _alias(settings, node, result)
     if settings.delivery.is_builder:
         _publish(settings.delivery, reference, result)
     return result

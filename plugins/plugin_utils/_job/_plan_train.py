@@ -10,15 +10,26 @@ from ...module_utils._gpu import _dies
 from ...module_utils._job._jobs import LAUNCH_VARIABLES
 from .._core._answers import Node, Probes, Result
 from .._core._plan import Arguments, Plan
+from .._core._roster import Roster
 from .._core._run import Run
 from .._core._safety import Gate, Lease, container_name, gate_obstacle
-from .._core._settings import Variables
+from .._core._settings import CONTAINER, OPTIONS, Variables
 from .._health._judging import Judging
 from . import _needs, _training
 
 # A job can be stopped even where its files, its record or Docker cannot be read.
 TOLERANT = True
 UPSTREAM_EXAMPLE = "examples/train/full/train.sh"
+
+
+def _require_choice(given: Variables) -> None:
+    """Among several containers, a job does not start in one that was only guessed."""
+    present = given.read(Roster).present
+    idle = [name for name in present if not given.within(name)["swift_container_ready_url"]]
+    named = given.look_up(CONTAINER) or OPTIONS[CONTAINER]["default"]
+    if given.entries and named not in present and idle != [given.chosen]:
+        remedy = f"Choose one with -e {CONTAINER}=NAME: {', '.join(present) or 'none is present'}."
+        raise Refusal(f"It is not clear which of swift_containers the job is for, since {named} is not there", remedy)
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,7 @@ class Launch:
 
     @classmethod
     def read(cls, given: Variables) -> Launch:
+        _require_choice(given)
         own = given.parsed("swift_train_env", _values.environment)
         return given.fill(
             cls,

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from ...module_utils._base import _values
-from .._container._smoke import flags, smoke_program
 from .._core._settings import ROOT, Variables
+from .._definition._smoke import flags, smoke_program
 
 FILES = ROOT / "roles" / "swift_train" / "files"
 KINDS = {"sft": ["swift", "sft"], "megatron": ["megatron", "sft"], "smoke": [], "script": []}

@@ -25,6 +25,7 @@ MOST_NAMES = 8
 LONGEST_VALUE = 120
 # It was given for one kind of work, and does not pass to another playbook.
 CONSENT = "metax_force_hosts"
+MAY_HOLD_SECRETS = r"_(env|command|steps|services|container_options)$|^swift_containers$"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -45,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
 def may_be_shown(name: str, value: object) -> bool:
     """Only our own variables are known not to be secret, and only some of them."""
     text = json.dumps(value)
-    if name not in OPTIONS or OPTIONS[name].get("no_log") or name.endswith(("_env", "_command", "_steps")):
+    if name not in OPTIONS or OPTIONS[name].get("no_log") or re.search(MAY_HOLD_SECRETS, name):
         return False
     return len(text) <= LONGEST_VALUE and redact(text, []) == text and not re.search("token|secret|passw", text, re.I)
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ...module_utils._gpu._findings import STATUSES
-from .._core._answers import Health
+from .._core._answers import Current, Health
 from ._document import Document
 from ._table import printable
 
@@ -32,6 +32,9 @@ HELP = {
     "metax_node_held": "Whether a hold is set.",
     "metax_node_pending_changes": "How many changes are pending.",
     "metax_node_info": "The node's driver and release.",
+    "metax_container_info": "The release and the image of each of our containers.",
+    "metax_container_running": "Whether the container runs.",
+    "metax_container_busy": "Whether the gate would keep a switch off the container.",
     "metax_gpu_process_memory_bytes": "GPU memory in use by the processes of a name.",
     **{name: "As mx-smi shows it." for name, _scale in GPU_METRICS.values()},
 }
@@ -39,7 +42,7 @@ STAMP = "metax_node_reading_timestamp_seconds"
 # The metrics that each reading replaces as a whole, since a finding that has gone has no sample.
 READINGS = {
     "health": r"metax_node_(health|findings|gpus)|metax_gpu_\w+",
-    "status": r"metax_node_(busy|pending_changes|info)",
+    "status": r"metax_node_(busy|pending_changes|info)|metax_container_\w+",
     "hold": r"metax_node_held",
     "run": r"metax_node_(up|state)",
 }
@@ -63,6 +66,13 @@ def _health(health: Health) -> Iterator[Sample]:
         yield "metax_gpu_process_memory_bytes", labels, (process["memory_mib"] or 0) * 2**20
 
 
+def _container(item: Current) -> Iterator[Sample]:
+    named = {"container": item["name"]}
+    yield "metax_container_info", named | {"release": item["release"], "image": item["image"]}, 1
+    yield "metax_container_running", named, item["running"]
+    yield "metax_container_busy", named, (item["gate"] or {}).get("state") != "idle"
+
+
 def _readings(node: Mapping[str, Any], now: int) -> dict[str, list[Sample]]:
     """The samples of each reading that this run took."""
     reached = node["state"] != "unreachable"
@@ -78,6 +88,7 @@ def _readings(node: Mapping[str, Any], now: int) -> dict[str, list[Sample]]:
             ("metax_node_busy", {}, node["gate"]["state"] != "idle"),
             ("metax_node_pending_changes", {}, len(node["pending"])),
             ("metax_node_info", versions, 1),
+            *(sample for item in node["containers"] for sample in _container(item)),
             (STAMP, {"reading": "status"}, now),
         ]
     if "held" in node:

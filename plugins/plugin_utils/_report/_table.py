@@ -24,6 +24,9 @@ def printable(text: str) -> str:
 
 
 def _wrap(text: str, width: int, indent: str = "") -> list[str]:
+    if text.startswith("$ "):
+        # A command must stay on one line to be pasted.
+        return [printable(text)]
     options: dict[str, Any] = {"subsequent_indent": indent, "break_long_words": False, "break_on_hyphens": False}
     return textwrap.wrap(printable(text), width, **options) or [""]
 
@@ -59,6 +62,7 @@ def _groups(rows: Rows) -> list[tuple[list[str], Entry]]:
 
 def _versions(facts: Mapping[str, Any]) -> dict[str, str | None]:
     health, driver, release = (facts.get(key) or {} for key in ("health", "driver", "release"))
+    others = [item for item in facts.get("containers", []) if item["release"] != release.get("release")]
     return {
         # rpm adds a build number that deb lacks.
         "driver": ".".join(map(str, numbers(driver.get("installed") or "")[:4])),
@@ -66,7 +70,7 @@ def _versions(facts: Mapping[str, Any]) -> dict[str, str | None]:
         "firmware": health.get("bios_version"),
         "image": release.get("image"),
         "release": release.get("release"),
-    }
+    } | {f"{key} of {item['name']}": item[key] for item in others for key in ("image", "release")}
 
 
 def skew(rows: Rows) -> dict[str, dict[str, list[str]]]:
@@ -107,6 +111,11 @@ def _notes(rows: Rows) -> list[str]:
     return [part for line in lines for part in _wrap(line, 120, "  ")]
 
 
+def _inventories(rows: Rows) -> list[str]:
+    texts = {node: str(row.facts["inventory"]) for node, row in rows.items() if "inventory" in row.facts}
+    return [printable(line) for node in texts for line in ("", f"# host_vars/{node}.yml", *texts[node].splitlines())]
+
+
 def render(rows: Rows, command: Command, grouped: bool = False) -> str:
     lines = [("NODE", "STATE", "REASON", "NEXT")]
     for nodes, row in _groups(rows) if grouped else [([node], row) for node, row in rows.items()]:
@@ -117,4 +126,4 @@ def render(rows: Rows, command: Command, grouped: bool = False) -> str:
         lines += zip_longest(_wrap(names(nodes), NODE_WIDTH), [row.state.value], reason, [next_step], fillvalue="")
     widths = [max(len(line[column]) for line in lines) for column in range(3)]
     table = ["  ".join([*map(str.ljust, line, widths), line[3]]).rstrip() for line in lines]
-    return "\n".join(table + _notes(rows))
+    return "\n".join(table + _notes(rows) + _inventories(rows))

@@ -18,14 +18,22 @@ class Settings:
     gate: Gate
     pool: str | None
     judging: Judging | None
+    # What the gate is asked, besides the site's settings.
+    scope: dict[str, object]
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
-        return cls(given.read(Gate), given["metax_pool"], given.read(Judging) if given.run.turn.get("kind") else None)
+        turn, name = given.run.turn, given.run.order.get("container")
+        # For one of several containers, a pool waits only for those of the same name.
+        scope: dict[str, object] = (
+            {"container": name, "scoped": True} if name in given.entries else {"whole_node": True}
+        )
+        scope = {key: turn[key] for key in ("container", "gpus") if key in turn} if turn else scope
+        return cls(given.read(Gate), given["metax_pool"], given.read(Judging) if turn.get("kind") else None, scope)
 
 
 def probes(settings: Settings, run: Run) -> Probes:
-    gate = settings.gate.question(run.turn.get("purpose", "peer"), gpus=run.turn.get("gpus", []))
+    gate = settings.gate.question(run.turn.get("purpose", "peer"), **settings.scope)
     return {"gate": gate, **(settings.judging.probes() if settings.judging else {})}
 
 

@@ -16,6 +16,8 @@ SPARE_ROUNDS = 3
 HARMLESS = ("passed", "deferred")
 # On the run's board: a node's wish for a turn, and how its last step ended.
 PLACE, OUTCOME = "place", "outcome"
+# On the play's board: the stamp and the batches of the rollouts that the role has made for other containers.
+EARLIER = "earlier"
 
 
 @dataclass(frozen=True)
@@ -69,18 +71,25 @@ def rounds_needed(members: Sequence[Member], policy: Policy) -> int:
     return len({member.kind for member in ready} - {None}) + batches + SPARE_ROUNDS + 1
 
 
+def failures(history: Sequence[Batch], outcomes: Mapping[str, str | None]) -> dict[str, bool]:
+    """The hosts whose turn has failed or has no outcome, each with whether it was a canary."""
+    canaries = {name: batch["canary"] for batch in history for name in batch["hosts"]}
+    return {name: canary for name, canary in canaries.items() if outcomes.get(name) not in HARMLESS}
+
+
 def next_batch(
     members: Sequence[Member],
     policy: Policy,
     history: Sequence[Batch],
     outcomes: Mapping[str, str | None],
     busy_pools: Mapping[str, str],
+    earlier: Mapping[str, bool] | None = None,
 ) -> tuple[Batch, dict[str, Entry]]:
-    """The next entry for `history`, and why the others have had no turn. A turn without an outcome has failed."""
-    started = {name: batch["canary"] for batch in history for name in batch["hosts"]}
-    failed = [name for name in started if outcomes.get(name) not in HARMLESS]
-    stopped = len(failed) > policy.budget or any(started[name] for name in failed)
-    why = f"left as it is: the rollout stopped after {names(failed)} failed"
+    """The next entry for `history`, and why the others have had no turn. `earlier` are other containers' failures."""
+    started = {name for batch in history for name in batch["hosts"]}
+    failed = {**(earlier or {}), **failures(history, outcomes)}
+    stopped = len(failed) > policy.budget or any(failed.values())
+    why = f"left as it is: the rollout stopped after {names(list(failed))} failed"
     halt = Entry(State.HALTED, why, NextStep(playbook="status"))
     left, waiting = {}, []
     for member in (member for member in members if member.name not in started):
@@ -140,3 +149,11 @@ def releases_to_reject(lasts: Iterable[LastSwitch | None]) -> list[str]:
         if not chosen or chosen & rollouts[when]:
             chosen |= rollouts[when]
     return sorted(chosen)
+
+
+def rollback_order(lasts: Iterable[LastSwitch | None]) -> dict[str, object]:
+    """The releases that a rollback rejects unless others are named, and the containers that were switched to them."""
+    records = list(filter(None, lasts))
+    releases = releases_to_reject(records)
+    switched = sorted({last["container"] for last in records if set(last["releases"]) & set(releases)})
+    return {"fallbacks": {"swift_container_rollback_releases": releases}, "switched": switched}

@@ -68,6 +68,7 @@ class Turn:
     timeout: int
     pace: Pace
     gpus: list[str]
+    container: str
     # Nodes of one kind follow one canary. None needs no canary, and no look at health.
     kind: str | None = None
     needs_health: bool = False

@@ -5,15 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ...module_utils._base._errors import Refusal
-from .._container import _plan_container
 from .._core._answers import Node, Probes
 from .._core._plan import Plan, Planner, merge_probes
 from .._core._run import Run
 from .._core._settings import Variables
-from .._host import _plan_docker, _plan_driver
-from .._image import _plan_image
+from .._host import _plan_driver
+from ._planners import planner_for
 
-ROLES: list[Planner] = [_plan_driver, _plan_docker, _plan_image, _plan_container]
+ROLES = ("metax_driver", "docker_host", "swift_image", "swift_container")
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,9 @@ class Forecast:
     @classmethod
     def read(cls, given: Variables) -> Forecast:
         roles, bad_settings = [], []
-        for role in ROLES:
+        for name in ROLES:
             try:
+                role = planner_for(name, given)
                 roles.append((role, given.read(role.Settings)))
             except Refusal as refusal:
                 bad_settings.append(str(refusal))
@@ -47,4 +47,4 @@ class Forecast:
                 plans += [] if unanswered else [role.plan(settings, node, run)]
             except Refusal as refusal:
                 refusals.append(str(refusal))
-        return plans, refusals
+        return [part for whole in plans for part in (whole, *whole.parts)], refusals

@@ -10,10 +10,11 @@ from .._core._run import Run
 from .._core._settings import Variables
 from .._report._destinations import Destinations
 from .._rollout._rivals import Consent
-from ._planners import PLANNERS, planner
+from ._planners import PLANNERS, planner_for
 
-# Only train.yml has a job to name, and the others are made of the planners that are checked.
-UNCHECKED = ("train", "status", "survey", "settings")
+# Only train.yml has a job to name, and import_container.yml a stranger's container.
+# The others are made of the planners that are checked.
+UNCHECKED = ("train", "import", "status", "survey", "settings")
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,10 @@ class Settings:
     def read(cls, given: Variables) -> Settings:
         given.read(Destinations)
         given.read(Consent)
-        for name in PLANNERS:
+        # The containers first, since their refusals say which one is meant.
+        for name in ("swift_container", *PLANNERS):
             if name not in UNCHECKED:
-                given.read(planner(name).Settings)
+                given.read(planner_for(name, given).Settings)
         return cls()
 
 

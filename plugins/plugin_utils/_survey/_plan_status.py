@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypedDict
 
-from .._core._answers import GateAnswer, Node, Probes
+from .._core._answers import Current, GateAnswer, Node, Probes
 from .._core._outcome import NextStep, State
 from .._core._plan import Plan, merge_probes
 from .._core._run import Run
@@ -26,17 +26,20 @@ class Settings:
     gate: Gate
     builder: str | None
     compares: bool
+    # The names in swift_containers.
+    listed: list[str]
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
         subjects = given.read(Forecast), _plan_health.Settings.passive(given), given.read(Gate)
-        return cls(*subjects, given["swift_image_builder"], given["metax_compare_images"])
+        return cls(*subjects, given["swift_image_builder"], given["metax_compare_images"], list(given.entries))
 
 
 class Facts(TypedDict):
     driver: dict[str, str | None]
     release: dict[str, object] | None
     gate: GateAnswer
+    containers: list[Current]
 
 
 def probes(settings: Settings, run: Run) -> Probes:
@@ -44,7 +47,9 @@ def probes(settings: Settings, run: Run) -> Probes:
     shown: Probes = {
         "driver": {"timeout": 0, "parameters": []},
         "container": {"name": settings.gate.container, "check": {"command": [], "smoke": []}, "gpus": None},
-        "gate": settings.gate.question("status", scoped=True),
+        "gate": settings.gate.question("status", scoped=not settings.listed, whole_node=bool(settings.listed)),
+        # Without swift_containers, the answer of the probe `gate` is that of the one container.
+        "containers": {"gate": vars(settings.gate), "except": None if settings.listed else settings.gate.container},
     }
     if settings.compares:
         shown["image_packages"] = {"container": settings.gate.container}
@@ -53,6 +58,9 @@ def probes(settings: Settings, run: Run) -> Probes:
 
 def _facts(settings: Settings, node: Node) -> Facts:
     driver, container = node.get("driver"), node.get("container")
+    gate = node.get("gate") or GateAnswer(state="unknown", reason=node["refusals"]["gate"], hold=None)
+    answer = {"state": gate["state"], "reason": gate["reason"]}
+    ours = node["containers"]["ours"] if "containers" in node else []
     return Facts(
         driver={
             "wanted": settings.forecast.driver_version,
@@ -63,11 +71,21 @@ def _facts(settings: Settings, node: Node) -> Facts:
         release={key: container[key] for key in ("release", "image", "running")}
         if container and container["ours"]
         else None,
-        gate=node.get("gate") or GateAnswer(state="unknown", reason=node["refusals"]["gate"], hold=None),
+        gate=gate,
+        containers=[item | {"gate": item["gate"] or answer} for item in ours],
     )
 
 
-def _details(facts: Facts, node: Node) -> Iterator[str]:
+def _container_line(item: Current, node: Node) -> str:
+    numbers = {gpu["bus_id"]: str(index) for index, gpu in enumerate(node["gpus"]["pci"])} if "gpus" in node else {}
+    gpus = f"GPUs {','.join(numbers.get(gpu, gpu) for gpu in item['gpus'])}" if item["gpus"] else "all GPUs"
+    helpers = [f"{name} on port {port}" if port else name for name, port in item["helpers"].items()]
+    state = (item["gate"] or {}).get("state") if item["running"] else "stopped"
+    facts = ", ".join([f"{item['release']} ({item['image']})", gpus, *helpers, str(state)])
+    return f"{'server' if item['serves'] else 'container'} {item['name']}: {facts}"
+
+
+def _details(settings: Settings, facts: Facts, node: Node) -> Iterator[str]:
     driver, release, gate = facts["driver"], facts["release"], facts["gate"]
     yield (
         f"driver: wanted {driver['wanted'] or 'any'}, installed {driver['installed'] or '-'} "
@@ -75,7 +93,14 @@ def _details(facts: Facts, node: Node) -> Iterator[str]:
     )
     stopped = ", stopped" if release and not release["running"] else ""
     absent = "none" if "container" in node else "unknown"
-    yield f"release: {release['release']} ({release['image']}){stopped}" if release else f"release: {absent}"
+    if not settings.listed:
+        yield f"release: {release['release']} ({release['image']}){stopped}" if release else f"release: {absent}"
+    for item in facts["containers"]:
+        if settings.listed or item["name"] != settings.gate.container or item["helpers"]:
+            unlisted = settings.listed and item["name"] not in settings.listed
+            yield _container_line(item, node) + ("; not in swift_containers" if unlisted else "")
+    if "containers" in node and node["containers"]["others"]:
+        yield f"not ours: {', '.join(node['containers']['others'])}"
     yield gate_obstacle(gate) or "idle"
 
 
@@ -112,6 +137,6 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     failures = list(dict.fromkeys([*refusals, *unanswered]))
     if failures:
         result.tell(State.FAILED, "site.yml would refuse", NextStep(playbook="preflight"))
-    result.detail(*failures, *_details(facts, node), *(f"pending: {line}" for line in pending))
+    result.detail(*failures, *_details(settings, facts, node), *(f"pending: {line}" for line in pending))
     result.export(**facts, pending=pending, held=bool(facts["gate"]["hold"]))
     return result

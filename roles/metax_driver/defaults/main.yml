@@ -13,6 +13,7 @@ metax_driver_hold: true
 metax_driver_parameters: {}
 metax_driver_agents: []
 metax_driver_agent_containers: []
+metax_driver_stop_servers: []
 metax_driver_reboot: never
 metax_driver_reboot_timeout: 1800
 metax_driver_one_way: false

@@ -61,6 +61,11 @@ argument_specs:
         elements: str
         default: []
         description: Containers that are no job. They may hold a GPU on an idle node, and stop while the driver changes.
+      metax_driver_stop_servers:
+        type: list
+        elements: str
+        default: []
+        description: Consent to stop these servers of ours while the driver changes. They must answer again afterwards.
       metax_driver_reboot:
         type: str
         default: never

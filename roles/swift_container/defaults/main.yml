@@ -1,8 +1,12 @@
 ---
 # `make docs` writes this file from meta/argument_specs.yml.
+swift_containers: null
 swift_container_name: swift
 swift_container_env: {}
 swift_container_volumes: ["/srv/swift/output:/workspace/ms-swift/output", "/srv/swift/cache:/root/.cache/modelscope"]
+swift_container_extra_volumes: []
+swift_container_options: {}
+swift_container_services: {}
 swift_container_gpus: all
 swift_container_workdir: /workspace/ms-swift
 swift_container_privileged: true

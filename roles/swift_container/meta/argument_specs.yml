@@ -2,12 +2,17 @@
 # Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
-    short_description: Launch the Swift container and verify it from inside
+    short_description: Launch the Swift containers and verify them from inside
     options:
+      swift_containers:
+        type: dict
+        description: >-
+          A node's containers by name. Each has its own settings, which are the swift_container_* variables without
+          that prefix, the swift_image_* ones without swift_, and state. Unset, the node has one container.
       swift_container_name:
         type: str
         default: swift
-        description: The container's name.
+        description: The container's name. Among swift_containers, the one for a job or the active test of health.
       swift_container_env:
         type: dict
         default: {}
@@ -17,6 +22,19 @@ argument_specs:
         elements: str
         default: ["/srv/swift/output:/workspace/ms-swift/output", "/srv/swift/cache:/root/.cache/modelscope"]
         description: Mounts, each HOST:CONTAINER or HOST:CONTAINER:ro. Setting this replaces the defaults.
+      swift_container_extra_volumes:
+        type: list
+        elements: str
+        default: []
+        description: Mounts in addition to those of swift_container_volumes.
+      swift_container_options:
+        type: dict
+        default: {}
+        description: More options, such as user or capabilities, as community.docker.docker_container names them.
+      swift_container_services:
+        type: dict
+        default: {}
+        description: Helpers by name, such as JupyterLab. Each has a command, and may have a port.
       swift_container_gpus:
         type: raw
         default: all
@@ -100,7 +118,7 @@ argument_specs:
       swift_container_ready_timeout:
         type: int
         default: 900
-        description: Seconds that it may take to get ready.
+        description: Seconds that it, or a helper, may take to get ready.
       swift_container_smoke_test:
         type: bool
         default: false

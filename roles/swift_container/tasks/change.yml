@@ -5,6 +5,11 @@
     stamp: "{{ _swift_container_rollback.stamp | default('') }}"
   when: _swift_container_plan.mark is defined and not ansible_check_mode
 
+- name: Retire the container
+  gpufleet.metax.metax_step:
+    step: "{{ _swift_container_plan.retire }}"
+  when: _swift_container_plan.retire is defined and not ansible_check_mode
+
 - name: Create the container under a name of its own
   gpufleet.metax.metax_step:
     step: "{{ _swift_container_plan.create }}"
@@ -22,6 +27,7 @@
 - name: Compare the two images
   gpufleet.metax.metax_plan:
     role: image_changes
+    order: "{{ _swift_container_order | default({}) }}"
   when: _swift_container_plan.other_image is defined
 
 - name: Roll the change out

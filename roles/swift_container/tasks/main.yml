@@ -14,6 +14,10 @@
   ansible.builtin.include_tasks: change.yml
   when: _swift_container_plan.work | length > 0
 
+- name: See to each of several containers
+  ansible.builtin.include_tasks: several.yml
+  when: _swift_container_plan.stages is defined
+
 - name: Say how it went
   gpufleet.metax.metax_report:
     subject: "{{ _swift_container_plan.subject }}"

@@ -6,4 +6,5 @@
 - name: Probe again
   gpufleet.metax.metax_plan:
     role: "{{ _swift_container_planner }}"
+    order: "{{ _swift_container_order | default({}) }}"
   register: _swift_container_plan

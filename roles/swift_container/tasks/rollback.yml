@@ -14,21 +14,28 @@
   ansible.builtin.set_fact:
     _swift_container_rollback:
       stamp: "{{ now(utc=true, fmt='%Y-%m-%dT%H:%M:%S.%fZ') }}"
-      releases: >-
-        {{ ansible_play_hosts_all | map('extract', hostvars)
-           | map(attribute='_swift_container_plan.last', default=false) | gpufleet.metax.releases_to_reject }}
+      order: "{{ _swift_container_lasts | gpufleet.metax.rollback_order }}"
+  vars:
+    _swift_container_lasts: >-
+      {{ ansible_play_hosts_all | map('extract', hostvars)
+         | map(attribute='_swift_container_plan.last', default=false) | flatten }}
   run_once: true
 
 - name: Decide
   gpufleet.metax.metax_plan:
     role: rollback
-    order:
-      fallbacks: {swift_container_rollback_releases: "{{ _swift_container_rollback.releases }}"}
+    order: "{{ _swift_container_rollback.order }}"
   register: _swift_container_plan
 
 - name: Mark the releases and restore the previous container
   ansible.builtin.include_tasks: change.yml
   when: _swift_container_plan.work | length > 0
+
+- name: Do that for each of several containers
+  ansible.builtin.include_tasks: several.yml
+  vars:
+    _swift_container_fleet_order: "{{ _swift_container_rollback.order }}"
+  when: _swift_container_plan.stages is defined
 
 - name: Say how it went
   gpufleet.metax.metax_report:

@@ -14,4 +14,6 @@
     ca: "{{ _swift_image_access.ca ~ _swift_image_certificate.content | default('') | b64decode }}"
     proxy: "{{ _swift_image_access.proxy }}"
     no_proxy: "{{ _swift_image_access.no_proxy }}"
-    credentials: "{{ swift_image_credentials }}"
+    credentials: >-
+      {{ swift_containers[_swift_image_access.entry].image_credentials | default([], true)
+         if _swift_image_access.entry else swift_image_credentials }}

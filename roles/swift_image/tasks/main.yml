@@ -14,6 +14,10 @@
   ansible.builtin.include_tasks: apply.yml
   when: _swift_image_plan.work | length > 0 and not ansible_check_mode
 
+- name: Do that for each image of several containers
+  ansible.builtin.include_tasks: several.yml
+  when: _swift_image_plan.containers is defined
+
 - name: Say how it went
   gpufleet.metax.metax_report:
     subject: "{{ _swift_image_plan.subject }}"

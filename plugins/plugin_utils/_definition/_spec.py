@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -13,17 +14,17 @@ from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._merge import merged
 from ...module_utils._container import _options
+from ...module_utils._workspace._owner import OUTPUT_FOLDER
 from .._core._host_answers import Gpu
 from .._core._safety import container_name
 from .._core._settings import Variables
 from .._image._recipe import WantedImage
-from . import _gpu_choice
+from . import _gpu_choice, _more_options, _services
 from ._verification import Verification
 
 SWIFT = "/workspace/ms-swift"
 # Its sources, and the Python environments of the two kinds of image.
 SWIFT_FOLDERS = (SWIFT, "/opt/conda/bin", "/opt/conda/lib", "/opt/venv/bin", "/opt/venv/lib")
-OUTPUT_FOLDER = f"{SWIFT}/output"
 GPU_DEVICES = ["/dev/dri", "/dev/mxcd"]
 RDMA = "/dev/infiniband"
 # Arguments of docker_container, less the image, the labels and the environment.
@@ -44,17 +45,34 @@ def _docker_options(given: Variables) -> DockerOptions:
         value = option.parse(name, given[name] if option.variable else None)
         if value not in (None, [], {}) or option.key in _options.HASHED_WHEN_EMPTY:
             options = merged(options, {option.key: value})
-    return options
+    return options | {"volumes": _options.volumes("swift_container_volumes", options["volumes"])}
+
+
+def _lies_in(path: str, folder: str) -> bool:
+    return PurePosixPath(path).is_relative_to("/" + folder.lstrip("/"))
 
 
 def _refuse_hiding(options: DockerOptions, image: WantedImage) -> None:
     """Of a user's own image we know only the folder in which they work."""
     needed = [*SWIFT_FOLDERS] if not image.own else [SWIFT] * (options["working_dir"].rstrip("/") == SWIFT)
-    for target in (volume.split(":")[1] for volume in options["volumes"]):
-        for folder in needed:
-            if PurePosixPath(folder).is_relative_to("/" + target.lstrip("/")):
-                cause = f"swift_container_volumes mounts a folder on {target}, which would hide ms-swift in {folder}"
+    volumes = [volume.split(":")[1] for volume in options["volumes"]]
+    in_memory = [item.partition(":")[0] for item in options.get("tmpfs", [])]
+    for name, targets in {"swift_container_volumes": volumes, "swift_container_options.tmpfs": in_memory}.items():
+        for target, folder in product(targets, needed):
+            if _lies_in(folder, target):
+                cause = f"{name} mounts a folder on {target}, which would hide ms-swift in {folder}"
                 raise Refusal(cause, "Mount it on a folder of its own, such as /workspace/data.")
+    for target in in_memory:
+        if target in volumes or _lies_in(target, OUTPUT_FOLDER):
+            cause = f"swift_container_options.tmpfs would keep {target} in memory, and a restart would lose its files"
+            raise Refusal(cause, "Mount it on a folder of its own, such as /scratch.")
+
+
+def refuse_shared_ports(ports: Iterable[tuple[int, str]]) -> None:
+    takers: dict[int, str] = {}
+    for port, taker in ports:
+        if takers.setdefault(port, taker) != taker:
+            raise Refusal(f"Port {port} would be taken both by {takers[port]} and by {taker}", "Give each its own.")
 
 
 @dataclass(frozen=True)
@@ -66,13 +84,28 @@ class ContainerSpec:
     options: DockerOptions
     env: Mapping[str, str] = field(repr=False)
     verification: Verification
+    # The part of the options that comes from swift_container_options.
+    more: DockerOptions
+    services: Mapping[str, _services.Service]
 
     @classmethod
     def read(cls, given: Variables) -> ContainerSpec:
         gpus, env = _gpu_choice.parse(given[_gpu_choice.NAME]), container_env(given["swift_container_env"])
-        options = _docker_options(given)
-        _refuse_hiding(options, given.read(WantedImage))
-        return cls(container_name(given), given.read(WantedImage), gpus, options, env, Verification.whole(given, env))
+        more = given.parsed("swift_container_options", _more_options.parse)
+        services = given.parsed(_services.NAME, _services.parse)
+        options, image = merged(_docker_options(given), more), given.read(WantedImage)
+        _refuse_hiding(options, image)
+        spec = cls(container_name(given), image, gpus, options, env, Verification.whole(given, env), more, services)
+        refuse_shared_ports(spec.ports)
+        return spec
+
+    @property
+    def ports(self) -> list[tuple[int, str]]:
+        """The host's ports that it takes, each with its taker in words."""
+        if self.options["network_mode"] != "host":
+            return [(port, self.name) for port in _more_options.published(self.options)]
+        helpers = [(item.port, f"the helper {key} of {self.name}") for key, item in self.services.items() if item.port]
+        return [(port, f"the server {self.name}") for port in self.verification.ready_ports] + helpers
 
     @property
     def serves(self) -> bool:
@@ -96,4 +129,6 @@ class ContainerSpec:
         }
 
     def release(self, image_identity: str, gpus: Sequence[Gpu], rdma: bool) -> str:
-        return _values.digest({"image": image_identity, "spec": self.on_node(gpus, rdma), "env": self.env})
+        # The helpers count, and not the script that starts them, so that the script can be mended.
+        helpers = {"services": {name: vars(item) for name, item in self.services.items()}} if self.services else {}
+        return _values.digest({"image": image_identity, "spec": self.on_node(gpus, rdma), "env": self.env, **helpers})

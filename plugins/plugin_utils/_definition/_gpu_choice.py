@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ...module_utils._base._errors import Refusal
 from .._core._host_answers import Gpu
@@ -47,10 +47,12 @@ def resolve(chosen: list[int | str], expected: int | None, pci: list[Gpu]) -> li
     return [gpu for gpu in pci if gpu in [known[item] for item in chosen]]
 
 
-def refuse_overlap(own: list[str], neighbours: Mapping[str, list[str]]) -> None:
-    """Two containers that both ask for all have chosen to share."""
-    for name, theirs in neighbours.items():
-        shared = sorted(set(own) & set(theirs)) if own and theirs else own or theirs
-        if shared:
-            cause = f"GPU {shared[0]} would belong both to this container and to {name}"
-            raise Refusal(cause, f"Give each its own in {NAME}; change {name} first.")
+def shared(own: Sequence[int | str], theirs: Sequence[int | str]) -> str | None:
+    """A GPU that two containers both have. Two that both ask for all have chosen to share."""
+    both = [gpu for gpu in own if gpu in theirs] if own and theirs else own or theirs
+    return str(both[0]) if both else None
+
+
+def holders(own: Sequence[str], neighbours: Mapping[str, list[str]]) -> list[tuple[str, str]]:
+    """The neighbours that have one of these GPUs, each with such a GPU."""
+    return [(name, gpu) for name, theirs in neighbours.items() if (gpu := shared(own, theirs))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -51,6 +52,11 @@ class Verification:
             shm_bytes=given.parsed("swift_container_shm_size", _values.size),
             visible_gpus=_dies.chosen(env),
         )
+
+    @property
+    def ready_ports(self) -> list[int]:
+        found = re.match(r"(https?)://[^/]*?(?::(\d+))?(?:/|$)", self.ready_url or "")
+        return [int(found[2] or {"http": 80, "https": 443}[found[1]])] if found else []
 
     def question(self, name: str) -> Arguments:
         """The options of the probe `container`."""

@@ -1,0 +1,25 @@
+---
+- name: Print the inventory that equals a hand-made container
+  hosts: "{{ _metax_nodes }}"
+  strategy: linear
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [vars/groups.yml]
+  tasks:
+    - name: Do the work, and keep a failure for the table
+      block:
+        - name: Read the container
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: import_container
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: record_failure
+
+    - name: Report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report
