@@ -11,8 +11,10 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from plugins.module_utils._base._processes import Process
 from plugins.module_utils._docker._engine import Answer
+from plugins.module_utils._docker._inspected import HELPERS, Container
 
 VERSION = "1.45"
+IMAGE = "sha256:image"
 NEVER = "0001-01-01T00:00:00Z"
 
 
@@ -71,6 +73,8 @@ class Box:
     # What was written outside the volumes, by path.
     files: dict = field(default_factory=dict)
     binds: dict = field(default_factory=dict)
+    # The process of each helper, once it has started.
+    helpers: dict = field(default_factory=dict)
 
     @property
     def running(self):
@@ -98,9 +102,10 @@ class MemoryEngine:
         # Gives the exit code and the output of a command in a container.
         self.program = lambda box, argv: (0, "")
 
-    def spawn(self, name, parent=1, **facts):
+    def spawn(self, name, parent=1, session=0, **facts):
         self.clock.sleep(0.01)
-        process = Process(next(self.numbers), name, parent, round(self.clock.now * 100))
+        pid = next(self.numbers)
+        process = Process(pid, name, parent, round(self.clock.now * 100), pid if session is None else session)
         self.tasks[process.pid] = Task(process, **facts)
         return process
 
@@ -132,6 +137,13 @@ class MemoryEngine:
             command = self.spawn("sleep", box.pid, container=box.id)
             for cmdline in box.workers:
                 self.spawn("python", command.pid, container=box.id, cmdline=cmdline, holds_gpu=True)
+            for name in Container(self.inspect(box)).helpers:
+                self._start_helper(box, name)
+
+    def _start_helper(self, box, name):
+        """As the script of swift_container_services does. A session of None is a new one."""
+        keeper = self.spawn("sh", box.pid, None, container=box.id, cmdline=f"sh\0-c\0{HELPERS}\0{name}\0")
+        box.helpers[name] = self.spawn(name, keeper.pid, keeper.pid, container=box.id, cmdline=f"{name}\0")
 
     def stop(self, box, by_hand=True):
         if box.running:
@@ -196,7 +208,7 @@ class MemoryEngine:
         return {
             "Id": box.id,
             "Name": f"/{box.name}",
-            "Image": "sha256:image",
+            "Image": IMAGE,
             "Created": box.created,
             "Path": box.command[0],
             "Args": list(box.command[1:]),
@@ -218,7 +230,10 @@ class MemoryEngine:
             return self._run(job, body.get("Detach")) if verb == "start" else {"ExitCode": job["ExitCode"]}
         if key == "json":
             shown = [box for box in self.boxes.values() if box.running or "all" in query]
-            return [{"Id": box.id, "Labels": box.labels, "State": box.status, "ImageID": ""} for box in shown]
+            return [
+                {"Id": box.id, "Names": [f"/{box.name}"], "Labels": box.labels, "State": box.status, "ImageID": IMAGE}
+                for box in shown
+            ]
         action = self.remove if method == "DELETE" else self.inspect if verb == "json" else getattr(self, verb)
         return action(self.find(key), *{"rename": query.get("name"), "exec": [body], "update": [body]}.get(verb, []))
 

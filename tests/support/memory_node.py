@@ -29,12 +29,14 @@ from plugins.module_utils._job import _job_control
 from plugins.module_utils._safety import _gate, _operation, _reboot, _servers
 from plugins.module_utils._survey import _probes
 from plugins.module_utils._workspace import _mounts
+from plugins.plugin_utils._definition import _services
 from tests.support.memory_engine import Clock, MemoryEngine, Refused
 
 SHM = 64 << 20
 URL = "http://server.invalid/health"
 MODULES = {"3.8.0": "3.9.10", "3.9.0": "3.10.14"}
 VERIFY = {"command": ["gpu-test"], "timeout": 5, "gpus": 1, "visible_gpus": 1, "shm_bytes": SHM}
+WITH_HELPER = {"command": (*_services.entrypoint("", {"lab": {"command": "lab"}}), "sleep", "infinity")}
 GATE = {"container": "swift", "command": ["busy-command"]}
 DEFAULTS = {
     "name": "swift",
@@ -89,6 +91,7 @@ class MemoryNode:
         self.effects, self.requests, self.commands, self.jobs = [], [], [], []
         # What can go wrong: exit codes by command, and releases of the container or the driver that do not work.
         self.codes, self.broken, self.sick, self.urls = {}, set(), False, {}
+        self.ports = set()
         self.agent_runs, self.installed = True, MODULES["3.8.0"]
         self.drained, self.outcomes, self.unproven_hand_backs = False, [], []
         # Each start of a container that passed a test on the GPUs, with the module under which it did.
@@ -120,6 +123,7 @@ class MemoryNode:
             (_mounts, "FSTAB", self.folder / "fstab"),
             (_mounts, "UNITS", self.folder / "units"),
             (_processes, "open_file_limit", lambda _pid: 1 << 20),
+            (_processes, "listening_ports", lambda _pid="self": self.ports),
             (_processes, "living", lambda: [task.process for task in self.engine.tasks.values()]),
             (_processes, "myself", lambda: self.me),
             (_processes, "boot_id", lambda: f"boot {self.boots}"),
@@ -175,7 +179,8 @@ class MemoryNode:
 
     def _proc(self, process, file):
         task = self.engine.tasks[process.pid]
-        return {"cgroup": f"0::/docker/{task.container}", "cmdline": task.cmdline, "environ": task.environ}[file]
+        files = {"cgroup": f"0::/docker/{task.container}", "stat": f"{process.pid} ({process.name}) S"}
+        return (files | {"cmdline": task.cmdline, "environ": task.environ})[file]
 
     def _in_a_process(self, work):
         caller, self.me = self.me, self.engine.spawn("python")
@@ -308,6 +313,14 @@ class MemoryNode:
             return None
         self.jobs.append(self.engine.spawn("train", parent, container=box.id, cmdline="python train.py"))
         return self.jobs[-1]
+
+    def start_kernel(self):
+        """Through the first helper that can answer, whatever its container is called. None if there is none."""
+        for box in (box for box in self.engine.boxes.values() if box.status == "running" and box.helpers):
+            helper = next(iter(box.helpers.values()))
+            self.jobs.append(self.engine.spawn("python", helper.pid, None, container=box.id, cmdline="ipykernel\0"))
+            return self.jobs[-1]
+        return None
 
     def start_job_on_the_host(self):
         self.jobs.append(self.engine.spawn("train", holds_gpu=True))

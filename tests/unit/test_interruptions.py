@@ -9,7 +9,7 @@ import pytest
 
 from plugins.module_utils._base import _state
 from plugins.module_utils._safety import _journal
-from tests.support.memory_node import DEFAULTS, MODULES, URL, VERIFY, MemoryNode
+from tests.support.memory_node import DEFAULTS, MODULES, URL, VERIFY, WITH_HELPER, MemoryNode
 
 SERVER = {"url": URL, "workers": ("worker --port 1", "worker --port 2")}
 SERVED = VERIFY | {"ready_url": URL}
@@ -39,6 +39,11 @@ def old_and_broken(node):
 def two_servers(node):
     node.converge(verify=SERVED, **SERVER)
     node.create("new", **SERVER)
+
+
+def two_with_helpers(node):
+    node.converge(**WITH_HELPER)
+    node.create("new", **WITH_HELPER)
 
 
 def rejected(node):
@@ -94,6 +99,7 @@ STORIES = {
     "switch": Story(old_and_new, switch, "passed", "new"),
     "switch to a bad release": Story(old_and_broken, switch, "reverted", "old"),
     "switch of a server": Story(two_servers, lambda node: switch(node, SERVED), "passed", "new"),
+    "switch with helpers": Story(two_with_helpers, switch, "passed", "new"),
     "rollback": Story(rejected, rollback, "passed", "old"),
     "recover": Story(cut_off, recover, "passed", "old"),
     "driver": Story(MemoryNode.converge, MemoryNode.change_driver, "passed", "old", "3.9.0"),
@@ -116,11 +122,10 @@ BLOWS = {
 }
 
 
-def play(node, story, blow, point):
-    """Strikes at one point of the story and checks the promises. Returns that point, or None after the last."""
-    story.prepare(node)
+def strike(node, blow, point, act):
+    """Acts, and again if a job has come. Returns the point as a list, which is empty after the last."""
     node.effects.clear()
-    boxes, points, struck = set(node.engine.boxes), count(), []
+    points, struck = count(), []
 
     def trap(moment, effect):
         if next(points) == point:
@@ -128,10 +133,18 @@ def play(node, story, blow, point):
             blow(node)
 
     node.trap = trap
-    story.act(node)
+    act(node)
     node.trap = lambda *_: None
     if node.jobs:
-        story.act(node)
+        act(node)
+    return struck
+
+
+def play(node, story, blow, point):
+    """Strikes at one point of the story and checks the promises. Returns that point, or None after the last."""
+    story.prepare(node)
+    boxes = set(node.engine.boxes)
+    struck = strike(node, blow, point, story.act)
     # No look on the node can see a job that starts outside our containers after the last one before a reboot.
     unseen = blow is MemoryNode.start_job_on_the_host and struck and node.boots > 1 and is_last_moment(node, point)
     assert node.dead_jobs() == [] or unseen, struck
@@ -162,13 +175,39 @@ def is_last_moment(node, point):
     return "systemd-run" in node.effects[max(point // 2 - 1, 0) : point // 2 + 2]
 
 
-@pytest.mark.parametrize("blow", BLOWS)
-@pytest.mark.parametrize("story", STORIES)
-def test_no_job_dies_nothing_is_lost_and_a_rerun_converges(story, blow, tmp_path):
+def at_each_point(folder, tell):
     struck = []
     for point in count():
         with pytest.MonkeyPatch.context() as patch:
-            struck.append(play(MemoryNode(tmp_path / str(point), patch), STORIES[story], BLOWS[blow], point))
+            struck.append(tell(MemoryNode(folder / str(point), patch), point))
         if struck[-1] is None:
-            break
-    assert {"before docker start", "after docker start"} <= set(struck)
+            return set(struck)
+
+
+@pytest.mark.parametrize("blow", BLOWS)
+@pytest.mark.parametrize("story", STORIES)
+def test_no_job_dies_nothing_is_lost_and_a_rerun_converges(story, blow, tmp_path):
+    struck = at_each_point(tmp_path, lambda node, point: play(node, STORIES[story], BLOWS[blow], point))
+    assert {"before docker start", "after docker start"} <= struck
+
+
+def test_a_kernel_that_starts_through_a_helper_outlives_a_switch(tmp_path):
+    story = STORIES["switch with helpers"]
+    struck = at_each_point(tmp_path, lambda node, point: play(node, story, MemoryNode.start_kernel, point))
+    assert {"after docker rename", "before docker stop", "after docker start"} <= struck
+
+
+@pytest.mark.parametrize("blow", [*BLOWS.values(), MemoryNode.start_kernel], ids=[*BLOWS, "kernel"])
+def test_a_retirement_spares_jobs_and_a_rerun_finishes_it(blow, tmp_path):
+    def retire(node, point):
+        two_with_helpers(node)
+        boxes, struck = set(node.engine.boxes), strike(node, blow, point, lambda node: node.run("retire"))
+        assert node.dead_jobs() == [], struck
+        node.end_jobs()
+        assert node.run("retire")["outcome"] == "passed", struck
+        node.reboot()
+        assert (set(node.engine.boxes), node.box("swift")) == (boxes, None), struck
+        assert [box.name for box in node.engine.boxes.values() if box.running] == [], struck
+        return struck[0] if struck else None
+
+    assert {"after docker rename", "before docker stop"} <= at_each_point(tmp_path, retire)

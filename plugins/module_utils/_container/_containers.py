@@ -59,7 +59,7 @@ def stop_when_idle(container: Container, seconds: float) -> bool:
 
 
 def stop_unserved(container: Container) -> None:
-    """For a server that has not answered since we started it. Only what was started from outside is work there."""
+    """For a server or a helper that has not come up since we started it. What it has started itself is no work."""
     if not _members.of(container.id, unserved=True).work:
         stop(container)
 

@@ -6,6 +6,7 @@ each begin another session, and any other child is work unless the helper had it
 
 from __future__ import annotations
 
+import os
 import re
 from typing import NamedTuple, Sequence
 
@@ -17,6 +18,7 @@ from ._servers import among, oldest_first
 
 # What the keeper runs between two starts of its helper.
 PAUSE = ["sleep", "5"]
+SECONDS_TO_DETACH = 10
 
 
 class Helper(NamedTuple):
@@ -48,7 +50,7 @@ def running(container: Container, members: Sequence[Process]) -> list[Helper]:
     found = []
     for keeper in (item for item in names if item.pid == item.session and names[item] in container.helpers):
         session = [item for item in members if item.session == keeper.pid]
-        own = [item for item in session if item in names]
+        own = oldest_first([item for item in session if item in names])
         command = [item for item in session if item not in own and item.parent in [shell.pid for shell in own]]
         offspring = _processes.with_descendants(command, session)[len(command) :]
         found.append(Helper(names[keeper], own, command, oldest_first(offspring)))
@@ -61,12 +63,22 @@ def record_workers(container: Container, helpers: Sequence[Helper]) -> None:
     _state.update(_state.of_proof(container.id), helper_workers=signatures)
 
 
-def harmless(container: Container, members: Sequence[Process]) -> list[Process]:
+def _daemons(container: Container, helpers: Sequence[Helper], members: Sequence[Process]) -> list[Process]:
+    """What a helper has left behind that went into the background at its first start, as sshd does without -D."""
+    second, keepers = os.sysconf("SC_CLK_TCK"), [item for helper in helpers for item in helper.shells]
+    lives = [(helper.shells[0].started, helper.command[0].started + second) for helper in helpers if helper.has_ended]
+    brief = [(start, end) for start, end in lives if end - start <= SECONDS_TO_DETACH * second]
+    orphans = [item for item in members if item.parent == container.pid and item not in keepers]
+    found = [item for item in orphans if any(start <= item.started <= end for start, end in brief)]
+    return _processes.with_descendants(found, members)
+
+
+def harmless(container: Container, members: Sequence[Process], unserved: bool) -> list[Process]:
     helpers = running(container, members)
     offspring = [item for helper in helpers for item in helper.offspring]
     recorded = _state.load(_state.of_proof(container.id)).get("helper_workers", []) if offspring else []
     own = [item for helper in helpers for item in (*helper.shells, *helper.command)]
-    return own + among(recorded, offspring, _signature)
+    return own + among(recorded, offspring, _signature) + (_daemons(container, helpers, members) if unserved else [])
 
 
 def silent(container: Container) -> list[str]:

@@ -41,7 +41,7 @@ def of(name_or_id: str, unserved: bool = False) -> Members:
             return Members()
         members = [item for item in _processes.living() if item.is_in_container(container.id)]
         if container.pid in [item.pid for item in members]:
-            harmless = _harmless(container, members, unserved) + _helpers.harmless(container, members)
+            harmless = _harmless(container, members, unserved) + _helpers.harmless(container, members, unserved)
             others = [item for item in members if item.pid != container.pid or not container.has_init]
             return Members(members, [item for item in others if item not in harmless])
         if time.monotonic() > deadline:

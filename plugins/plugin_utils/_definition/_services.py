@@ -19,6 +19,9 @@ while :; do "$@"; echo "ended with exit code $?"; {shlex.join(PAUSE)}; done 2>&1
 while IFS= read -r line; do printf '[%s] %s\\n' "$0" "$line"; done"""
 NO_TOKEN = re.compile(r"""--(ServerApp|NotebookApp|LabApp|IdentityProvider)\.token[= ](''|"")?( |$)""")
 
+QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*["]""")
+FOR_A_SHELL = re.compile(r"[&|;<>]|\$[\w{(]|^\w+=")
+
 
 @dataclass(frozen=True)
 class Service:
@@ -44,6 +47,9 @@ def _service(place: str, settings: object) -> Service:
     command = _values.command(f"{place}.command", typed) if isinstance(typed, (str, list)) else []
     if not command:
         raise Refusal(f"{place} has no command", example)
+    if isinstance(typed, str) and FOR_A_SHELL.search(QUOTED.sub("", typed).strip()):
+        cause = f"{place}.command has an operator or a variable that needs a shell, and no shell runs it"
+        raise Refusal(cause, "Write it as [sh, -c, 'exec COMMAND']. It must stay in the foreground.")
     if NO_TOKEN.search(" ".join(command)) and not re.search(r"password[= ]['\"]?[\w$]", " ".join(command)):
         remedy = "Take that option out, and set JUPYTER_TOKEN in swift_container_env."
         raise Refusal(f"{place} would let anybody run code in the container, without a token", remedy)
