@@ -177,11 +177,10 @@ def is_last_moment(node, point):
 
 def at_each_point(folder, tell):
     struck = []
-    for point in count():
+    while None not in struck:
         with pytest.MonkeyPatch.context() as patch:
-            struck.append(tell(MemoryNode(folder / str(point), patch), point))
-        if struck[-1] is None:
-            return set(struck)
+            struck.append(tell(MemoryNode(folder / str(len(struck)), patch), len(struck)))
+    return set(struck)
 
 
 @pytest.mark.parametrize("blow", BLOWS)
