@@ -107,6 +107,11 @@ class Outcome:
         return {name: row.state for name, row in self.rows.items()}
 
     @property
+    def inventory(self):
+        """What import_container.yml has printed for one node."""
+        return "".join(re.findall(r"^# host_vars/.*\n((?:.+\n)+)", self.output, re.MULTILINE))
+
+    @property
     def calls(self):
         """Needs -vvv."""
         return len(re.findall(r"^Using module file", self.output, re.MULTILINE))

@@ -26,7 +26,7 @@ swift_container_volumes:
   # MACA's compiled kernels, on a local disk. Without this, each new container compiles them again.
   - /srv/swift/shadercache:/root/.metax/shadercache
 
-# Several containers on each node; docs/containers.md has the rest. examples/helpers.yml adds JupyterLab.
+# Several containers on each node; docs/several.md has the rest. examples/helpers.yml adds JupyterLab.
 # swift_containers:
 #   swift: {gpus: "0-5"}
 #   serve:

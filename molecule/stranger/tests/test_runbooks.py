@@ -7,13 +7,16 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import yaml
 
 from lab import fleet
 from tests.support import stages
-from tests.support.fleet import ROOT, finish, inspect, play, sh, start
+from tests.support.by_hand import UPSTREAM
+from tests.support.fleet import ROOT, finish, inspect, job, play, sh, start
 
 BIN = Path(sys.executable).parent
 TEXT = (ROOT / "docs/runbooks.md").read_text()
@@ -33,11 +36,24 @@ BARE_NODES = {
     "Day 0 offline": ["gpu2"],
     "Replacing a pre-empted cloud node": ["gpu2"],
 }
-CHANGE_THE_HOST = {"Driver upgrade": "gpu1"}
+ADOPTING = "Adopting a hand-made container"
+CHANGE_THE_HOST = {"Driver upgrade": "gpu1", ADOPTING: "gpu2"}
+JOBS = ExitStack()
+
+
+def start_by_hand():
+    image = inspect("gpu2", "swift")["Config"]["Image"]
+    sh("gpu2", f"docker rm -f swift; docker run --name base_image {UPSTREAM} {image} bash")
+    sh("gpu2", "docker exec base_image sh -c 'mkdir /root/runs; echo 1 | tee /root/runs/a /root/runs/b'")
+    JOBS.enter_context(job("gpu2", "base_image"))
+
+
 # What happens outside Ansible before a runbook's command of that number.
 EVENTS = {
     ("A failed GPU or link", 0): lambda: fleet.set_faults("gpu2", ["link-down"]),
     ("A failed GPU or link", 3): lambda: fleet.set_faults("gpu2", []),
+    (ADOPTING, 0): start_by_hand,
+    (ADOPTING, 3): JOBS.close,
     ("A hung job", 0): lambda: sh("gpu1", "echo sleep 999 >/srv/swift/output/train.sh"),
 }
 
@@ -103,15 +119,20 @@ def set_the_scene(title):
 @pytest.mark.parametrize("title", [title for title in RUNBOOKS if "$ ansible-playbook" in RUNBOOKS[title]])
 def test_runbook(homes, title):
     set_the_scene(title)
+    settings = SETTINGS.get(title, {})
     steps = re.findall(
-        r"^\$ ansible-playbook (.*)\n((?:[^$`].*\n)*)", RUNBOOKS[title].replace("\\\n", ""), re.MULTILINE
+        r"^(?:\$ ansible-playbook|(\w+)#) (.*)\n((?:\w+  .*\n)*)", RUNBOOKS[title].replace("\\\n", ""), re.MULTILINE
     )
-    for number, (command, shown) in enumerate(steps):
+    for number, (node, command, shown) in enumerate(steps):
         EVENTS.get((title, number), lambda: None)()
+        if node:
+            sh(node, command)
+            continue
         playbook, *args = shlex.split(command, comments=True)
         # The command's own -e comes last, and so wins.
-        outcome = installed(homes / "tarball", playbook, "-e", json.dumps(SETTINGS.get(title, {})), *args)
+        outcome = installed(homes / "tarball", playbook, "-e", json.dumps(settings), *args)
         assert shown
         for name, state, words in (line.split(maxsplit=2) for line in shown.splitlines()):
             assert outcome.rows[name].state == state, command
             assert [part for part in words.split("...") if part.strip() not in outcome.rows[name].text] == []
+        settings = settings or yaml.safe_load(outcome.inventory) or {}

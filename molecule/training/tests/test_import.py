@@ -4,15 +4,12 @@ import json
 
 import pytest
 
+from tests.support.by_hand import UPSTREAM
 from tests.support.fleet import inspect, play, run, sh
 from tests.support.releases import identity
 
 pytestmark = pytest.mark.usefixtures("converged")
 T1, IMAGE = "--limit=t1", "172.29.77.2:5000/lab/swift:1"
-# The options of ms-swift's MetaX guide. A node of the lab cannot raise memlock.
-UPSTREAM = """-d -it --net=host --uts=host --ipc=host --privileged=true --group-add video --shm-size 100gb
-    --ulimit memlock=65536 --security-opt seccomp=unconfined --security-opt apparmor=unconfined
-    --device=/dev/dri --device=/dev/mxcd"""
 MORE = """--ulimit stack=8388608 --cap-add IPC_LOCK --add-host storage:10.0.0.5 -u 1000:1000 --tmpfs /scratch:size=8m
     --label team=vision -v /srv/shared:/shared:ro -w /tmp -e HF_TOKEN=s3cret-word -e 'ODD={{ 7 * 7 }}: $x' -e N=010"""
 
@@ -43,7 +40,7 @@ def test_the_imported_inventory_gives_a_container_with_the_same_settings(more, t
     text = outcome.rows["t1"].text
     assert ("docker cp base_image:/root/model.bin ." in text, "not expressed" in text) == (True, False)
 
-    (tmp_path / "t1.yml").write_text(outcome.output.partition("\n# host_vars/t1.yml\n")[2].partition("\n\n")[0])
+    (tmp_path / "t1.yml").write_text(outcome.inventory)
     sh("t1", "docker rename base_image by_hand")
     assert run(T1, "-e", f"@{tmp_path}/t1.yml", vault_hf_token="s3cret-word").states == {"t1": "ok"}
     assert settings_of("base_image") == settings_of("by_hand")
