@@ -40,10 +40,11 @@ def _yaml(value: object) -> str:
     return json.dumps(value) if plain.startswith("'") else plain
 
 
-def defaults(options: Options) -> Iterator[str]:
+def defaults(role: str, options: Options) -> Iterator[str]:
     yield from ("---", "# `make docs` writes this file from meta/argument_specs.yml.")
     for name, option in options.items():
-        yield f"{name}: {_yaml(option.get('default'))}"
+        exemption = "" if name.startswith(f"{role}_") else "  # noqa: var-naming[no-role-prefix]"
+        yield f"{name}: {_yaml(option.get('default'))}{exemption}"
 
 
 def files() -> dict[Path, str]:
@@ -55,7 +56,7 @@ def files() -> dict[Path, str]:
         introduction = (role / "README.md").read_text(encoding="utf-8").partition(HEADING)[0].rstrip()
         reference += ["", f"## {role.name}", "", f"{spec['short_description']}.", "", *table(spec["options"])]
         lines[role / "README.md"] = [introduction, "", HEADING, "", NOTICE, "", *table(spec["options"])]
-        lines[role / "defaults/main.yml"] = list(defaults(spec["options"]))
+        lines[role / "defaults/main.yml"] = list(defaults(role.name, spec["options"]))
     return {path: "\n".join(content) + "\n" for path, content in lines.items()}
 
 

@@ -1,6 +1,6 @@
 ---
 # `make docs` writes this file from meta/argument_specs.yml.
-swift_containers: null
+swift_containers: null  # noqa: var-naming[no-role-prefix]
 swift_container_name: swift
 swift_container_env: {}
 swift_container_volumes: ["/srv/swift/output:/workspace/ms-swift/output", "/srv/swift/cache:/root/.cache/modelscope"]
