@@ -80,6 +80,13 @@ def test_the_files_that_stay_behind_are_named_with_their_command(memory, act):
     assert act(memory)["details"][1:] == [f"$ docker cp '{old.name}:/root/my notes.txt' ."]
 
 
+def test_a_busy_container_is_not_touched_for_its_retirement(memory):
+    memory.converge()
+    memory.start_job()
+    memory.effects.clear()
+    assert (memory.run("retire")["outcome"], memory.effects.count("docker rename")) == ("deferred", 0)
+
+
 def test_caches_alone_are_not_named(memory):
     memory.converge(files={"/root/.cache/pip/wheel": "1"})
     memory.create("new")
