@@ -43,4 +43,5 @@ swift_container_services:
             load_fast="false",
         )
         board.launch()
+        print("TensorBoard is up on port 6006", flush=True)
         signal.pause()

@@ -23,8 +23,9 @@ def settings_of(name):
     host["GroupAdd"] = [group for group in host["GroupAdd"] if not group.isdecimal()]
     # The engine keeps either spelling as it got it.
     host["CapAdd"] = [word.removeprefix("CAP_") for word in host["CapAdd"] or []]
-    # These two describe the client that made the container.
-    del host["ConsoleSize"], config["StdinOnce"]
+    config["WorkingDir"] = config["WorkingDir"] or "/"
+    # This describes the terminal of the client that made the container.
+    del host["ConsoleSize"]
     parts = config | host | {"Mounts": [(item["Source"], item["Destination"], item["RW"]) for item in found["Mounts"]]}
     return {key: sorted(value, key=str) if isinstance(value, list) else value for key, value in parts.items() if value}
 

@@ -168,6 +168,7 @@ def _create(wanted: Wanted, node: Node) -> Step:
         "image": spec.image.reference,
         "labels": options.get("labels", {}) | labels,
         "state": "present",
+        "detach": True,
         "pull": "never",
         "command_handling": "correct",
         # On any difference this module deletes before it creates, so it must never find one.
