@@ -28,6 +28,10 @@ def sort(*paths, empty=()):
         "/root/.cache/pipeline/run.db",
         "/root/.metax/notes",
         "/root/mxlogs",
+        "/root/.ipython/profile_default/startup/00-imports.py",
+        "/root/.ipython/profile_default/db/autorestore/results",
+        "/root/.jupyter/jupyter_lab_config.py",
+        "/root/.local/share/jupyter/kernels/mine/kernel.json",
         "/tmp/checkpoint-10/model.bin",
         "/var/tmp/results.csv",
         "/var/cache/datasets/a",
@@ -43,6 +47,12 @@ def test_caches_are_named_and_mount_points_are_nothing():
     paths = [f"{cache}/a/b" if cache[0] == "/" else f"/x/{cache}/a.pyc" for cache in caches]
     found = sort("/data", "/data/in", "/usr/sbin/docker-init", "/tmp/a", *paths, empty=["/tmp/a"])
     assert found == ([], [*caches, "empty temporary files"])
+
+
+def test_what_jupyter_and_tensorboard_write_by_themselves_is_nobodys():
+    paths = ["/root/.local/share/jupyter/runtime/jpserver-14.json", "/root/.jupyter/migrated"]
+    paths += [f"/root/.ipython/profile_default/{name}" for name in ("history.sqlite", "startup/README", "log")]
+    assert sort(*paths, "/tmp/.tensorboard-info/pid-7.info").own == sort("/root/.ipython").own == []
 
 
 def test_past_the_limit_of_looks_a_temporary_file_is_a_users():

@@ -68,7 +68,7 @@ def test_the_examples_are_no_work_until_somebody_has_a_kernel_or_a_terminal():
     await_both()
     assert gate(settings) == "idle"
     switched = play("rollout", T1, **example(RELEASE=1))
-    assert (switched.states, "holds files" in switched.rows["t1"].text) == ({"t1": "ok"}, False), switched.rows["t1"]
+    assert (switched.states, "holds files" in switched.rows["t1"].text) == ({"t1": "ok"}, False)
 
 
 def test_the_examples_do_not_start_without_a_token():

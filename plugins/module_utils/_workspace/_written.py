@@ -21,8 +21,10 @@ CACHES = re.compile(
       | ^/root/(\.triton|_nvcc)
       | ^(/root|/home/[^/]+)/(\.metax/shadercache|mxlog)
       | ^/root/\.(bash_history|python_history|viminfo|lesshst)
+      | ^/root/(\.local/share/jupyter/(runtime|nbsignatures\.db|notebook_secret)|\.jupyter/(migrated|lab/workspaces))
+      | ^/root/\.ipython(?=(/profile_default/(history\.sqlite|startup/README|security|log|pid|db))?$)
       | ^/var/cache/(apt|dnf|yum|debconf|ldconfig|fontconfig|man)
-      | ^/tmp/torchinductor_[^/]+
+      | ^/tmp/(torchinductor_[^/]+|\.tensorboard-info)
       | (?<=/)__pycache__
     )(?=/|$)""",
     re.VERBOSE,
