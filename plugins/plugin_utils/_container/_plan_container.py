@@ -160,6 +160,9 @@ def _create(wanted: Wanted, node: Node) -> Step:
     if spec.services:
         options |= {"command": options["entrypoint"] + options["command"]}
         secrets["entrypoint"] = _services.NAME
+    if options.get("interactive"):
+        # As with `docker run -dit`. Otherwise the first `docker attach` to end would close its input for good.
+        options |= {"detach": True}
     arguments = {
         **options,
         # The image may number the group `video` differently from the host.
@@ -168,7 +171,6 @@ def _create(wanted: Wanted, node: Node) -> Step:
         "image": spec.image.reference,
         "labels": options.get("labels", {}) | labels,
         "state": "present",
-        "detach": True,
         "pull": "never",
         "command_handling": "correct",
         # On any difference this module deletes before it creates, so it must never find one.
