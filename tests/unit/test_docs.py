@@ -32,7 +32,7 @@ def test_a_table_shows_each_choice_in_one_spelling():
 
 @pytest.mark.parametrize("value", ["4.4", "no", "a: b", "it's", "", ["--", "a,b"], {"on": True}, 0.8, None])
 def test_a_written_default_reads_back_the_same(value):
-    assert yaml.safe_load("\n".join(defaults({"x": {"default": value}}))) == {"x": value}
+    assert yaml.safe_load("\n".join(defaults("role", {"x": {"default": value}}))) == {"x": value}
 
 
 @pytest.mark.parametrize("role", ROLES)
