@@ -21,9 +21,10 @@ demo: lab-up ## Start the lab and run site.yml on it
 	@cat lab/next-steps.txt
 
 test: export LAB_PLAYBOOKS_RUN := $(CURDIR)/.ansible/playbooks-run
-test: checks ## Lint, types, unit and contract tests, and the quicker part of Molecule
+test: export PYTEST_ADDOPTS := -m 'not full'
+test: checks ## Lint, types, contract tests, and the quicker unit and Molecule tests
 	@mkdir -p .ansible; : >$(LAB_PLAYBOOKS_RUN)
-	PYTEST_ADDOPTS="-m 'not full'" $(MAKE) molecule SCENARIOS="default rollout training"
+	$(MAKE) molecule SCENARIOS="default rollout training"
 	python -m tests.support.playbooks_run
 
 test-full: sanity checks pypi ## Everything, the slow scenarios too

@@ -107,6 +107,7 @@ STORIES = {
     "driver with a reboot": Story(MemoryNode.converge, reboot, "passed", "old", "3.9.0"),
     "bad driver with reboots": Story(broken_driver, reboot, "reverted", "old"),
 }
+LONG = {"bad driver", "driver with a reboot", "bad driver with reboots"}
 
 
 def fail(_node):
@@ -184,7 +185,7 @@ def at_each_point(folder, tell):
 
 
 @pytest.mark.parametrize("blow", BLOWS)
-@pytest.mark.parametrize("story", STORIES)
+@pytest.mark.parametrize("story", [pytest.param(name, marks=[pytest.mark.full] * (name in LONG)) for name in STORIES])
 def test_no_job_dies_nothing_is_lost_and_a_rerun_converges(story, blow, tmp_path):
     struck = at_each_point(tmp_path, lambda node, point: play(node, STORIES[story], BLOWS[blow], point))
     assert {"before docker start", "after docker start"} <= struck

@@ -27,6 +27,7 @@ def test_hosts_whose_containers_have_different_names_are_all_switched(tmp_path):
     assert (outcome.code, outcome.states) == (0, {"n1": "ok", "n2": "ok"})
 
 
+@pytest.mark.full
 def test_a_deferred_rows_next_command_does_the_same_work_on_that_node():
     release, others = new_release(), [identity("n2"), identity("n3")]
     with job("n1", "swift"), job("n2", "swift"):

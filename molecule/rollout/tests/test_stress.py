@@ -22,6 +22,7 @@ def apply(name="n1", **settings):
     return run(f"--limit={name}", "--tags=container", **settings)
 
 
+@pytest.mark.full
 def test_under_a_sites_free_strategy_a_release_that_fails_reaches_one_node():
     before = [identity(name) for name in NODES]
     outcome = play("rollout", environment={"ANSIBLE_STRATEGY": "free"}, **new_release() | BAD)

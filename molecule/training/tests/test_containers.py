@@ -35,6 +35,7 @@ def server():
     assert (apply(LEFT | {"swift_container_smoke_test": False}).code, apply(RIGHT).code) == (0, 0)
 
 
+@pytest.mark.full
 def test_a_job_that_a_server_starts_later_defers_a_rollout():
     notebook = {
         "swift_container_name": "notebook",
