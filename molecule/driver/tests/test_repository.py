@@ -155,7 +155,7 @@ INSTALLER = """#!/bin/sh
 { apt-mark showhold || sed -n 's/^excludepkgs=//p' /etc/dnf/dnf.conf; } 2>/dev/null >/run/holds-seen
 grep -q metax /run/holds-seen && exit 1
 [ -e /run/cut-off ] && rm /run/cut-off && kill -9 $PPID && exit
-if [ -e /etc/dnf/dnf.conf ]; then exec dnf -qy install metax-driver-3.9.0.14; fi
+if command -v dnf; then exec dnf -qy install metax-driver-3.9.0.14; fi
 exec apt-get -qy install metax-driver=3.9.0.14 metax-linux-dkms=3.10.14 mxfw=3.9.0 mxsmt=3.9.0
 """
 
@@ -171,14 +171,14 @@ def test_our_holds_are_lifted_for_a_run_file_and_come_back_even_after_a_kill(tmp
     installer = tmp_path / "metax-driver-3.9.0.14.run"
     installer.write_text(INSTALLER)
     files = [{"src": str(installer), "sha256": hashlib.sha256(INSTALLER.encode()).hexdigest()}]
-    sh("deb", "apt-mark hold make; touch /run/cut-off")
-    sh("rpm", "sed -i 's/^excludepkgs=/&make,/' /etc/dnf/dnf.conf")
+    sh("deb", "apt-mark hold gzip; touch /run/cut-off")
+    sh("rpm", "sed -i 's/^excludepkgs=/&gzip,/' /etc/dnf/dnf.conf")
     before = [holds(name) for name in ("deb", "rpm")]
-    assert (upgrade("--limit=deb", metax_driver_files=files).states, holds("deb")) == ({"deb": "failed"}, {"make"})
+    assert (upgrade("--limit=deb", metax_driver_files=files).states, holds("deb")) == ({"deb": "failed"}, {"gzip"})
     assert (run("--limit=deb", "--tags=driver").states, holds("deb")) == ({"deb": "deferred"}, before[0])
     assert upgrade(BOTH, metax_driver_files=files).states == {"deb": "ok", "rpm": "ok"}
     for name, held in zip(("deb", "rpm"), before, strict=True):
-        assert (versions(name), sh(name, "cat /run/holds-seen"), holds(name)) == (RELEASES["3.9.0"], "make", held)
+        assert (versions(name), sh(name, "cat /run/holds-seen"), holds(name)) == (RELEASES["3.9.0"], "gzip", held)
 
 
 @pytest.mark.full
