@@ -65,7 +65,6 @@ def test_a_restored_container_is_verified_by_its_own_settings():
     assert ("torch.cuda.device_count()" in events, "printenv" in events) == (True, False)
 
 
-@pytest.mark.full
 def test_the_way_out_works_beside_bad_settings_that_it_does_not_use():
     old, hold = inspect("n1", "swift")["Id"], node("n1").file("/var/lib/metax-fleet/hold.json")
     assert run("--limit=n1", "--tags=container", **new_release()).code == 0
