@@ -178,3 +178,20 @@ def test_a_driver_upgrade_asks_for_the_servers_name(consent, turn):
     given = {"swift_containers": BOTH, "metax_driver_version": "3.9.0", "metax_driver_stop_servers": consent}
     plan = plans.plan("upgrade", answers, **given)
     assert ("turn" in plan.arguments, plans.states(plan)) == (turn, [] if turn else ["deferred"])
+
+
+def unanswered(probe):
+    answers = converged(driver={"unfinished": False}) | {"refusals": {probe: "It does not answer."}}
+    del answers[probe]
+    return answers
+
+
+@pytest.mark.parametrize(("version", "turn"), [("3.9.0", True), (None, False)])
+def test_a_driver_upgrade_leaves_a_silent_docker_to_the_nodes_gate(version, turn):
+    plan = plans.plan("upgrade", unanswered("containers"), metax_driver_version=version)
+    assert ("turn" in plan.arguments, plans.states(plan)) == (turn, [])
+
+
+def test_a_driver_upgrade_needs_the_other_answers():
+    with pytest.raises(Refusal, match="It does not answer"):
+        plans.plan("upgrade", unanswered("packages"), metax_driver_version="3.9.0")

@@ -19,6 +19,8 @@ from .._rollout._turn import Frame, Pace, Turn
 from . import _driver, _plan_driver, _platforms
 from ._driver import WantedDriver
 
+# A Docker that does not answer is the gate's to judge. The node checks the consent again before it stops anything.
+TOLERANT = True
 STOP_SERVERS = "metax_driver_stop_servers"
 CONSENT = {"false": "never", "no": "never", "true": "needed", "yes": "needed"}
 
@@ -68,7 +70,8 @@ def probes(settings: Settings, run: Run) -> Probes:
 
 def _ask_consent(settings: Settings, node: Node, result: Plan) -> bool:
     """Whether a server runs that nobody has named."""
-    running = [item["name"] for item in node["containers"]["ours"] if item["serves"] and item["running"]]
+    ours = node["containers"]["ours"] if "containers" in node else []
+    running = [item["name"] for item in ours if item["serves"] and item["running"]]
     unnamed = [name for name in running if name not in settings.servers]
     if not unnamed or settings.frame.gate.forced or node["driver"]["unfinished"]:
         return False
@@ -78,6 +81,9 @@ def _ask_consent(settings: Settings, node: Node, result: Plan) -> bool:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
+    unanswered = [text for probe, text in node["refusals"].items() if probe != "containers"]
+    if unanswered:
+        raise Refusal(unanswered[0], "")
     driver, wanted, result = node["driver"], settings.driver, Plan("driver")
     if not (driver["installed"] or driver["loaded"] or driver["release"] or driver["unfinished"]):
         raise Refusal("This node has no driver to change", "Run site.yml, which installs one.")
