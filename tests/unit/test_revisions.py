@@ -6,6 +6,7 @@ import re
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
+from plugins.module_utils._container._leftovers import OUR_CACHE
 from plugins.plugin_utils._core._ledger import Board
 from plugins.plugin_utils._core._outcome import Entry
 from plugins.plugin_utils._core._run import Run
@@ -104,6 +105,21 @@ def test_lean_is_for_the_full_mode_and_keeps_what_the_user_asks_for():
     installed = re.search(r"dnf_install (.*);", last_stage)[1].split()
     assert ({"gcc", "g++", "ninja-build", "vim"} - set(installed), "cmake" in installed) == (set(), False)
     assert image("4.4-full", lean=True).built != image("4.4-full").built
+
+
+@pytest.mark.parametrize("revision", [1, None])
+@pytest.mark.parametrize(
+    ("tag", "lean"), [(tag, False) for tag in FIRST] + [(tag, True) for tag in FIRST if "full" in tag]
+)
+def test_prune_knows_the_cache_of_every_step(tag, lean, revision):
+    text = dockerfile(tag, lean=lean, revision=revision).replace("\\\n", "")
+    steps = re.findall(r"^(?:RUN|COPY|ADD) .*", text, re.MULTILINE)
+    assert (bool(steps), [step for step in steps if not OUR_CACHE.search(step)]) == (True, [])
+
+
+@pytest.mark.parametrize("step", ["COPY lock.txt /app/", "COPY --from=trimmed /opt /opt/app", "RUN . /tools/steps.sh"])
+def test_prune_leaves_the_cache_of_similar_steps(step):
+    assert not OUR_CACHE.search(step)
 
 
 def node(*holds, **runs):

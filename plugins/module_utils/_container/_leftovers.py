@@ -14,9 +14,12 @@ from .._safety import _journal
 from .._workspace import _written
 from .._workspace._written import SLOW
 
-# How BuildKit describes the steps of our Dockerfiles.
+# How BuildKit describes the steps of our Dockerfiles, in every revision.
 OUR_CACHE = re.compile(
-    r"\. /tools/steps\.sh (uv|pip); step |COPY --from=stack /(opt/venv|root/cu-bridge|etc/swift-image) "
+    r"\. /tools/steps\.sh (uv|pip); (\. /locked/steps\.sh; )?step "
+    r"|COPY lock\.txt /etc/swift-image/"
+    r"|COPY --from=stack /(opt/venv|root/cu-bridge|etc/swift-image) "
+    r"|COPY --from=trimmed /(opt /opt$|usr/local/bin/uv |workspace/override\.txt )"
 )
 
 
