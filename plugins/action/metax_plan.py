@@ -85,8 +85,8 @@ class ActionModule(FleetAction):
                 # The questions were about another image than the one that the host turns out to keep.
                 self.revisions = known
                 return self._plan(name, Variables(given.look_up, run))
-        if node["refusals"] and not getattr(role, "TOLERANT", False):
-            raise Refusal(next(iter(node["refusals"].values())), "")
+        if not getattr(role, "TOLERANT", False):
+            _asking.require_answers(node)
         plan = role.plan(settings, node, run)
         if plan.keeps_answers:
             self.play_board.pin(run.host, _asking.SURVEY, _asking.survey_of(probes, node))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TypedDict, cast
 
+from ...module_utils._base._errors import Refusal
 from ._answers import Node, Probes
 from ._plan import merge_probes
 
@@ -35,3 +36,10 @@ def answers(probes: Probes, survey: Survey | None, ask: Callable[[Probes], Node]
     return cast(
         Node, {name: answer for name, answer in survey["node"].items() if name in probes} | {"refusals": refusals}
     )
+
+
+def require_answers(node: Node, optional: str | None = None) -> None:
+    """Raises the refusal of the first probe that gave no answer, apart from the optional one."""
+    for probe, text in node["refusals"].items():
+        if probe != optional:
+            raise Refusal(text, "")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import is_release
 from .._core._answers import Node, Probes
+from .._core._asking import require_answers
 from .._core._outcome import NextStep, State
 from .._core._plan import Plan, operation
 from .._core._roster import Roster, each
@@ -81,9 +82,7 @@ def _ask_consent(settings: Settings, node: Node, result: Plan) -> bool:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    unanswered = [text for probe, text in node["refusals"].items() if probe != "containers"]
-    if unanswered:
-        raise Refusal(unanswered[0], "")
+    require_answers(node, optional="containers")
     driver, wanted, result = node["driver"], settings.driver, Plan("driver")
     if not (driver["installed"] or driver["loaded"] or driver["release"] or driver["unfinished"]):
         raise Refusal("This node has no driver to change", "Run site.yml, which installs one.")

@@ -9,6 +9,7 @@ from ...module_utils._base._errors import Refusal
 from ...module_utils._gpu import _dies
 from ...module_utils._job._jobs import LAUNCH_VARIABLES
 from .._core._answers import Node, Probes, Result
+from .._core._asking import require_answers
 from .._core._plan import Arguments, Plan
 from .._core._roster import Roster
 from .._core._run import Run
@@ -150,8 +151,8 @@ def _means(launch: Launch, node: Node) -> Arguments:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    if node["refusals"] and settings.action != "stop":
-        raise Refusal(next(iter(node["refusals"].values())), "")
+    if settings.action != "stop":
+        require_answers(node)
     unseen: Result = dict.fromkeys(("request", "files", "image", "last"))
     launch, job, result = settings.launch, node.get("job", unseen), Plan("job")
     gate = launch.gate if launch else {"container": settings.container}
