@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
+import re
 import time
+import uuid
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
 from ..module_utils._base import _values
 from ..module_utils._base._errors import Refusal
-from ..module_utils._base._redact import redact, secrets_in
+from ..module_utils._base._files import write_in_parts
+from ..module_utils._base._redact import secrets_in, without
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry, NextStep, State, failure, notices
-from ..plugin_utils._job import _job_launch, _job_verdict, _training
+from ..plugin_utils._job import _job_conclusion, _job_launch, _job_verdict, _training
+from ..plugin_utils._report._destinations import writable
+from ..plugin_utils._report._jobs import duration
 from ..plugin_utils._report._table import printable
 
 RECONNECT_SECONDS = 600
@@ -29,15 +37,14 @@ class ActionModule(FleetAction):
             "decide": self._decide,
             "start": self._start,
             "watch": self._watch,
+            "fetch": self._fetch,
             "judge": self._judge,
             "stop": self._stop,
         }
         args = self.options(step={"type": "str", "choices": list(steps), "required": True})
         self.plan = self.task_vars["_swift_train_plan"]
+        self.play_hosts, self.hosts = self.hosts, list(self.task_vars["_swift_train_located"]["nodes"])
         return steps[args["step"]]()
-
-    def _registered(self, name: str) -> Result:
-        return {host: self.task_vars["hostvars"].raw_get(host).get(name, {}) for host in self.hosts}
 
     def _secrets(self) -> set[str]:
         """A job can be watched and stopped even where swift_train_env would not start one."""
@@ -57,33 +64,51 @@ class ActionModule(FleetAction):
         try:
             done = self.call("swift_job", arguments)
         except AnsibleConnectionFailure as error:
-            done = {"msg": f"contact was lost: {error}"}
-        if done.get("rank"):
-            done["rank"]["seen"] = time.time()
-            done["rank"]["tail"] = redact(done["rank"]["tail"], self._secrets())
+            done = {"msg": " ".join(f"contact was lost: {error}".split()), "lost": True}
+        rank = done.get("rank")
+        if rank:
+            rank |= {"seen": time.time(), "tail": without(rank["tail"], self._secrets())}
+            rank["complaint"]["line"] = without(rank["complaint"]["line"], self._secrets())
         answer = {"changed": bool(done.get("changed")), "said": str(done.get("msg", "")).partition("\n")[0]}
-        return answer | {"done": done.get("outcome") == "passed", "rank": done.get("rank")}
+        answer |= {"done": done.get("outcome") == "passed", "lost": "lost" in done}
+        return answer | {"rank": rank, "part": done.get("part")}
 
-    def _rows(self, entry: Entry) -> Result:
+    def _rows(self, entry: Entry, lost: Sequence[str] = ()) -> Result:
+        if entry.next and not entry.next.nodes and len(self.hosts) < len(self.play_hosts):
+            entry = replace(entry, next=replace(entry.next, nodes=tuple(self.hosts)))
         for host in self.hosts:
-            self.ledger.write(host, self.plan["subject"], "job", [entry])
+            self.ledger.write(
+                host, self.plan["subject"], "job", [replace(entry, state=State.UNREACHABLE) if host in lost else entry]
+            )
         return {"rows": dict.fromkeys(self.hosts, notices([entry]))}
 
+    def _absent(self) -> Result:
+        """The look of each host that has dropped out with its plan."""
+        plans = self.registered("_swift_train_plan")
+        return {
+            host: {"rank": None, "said": plan.get("msg", ""), "lost": bool(plan.get("lost") or plan.get("unreachable"))}
+            for host, plan in plans.items()
+            if "name" not in plan
+        }
+
     def _decide(self) -> Result:
-        offers = {host: plan for host, plan in self._registered("_swift_train_plan").items() if "name" in plan}
+        offers = {host: plan for host, plan in self.registered("_swift_train_plan").items() if "name" in plan}
+        token = uuid.uuid4().hex
         try:
-            decision = _job_launch.decide(self.hosts, offers)
+            decision = _job_launch.decide(self.hosts, offers, token)
         except Refusal as refusal:
             return {"go": False, **self._rows(failure(str(refusal)))}
+        for host in self.hosts:
+            self.ledger.write(host, self.plan["subject"], "notes", [Entry(notes=tuple(decision["notes"]))])
         if self._task.check_mode:
-            verb = "start" if decision["launches"] else "stop" if self.plan["action"] == "stop" else "attach to"
-            return {
-                "go": False,
-                **self._rows(Entry(State.PLANNED, f"would {verb} job {self.plan['name']}", NextStep())),
-            }
-        if "from" in decision:
-            Display().display(f"Resuming from checkpoint-{decision['from']}")
-        return {"go": True, "id": str(time.time_ns()), **decision}
+            verb = {"stop": "stop", "logs": "show the logs of"}.get(self.plan["action"], "attach to")
+            reason = f"would {'start' if decision['launches'] else verb} job {self.plan['name']}"
+            return {"go": False, **self._rows(Entry(State.PLANNED, reason, NextStep()))}
+        for note in decision["notes"]:
+            Display().display(printable(note))
+        for host, look in self._absent().items():
+            self.board.pin(host, token, look)
+        return {"go": True, "id": token, **decision}
 
     def _start(self) -> Result:
         launch = self.task_vars["_swift_train_job"]["launches"][self.host]
@@ -93,46 +118,68 @@ class ActionModule(FleetAction):
     def _stop(self) -> Result:
         stopped = self._call("stop")
         if not stopped["done"]:
-            stop = NextStep(variables=(("swift_train_action", "stop"),))
-            entry = Entry(
-                State.FAILED, "the job may still run", stop, (f"its rank could not be stopped: {stopped['said']}",)
-            )
+            details = (f"its rank could not be stopped: {stopped['said']}",)
+            entry = Entry(State.FAILED, "the job may still run", _job_conclusion.action("stop"), details)
             self.ledger.write(self.host, self.plan["subject"], "stop", [entry])
         return stopped
 
     def _starts(self) -> Result:
-        return self._registered("_swift_train_started") if self.task_vars["_swift_train_job"]["launches"] else {}
+        return self.registered("_swift_train_started") if self.task_vars["_swift_train_job"]["launches"] else {}
+
+    def _show_progress(self, looks: _job_verdict.Looks, shown: str) -> str:
+        run = _job_verdict.run_of(looks)
+        progress = _job_verdict.progress(run)
+        if progress not in ("", shown) and self.host == self.hosts[0]:
+            left = f", {duration(run['seconds_left'])} left" * (run["seconds_left"] is not None)
+            Display().display(f"{self.plan['name']}: {progress}{left}" + ", diverged" * (run["verdict"] == "diverged"))
+        return progress
 
     def _watch(self) -> Result:
         watch, action = self.task_vars["_swift_train_job"]["id"], self.plan["action"]
+        if action == "logs":
+            return self._call("look", lines=self.variables().parsed("swift_train_log_lines", _values.positive))
         began = heard = time.monotonic()
-        shown, playbook, unstarted = None, os.getppid(), _job_verdict.unstarted(self._starts())
+        shown, playbook, unstarted = "", os.getppid(), _job_conclusion.unstarted(self._starts())
         while True:
             seen = self._call("look")
             heard = time.monotonic() if seen["rank"] else heard
-            self.board.pin(self.host, watch, seen["rank"])
-            ranks = {host: self.board.look(host, watch) for host in self.hosts}
-            steps = _job_verdict.steps_of(ranks)
-            if steps and steps[-1]["step"] != shown and self.host == self.hosts[0]:
-                shown = steps[-1]["step"]
-                Display().display(
-                    printable(f"{self.plan['name']}: {_job_verdict.progress(steps[-1])}, {steps[-1]['left']} left")
-                )
-            over = _job_verdict.judge(ranks, self.plan["stall_timeout"], time.time()).state != "running"
+            self.board.pin(self.host, watch, seen)
+            looks: Result = {host: self.board.look(host, watch) or {} for host in self.hosts}
+            shown = self._show_progress(looks, shown)
+            verdict = _job_verdict.judge(looks, self.plan["stall_timeout"], time.time())
             rank = seen["rank"] or {"running": True, "quiet": 0}
             # With fewer forks than ranks, a watcher that has nothing to report must make room for the others.
-            crowded = None in ranks.values() and rank["quiet"] > self.plan["stall_timeout"]
-            enough = action == "stop" or (not self.plan["wait"] and (steps or action == "watch"))
+            crowded = {} in looks.values() and rank["quiet"] > self.plan["stall_timeout"]
+            enough = action == "stop" or (not self.plan["wait"] and (shown or action == "watch"))
             lost = time.monotonic() - heard > RECONNECT_SECONDS or not (seen["rank"] or seen["said"])
             # A worker outlives an ansible-playbook that was killed.
             lost = lost or os.getppid() != playbook
-            if over or enough or lost or crowded or not rank["running"] or unstarted:
+            if not verdict.goes_on or enough or lost or crowded or not rank["running"] or unstarted:
                 return seen
             time.sleep(min(2 + (time.monotonic() - began) / 60, 30))
 
+    def _log_parts(self) -> Iterator[bytes]:
+        offset = 0
+        while offset is not None:
+            got = self._call("log", offset=offset)
+            if not got["part"]:
+                raise Refusal(f"The log on {self.host} could not be fetched: {got['said']}", "")
+            text, offset = zlib.decompress(base64.b64decode(got["part"]["packed"])).decode(), got["part"]["next"]
+            yield without(text, self._secrets()).encode()
+
+    def _fetch(self) -> Result:
+        folder, rank = self.variables()["swift_train_log_folder"], self.task_vars["_swift_train_seen"]["rank"]
+        if not folder or not rank:
+            return {}
+        name = re.sub(r"[^\w.-]", "_", f"{self.plan['name']}-rank-{rank['rank']}-{self.host}.log")
+        path = writable("swift_train_log_folder", f"{folder}/{name}")
+        write_in_parts(path, self._log_parts(), 0o600)
+        self.ledger.write(self.host, self.plan["subject"], "fetch", [Entry(details=(f"saved {path}",))])
+        return {"path": str(path)}
+
     def _judge(self) -> Result:
-        seen = self._registered("_swift_train_seen")
-        stops = {host: stop for host, stop in self._registered("_swift_train_stopped").items() if "done" in stop}
-        end = _job_verdict.conclude(self.plan, self._starts(), stops, seen, time.time())
-        Display().display(end.curve)
-        return {"verdict": asdict(end.verdict), "stop": end.stop, **self._rows(end.row)}
+        looks = self.registered("_swift_train_seen") | self._absent()
+        stops = self.registered("_swift_train_stopped") if self.plan["action"] == "stop" else {}
+        end = _job_conclusion.conclude(self.plan, self._starts(), stops, looks, time.time())
+        Display().display(end.shown)
+        return {"verdict": asdict(end.verdict), "stop": end.stop, **self._rows(end.row, _job_verdict.lost_of(looks))}

@@ -16,12 +16,14 @@ extends_documentation_fragment:
   - gpufleet.metax._common.gate
   - gpufleet.metax._common.lease
 options:
-  action: {description: What to do., type: str, choices: [start, look, stop], required: true}
+  action: {description: What to do., type: str, choices: [start, look, log, stop], required: true}
   name: {description: The job's name., type: str, required: true}
-  tool: {description: The program that handles the job's files in the container., type: str, required: true}
+  tool: {description: "For V(start): the program that runs the job in the container.", type: str, required: true}
   launch: {description: "For V(start): the rank, its command and its variables.", type: dict}
   secret_env: {description: "For V(start): more variables, as JSON.", type: str}
   grace: {description: Seconds between SIGTERM and SIGKILL., type: int, default: 30}
+  lines: {description: "For V(look): how many of the log's last lines to return.", type: int, default: 15}
+  offset: {description: "For V(log): the byte from which to read the rank's log.", type: int, default: 0}
 """
 
 EXAMPLES = r"""
@@ -35,26 +37,32 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-outcome: {description: "V(passed), V(deferred) or V(failed).", type: str, returned: unless looking}
+outcome: {description: "V(passed), V(deferred) or V(failed).", type: str, returned: when starting or stopping}
 rank: {description: The rank's state and its logged steps., type: dict, returned: when looking}
+part:
+  description: C(packed) has a part of the log without secrets, in zlib and Base64. C(next) is the next offset or null.
+  type: dict
+  returned: for V(log)
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base._errors import finish
-from ..module_utils._job import _job_control, _jobs
+from ..module_utils._job import _job_control, _job_look
 from ..module_utils._safety import _gate, _lease, _operation
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "action": {"type": "str", "choices": ["start", "look", "stop"], "required": True},
+            "action": {"type": "str", "choices": ["start", "look", "log", "stop"], "required": True},
             **{name: {"type": "str", "required": True} for name in ("name", "tool")},
             "launch": {"type": "dict"},
             # One text, since Ansible would blank each single value, "1" too, wherever it occurs in the result.
             "secret_env": {"type": "str", "no_log": True},
             "grace": {"type": "int", "default": 30},
+            "lines": {"type": "int", "default": 15},
+            "offset": {"type": "int", "default": 0},
             "gate": _gate.ARGUMENT,
             "lease": _lease.ARGUMENT,
         },
@@ -63,7 +71,9 @@ def main() -> None:
     params = module.params
     name, tool, lease = params["name"], params["tool"], _lease.Lease(**params["lease"])
     if params["action"] == "look":
-        finish(module, lambda: {"changed": False, "rank": _jobs.look(name, tool)})
+        finish(module, lambda: {"changed": False, "rank": _job_look.look(name, params["lines"])})
+    elif params["action"] == "log":
+        finish(module, lambda: {"changed": False, "part": _job_look.log_part(name, params["offset"])})
     elif params["action"] == "stop":
         container = params["gate"]["container"]
         done = _operation.perform_beside_the_lock(

@@ -6,7 +6,9 @@ import fcntl
 import hashlib
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from typing import Iterable
 
 
 def read_text(path: str | Path) -> str | None:
@@ -19,6 +21,10 @@ def read_text(path: str | Path) -> str | None:
 
 
 def write_atomically(path: str | Path, content: bytes, mode: int = 0o644) -> None:
+    write_in_parts(path, [content], mode)
+
+
+def write_in_parts(path: str | Path, parts: Iterable[bytes], mode: int) -> None:
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         target.parent.mkdir(parents=True)
@@ -27,14 +33,16 @@ def write_atomically(path: str | Path, content: bytes, mode: int = 0o644) -> Non
     try:
         with os.fdopen(handle, "wb") as out:
             os.fchmod(handle, mode)
-            out.write(content)
+            out.writelines(parts)
             out.flush()
             os.fsync(handle)
         os.replace(draft, target)
     except OSError as error:
-        os.unlink(draft)
         error.filename = str(target)
         raise
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
 
 
 def read_end(path: Path, size: int) -> str:

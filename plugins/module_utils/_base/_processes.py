@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
@@ -16,6 +17,11 @@ PROC = Path("/proc")
 
 def boot_id() -> str:
     return (read_text(PROC / "sys/kernel/random/boot_id") or "").strip()
+
+
+def time_of(uptime: float) -> float:
+    """The time of day at so many seconds after the boot."""
+    return time.time() - float((read_text(PROC / "uptime") or "0").split()[0]) + uptime
 
 
 class Process(NamedTuple):

@@ -36,10 +36,14 @@ def _without_assignments(word: str) -> str:
     return word
 
 
-def redact(text: str, known: Iterable[str]) -> str:
+def without(text: str, known: Iterable[str]) -> str:
     for secret in sorted(known, key=len, reverse=True):
         text = text.replace(secret, "[removed]")
-    text = re.sub(r"(?<=://)[^/\s]+@", "[removed]@", text)
+    return text
+
+
+def redact(text: str, known: Iterable[str]) -> str:
+    text = re.sub(r"(?<=://)[^/\s]+@", "[removed]@", without(text, known))
     text = re.sub(r"(?i)\b(bearer|basic) [\w.~+/=-]{8,}", r"\1 [removed]", text)
     return re.sub(r'[^\s"]+', lambda word: _without_assignments(word[0]) if "=" in word[0] else word[0], text)
 

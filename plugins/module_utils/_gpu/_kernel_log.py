@@ -1,4 +1,4 @@
-"""The MetaX driver's errors in the kernel log."""
+"""The MetaX driver's errors in the kernel log, and the kernel's kills for want of memory."""
 
 from __future__ import annotations
 
@@ -42,3 +42,9 @@ def recent(minutes: float, timeout: float) -> dict[str, Any]:
         return {"errors": None, "failure": None if denied else done.trouble or done.stderr.strip()[:200] or "failed"}
     uptime = float((read_text("/proc/uptime") or "0").split()[0])
     return {"errors": driver_errors(done.stdout, uptime - minutes * 60), "failure": None}
+
+
+def memory_kills(text: str) -> list[tuple[float, str]]:
+    """Each with its seconds of uptime."""
+    found = re.findall(r"^\[\s*(\d+\.\d+)\] *(.*out of memory: Kill.*)", text, re.IGNORECASE | re.MULTILINE)
+    return [(float(uptime), line.partition(" total-vm")[0]) for uptime, line in found]

@@ -8,15 +8,16 @@ import signal
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from .._base import _processes, _state
 from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
+from .._base._redact import secrets_in
 from .._docker import _engine
 from .._safety import _gate
 from .._workspace import _mounts
-from . import _jobs
+from . import _job_secrets, _jobs
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,16 @@ class Rank:
     # What the user asked for. It is kept on the node, so that the job can be resumed.
     request: Mapping[str, object]
     env: Mapping[str, str] = field(repr=False)
+    # Who takes the folder: the job's `id` and `owner`, and this attempt's `number` and `token`.
+    attempt: Mapping[str, object] | None = None
+    # The options that Swift must not take from its configuration file.
+    overridden: Sequence[str] = ()
 
     @classmethod
     def parse(cls, launch: Mapping[str, Any], secret_env: str | None) -> Rank:
         env = {**launch["env"], **json.loads(secret_env or "{}")}
-        return cls(launch["rank"], launch["hosts"], launch["command"], launch["request"], env)
+        more = launch.get("attempt"), launch.get("overridden", ())
+        return cls(launch["rank"], launch["hosts"], launch["command"], launch["request"], env, *more)
 
 
 def start(name: str, tool: str, rank: Rank, gate: _gate.Policy) -> Result:
@@ -40,11 +46,28 @@ def start(name: str, tool: str, rank: Rank, gate: _gate.Policy) -> Result:
         raise Deferred(f"job {name} has been started by another run")
     _gate.require(gate, _gate.Purpose.JOB, _gate.scope_of(container))
     _mounts.require_sound(container)
-    record = {"output": rank.request["output"], "kind": rank.request["kind"], "rank": rank.number}
-    job = {**record, "command": rank.command}
-    offsets = _jobs.use_tool(container, tool, "prepare", job)
-    known = {"container": container.name, "container_id": container.id, "started": time.time(), "stopped": None}
-    _state.update(_jobs.of_job(name), **record, **known, offsets=offsets, hosts=rank.hosts, request=rank.request)
+    output = str(rank.request["output"])
+    record = {"output": output, "kind": rank.request["kind"], "rank": rank.number}
+    job = {**record, "command": rank.command, "config": rank.request.get("config"), "overridden": rank.overridden}
+    claim = rank.attempt and {**rank.attempt, "hosts": rank.hosts, "request": rank.request}
+    offsets = _jobs.use_tool(container, tool, "prepare", {**job, "claim": claim})
+    if offsets.get("taken_by"):
+        raise Deferred(f"another run has just started a job in {output}, on {', '.join(offsets['taken_by'])}")
+    for env in (container.environment, offsets.pop("env", {}), rank.env):
+        _job_secrets.remember(name, secrets_in(dict(env)))
+    _state.update(
+        _jobs.of_job(name),
+        **record,
+        container=container.name,
+        container_id=container.id,
+        started=time.time(),
+        stopped=None,
+        offsets=offsets,
+        hosts=rank.hosts,
+        request=rank.request,
+        attempt=rank.attempt,
+        on_host=_jobs.on_host(container, output),
+    )
     options = {
         "Cmd": ["python", "-c", tool, "run", json.dumps(job)],
         "Env": [f"{key}={value}" for key, value in {**rank.env, _jobs.MARK: name}.items()],

@@ -3,28 +3,19 @@
 from __future__ import annotations
 
 import json
-import re
-from typing import Any, Mapping
+from typing import Any, Dict, Iterable, Mapping
 
 from .._base import _processes, _state
 from .._base._errors import Refusal, tail
 from .._base._processes import Process
-from .._base._redact import redact, secrets_in
+from .._base._values import digest
 from .._container import _containers
-from .._docker import _engine, _images
+from .._docker import _engine
 from .._docker._inspected import Container
-from .._safety import _gate
 
 MARK = "METAX_JOB"
-COUNT_SECONDS = 120
-# What decides a job's settings, and is no secret. Only these of the user's values may enter a plan or a record.
-LAUNCH_VARIABLES = (
-    "CUDA_VISIBLE_DEVICES",
-    "MACA_VISIBLE_DEVICES",
-    "MCCL_SOCKET_IFNAME",
-    "GLOO_SOCKET_IFNAME",
-    "MCCL_IB_HCA",
-)
+# What the node keeps about a job.
+Record = Dict[str, Any]
 
 
 def of_job(name: str) -> str:
@@ -53,49 +44,33 @@ def processes(name: str) -> list[Process]:
 
 
 def processes_in(container_id: str | None, name: str) -> list[Process]:
-    members = [item for item in _processes.living() if container_id and item.is_in_container(container_id)]
+    return among(_processes.living(), container_id, name)
+
+
+def among(living: Iterable[Process], container_id: str | None, name: str) -> list[Process]:
+    members = [item for item in living if container_id and item.is_in_container(container_id)]
     marked = [item for item in members if f"{MARK}={name}" in item.read("environ").split("\0")]
     return _processes.with_descendants(marked, members)
 
 
-def look(name: str, tool: str) -> dict[str, object] | None:
+def names() -> list[str]:
+    return [name.partition("/")[2] for name in _state.names() if name.startswith(of_job(""))]
+
+
+def on_host(container: Container, path: str) -> str | None:
+    """Where the host has a folder of the container, if it is in a volume."""
+    covering = [place for place in container.binds if f"{path}/".startswith(f"{place.rstrip('/')}/")]
+    place = max(covering, key=len, default=None)
+    return container.binds[place] + path[len(place.rstrip("/")) :] if place else None
+
+
+def identity(record: Record) -> dict[str, object]:
+    """A job of release 0.1.0 has no attempt, and is known by its nodes and its folder."""
+    attempt = record.get("attempt") or {"id": digest([sorted(record["hosts"]), record["output"]]), "number": 0}
+    return {"id": attempt["id"], "attempt": attempt["number"], "hosts": record["hosts"]}
+
+
+def find(name: str) -> dict[str, object] | None:
+    """Whether the node has a part in the job. It needs neither Docker nor the job's folder."""
     record = _state.load(of_job(name))
-    if not record:
-        return None
-    # First, so that an exit code that is written between the two looks is not missed.
-    alive = bool(processes(name))
-    container = running_container(record["container"])
-    seen = use_tool(container, tool, "look", record)
-    seen["tail"] = redact(tail(seen["tail"].replace("\r", "\n")), secrets_in(container.environment))
-    facts = {key: record.get(key) for key in ("rank", "hosts", "kind", "stopped")}
-    return {**seen, **facts, "running": alive and seen["code"] is None}
-
-
-def _count_devices(container: Container, tool: str) -> dict[str, object]:
-    """Torch's count, or why there is none. Loading torch may open the GPUs, so it is not done beside work."""
-    if _gate.work_in(container.id):
-        return {"count": None, "why": "the container is busy"}
-    done = _engine.execute(container.id, ["python", "-c", tool, "devices", "{}"], COUNT_SECONDS)
-    # The vendor's libraries may print before and after it.
-    answer = re.search(r'\{"devices": (\d+)\}', done.stdout)
-    if answer:
-        return {"count": int(answer.group(1)), "why": None}
-    why = f"no answer within {COUNT_SECONDS} s" if done.trouble else tail(done.output, 1) or f"exit code {done.code}"
-    return {"count": None, "why": redact(why, secrets_in(container.environment))}
-
-
-def survey(name: str, container_name: str, tool: str, request: Mapping[str, object] | None) -> dict[str, object]:
-    """`request` is what is to be started: empty for the job's last one, and None where nothing is."""
-    container = running_container(container_name)
-    given, env = request or _state.load(of_job(name)).get("request"), container.environment
-    return {
-        "last": look(name, tool),
-        "request": given,
-        "files": use_tool(container, tool, "check", given) if given else None,
-        "image": (_images.describe(container.image_id) or {}).get("fingerprint"),
-        "gpus": len(container.gpus),
-        "boards": container.gpus,
-        "devices": _count_devices(container, tool) if given and request is not None else None,
-        "env": {key: env[key] for key in LAUNCH_VARIABLES if key in env},
-        "volumes": container.volumes,
-    }
+    return {**identity(record), "container": record["container"], "running": bool(processes(name))} if record else None

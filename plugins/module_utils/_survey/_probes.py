@@ -61,10 +61,22 @@ def by_hand(survey: Survey) -> dict[str, object] | None:
 
 
 def job(survey: Survey) -> dict[str, object]:
-    from .._job import _jobs
+    from .._job import _job_survey
 
     options = survey.asked["job"]
-    return _jobs.survey(options["name"], options["container"], options["tool"], options["request"])
+    return _job_survey.survey(options["name"], options["container"], options["tool"], options["request"])
+
+
+def job_record(survey: Survey) -> dict[str, object] | None:
+    from .._job import _jobs
+
+    return _jobs.find(survey.asked["job_record"]["name"])
+
+
+def jobs(_survey: Survey) -> dict[str, object]:
+    from .._job import _job_look
+
+    return _job_look.look_at_all()
 
 
 def network(survey: Survey) -> dict[str, object]:
@@ -90,7 +102,7 @@ PROBES: dict[str, Callable[[Survey], object]] = {
     for probe in (
         *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
         *(revisions, image_packages, mounts, containers, gate, by_hand, job, network, active, health, driver),
-        driver_release,
+        *(driver_release, job_record, jobs),
     )
 }
 

@@ -96,6 +96,10 @@ class FleetAction(ActionBase):
         )
         return Variables(look_up, run)
 
+    def registered(self, name: str) -> Result:
+        """What each host has registered under the name, untemplated."""
+        return {host: self.task_vars["hostvars"].raw_get(host).get(name, {}) for host in self.hosts}
+
     def fleet_hosts(self) -> list[str]:
         """The builder and every host that the play names, whatever --limit and `serial` leave of them."""
         if self._fleet_hosts is None:

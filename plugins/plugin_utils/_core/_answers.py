@@ -114,6 +114,7 @@ class Network(TypedDict):
     addresses: dict[str, str]
     interface: str | None
     adapters: list[str]
+    beside_gpus: list[str]
     port: int
 
 
@@ -147,6 +148,8 @@ class Node(TypedDict, total=False):
     readiness: Readiness
     gate: GateAnswer
     job: dict[str, Any]
+    job_record: dict[str, Any] | None
+    jobs: dict[str, Any]
     network: Network
     active: Active
     health: Health

@@ -26,12 +26,10 @@ def _encode(entry: Entry) -> dict[str, object]:
 
 
 def _decode(data: Mapping[str, Any]) -> Entry:
-    step = data["next"]
-    variables = tuple((name, value) for name, value in step["variables"]) if step else ()
     return Entry(
         State(data["state"]),
         data["reason"],
-        NextStep(step["when"], step["playbook"], variables, tuple(step["helpers"]), step["command"]) if step else None,
+        NextStep.decode(data["next"]) if data["next"] else None,
         tuple(data["details"]),
         tuple(data["notes"]),
         data["facts"],

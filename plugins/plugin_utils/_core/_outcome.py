@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ._answers import Result
 
@@ -47,6 +47,14 @@ class NextStep:
     helpers: tuple[str, ...] = ()
     # A whole command that runs no playbook.
     command: str = ""
+    # The hosts that it is for, where they are not the row's.
+    nodes: tuple[str, ...] = ()
+
+    @classmethod
+    def decode(cls, data: Mapping[str, Any]) -> NextStep:
+        """From its fields, as JSON has them."""
+        lists = {key: tuple(data[key]) for key in ("helpers", "nodes")}
+        return cls(**{**data, **lists, "variables": tuple(map(tuple, data["variables"]))})
 
     def __str__(self) -> str:
         words = [f"playbooks/{self.playbook}.yml" if self.playbook else "the same command"]

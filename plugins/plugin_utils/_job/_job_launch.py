@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from ...module_utils._base._errors import Refusal
 from .._report._table import names
-from . import _training
-
-Offers = Mapping[str, Mapping[str, Any]]
-NOTHING = "Nothing was started."
+from . import _job_identity, _training
+from ._job_identity import NOTHING, Offers
 
 
-def _same_hosts(offers: Offers, name: str) -> None:
-    for last in (offer["last"] for offer in offers.values() if offer["last"]):
-        if set(last["hosts"]) != set(offers):
-            raise Refusal(
-                f"Job {name} belongs to other nodes", f"Pass --limit {','.join(last['hosts'])}, or another name."
-            )
+class Decision(TypedDict):
+    # One for each host, or none: then the job is watched or stopped as it is.
+    launches: dict[str, dict[str, Any]]
+    notes: list[str]
 
 
 def _check(offers: Offers) -> None:
@@ -45,23 +40,29 @@ def _check(offers: Offers) -> None:
         raise Refusal(f"No address of {next(iter(offers))} was found for the others", "Set swift_train_interface.")
 
 
-def _checkpoint(offers: Offers) -> int:
+def _checkpoint(offers: Offers) -> dict[str, Any]:
+    """The reading of the job's folder that has the checkpoint to resume from."""
     request = next(iter(offers.values()))["request"]
     if request["kind"] == "script":
         raise Refusal("A script's job cannot be resumed from here", "Start a new job whose script resumes.")
-    newest: int = max((step for offer in offers.values() for step in offer["files"]["checkpoints"]), default=-1)
-    if newest < 0:
-        raise Refusal(f"There is no complete checkpoint in {request['output']}", "Start the job under a new name.")
-    blind = [host for host, offer in offers.items() if newest not in offer["files"]["checkpoints"]]
+    runs = {host: offer["files"]["run"] for host, offer in offers.items()}
+    newest: dict[str, Any] = max(runs.values(), key=lambda run: run["checkpoint_step"] or 0)
+    if not newest["checkpoint"]:
+        why = "".join(f": {lack}" for lack in newest["incomplete"][:1])
+        shared = "If its files lie on several nodes, copy them together. Otherwise start" if len(runs) > 1 else "Start"
+        raise Refusal(f"There is no complete checkpoint in {request['output']}{why}", f"{shared} under a new name.")
+    blind = [host for host, run in runs.items() if run["checkpoint"] != newest["checkpoint"]]
     if blind:
-        cause = f"{names(blind)} cannot see all of {request['output']}/checkpoint-{newest}"
+        cause = f"{names(blind)} cannot see all of {newest['checkpoint']}"
         raise Refusal(cause, f"{NOTHING} Put the folder on shared storage, or copy it there.")
     return newest
 
 
-def _launches(offers: Offers, checkpoint: int | None) -> dict[str, dict[str, Any]]:
+def _launches(offers: Offers, resume: dict[str, str | None], token: str) -> dict[str, dict[str, Any]]:
     first, launches = next(iter(offers.values())), {}
-    request = first["request"]
+    request = first["request"] | {"config": _training.config_file(first["request"]["kind"], first["request"]["words"])}
+    command, overridden = _training.command(request, resume)
+    attempt = _job_identity.next_attempt(offers, token)
     for rank, (host, offer) in enumerate(offers.items()):
         env = {"NPROC_PER_NODE": first["processes"], "NNODES": len(offers), "NODE_RANK": rank}
         env |= {"MASTER_ADDR": first["address"], **offer["env"]} if len(offers) > 1 else {}
@@ -72,47 +73,56 @@ def _launches(offers: Offers, checkpoint: int | None) -> dict[str, dict[str, Any
             "rank": rank,
             "hosts": list(offers),
             "request": request,
-            "command": _training.command(request, checkpoint),
+            "attempt": attempt,
+            "command": command,
+            "overridden": overridden,
             "env": {} if plain else {name: str(value) for name, value in env.items()},
         }
     return launches
 
 
-def decide(hosts: list[str], offers: Offers) -> dict[str, Any]:
-    """`launches` has an entry for each host, or is empty: then the job is watched or stopped as it is."""
+def _resume(offers: Offers, token: str) -> Decision:
+    changes, run = _job_identity.changes_on_resume(offers), _checkpoint(offers)
+    notes = [f"Resuming from checkpoint-{run['checkpoint_step']}.", *changes]
+    notes += [f"{lack}, and was passed over." for lack in run["incomplete"][:1]]
+    notes += ["It holds weights only, so the optimizer's state is not restored."] * run["weights_only"]
+    return Decision(launches=_launches(offers, run["resume_args"], token), notes=[" ".join(notes)])
+
+
+def _require_one_job(offers: Offers) -> None:
     first = next(iter(offers.values()))
-    name, action, lasts = first["name"], first["action"], [offer["last"] for offer in offers.values() if offer["last"]]
     others = [
         host
         for host, offer in offers.items()
-        if offer["action"] != action or (offer["name"] != name and action != "stop")
+        if offer["action"] != first["action"] or (offer["name"] != first["name"] and first["action"] != "stop")
     ]
     if others:
         cause = (
             f"{next(iter(offers))} and {names(others)} have different values of swift_train_name or swift_train_action"
         )
         raise Refusal(cause, "Nothing was done. One run is about one job; choose its nodes with --limit.")
-    running, trained = any(last["running"] for last in lasts), any(last["steps"] for last in lasts)
-    if action in ("stop", "watch") and not lasts and not any(offer.get("unseen") for offer in offers.values()):
-        raise Refusal(f"There is no job {name} on these nodes", "Check swift_train_name and --limit.")
-    if action == "stop":
-        return {"launches": {}}
-    if set(hosts) - set(offers):
-        raise Refusal(
-            f"{names([host for host in hosts if host not in offers])} could not be asked", f"{NOTHING} See there."
-        )
-    finished = bool(lasts) and all(last["code"] == 0 for last in lasts)
+
+
+def decide(hosts: list[str], offers: Offers, token: str) -> Decision:
+    """`token` is this run's own. The hosts without an offer could not be asked."""
+    _require_one_job(offers)
+    first = next(iter(offers.values()))
+    if first["action"] not in ("start", "resume"):
+        return Decision(launches={}, notes=[])
+    lasts = _job_identity.own_ranks(offers).values()
     # A smoke test is meant to be repeated, and an attempt that never took a step has made nothing to lose.
-    again = (first["request"] or {}).get("kind") == "smoke" and name == "smoke"
-    attach = running or action == "watch" or (action == "start" and (trained or finished) and not again)
-    if attach:
-        _same_hosts(offers, name)
-        return {"launches": {}}
+    again = (first["request"] or {}).get("kind") == "smoke" and first["name"] == "smoke"
+    has_result = any(last["steps"] for last in lasts) or (bool(lasts) and all(last["code"] == 0 for last in lasts))
+    if any(last["running"] for last in lasts) or (first["action"] == "start" and has_result and not again):
+        _job_identity.require_same_job(hosts, offers)
+        return Decision(launches={}, notes=[])
+    silent = [host for host in hosts if host not in offers]
+    if silent:
+        raise Refusal(f"{names(silent)} could not be asked", f"{NOTHING} See there.")
     _check(offers)
-    if action == "resume":
-        checkpoint = _checkpoint(offers)
-        return {"launches": _launches(offers, checkpoint), "from": checkpoint}
-    if any(offer["files"]["has_checkpoints"] for offer in offers.values()) and not again:
-        cause = f"{first['request']['output']} already holds checkpoints"
-        raise Refusal(cause, "Pass -e swift_train_action=resume, or choose another swift_train_name.")
-    return {"launches": _launches(offers, None)}
+    _job_identity.require_no_second_copy(offers)
+    if first["action"] == "resume":
+        return _resume(offers, token)
+    if not again:
+        _job_identity.require_unused_folder(offers)
+    return Decision(launches=_launches(offers, {}, token), notes=[])

@@ -1,187 +1,140 @@
-"""How a job is doing, from what its ranks show. An exit code alone is no evidence: a diverged run exits 0."""
+"""How a job is doing, from what its ranks show."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from .._core._outcome import Entry, NextStep, State
+from ...module_utils._run._reading import place
 from .._report._table import names
+from ._causes import Rank, cause_of, culprits_first, has_failed
+
+# For so long a rank that has only lost its peers is not blamed, while another may still be on its way out.
+SETTLE_SECONDS = 45
 
 
-class LoggedStep(TypedDict):
-    step: int
-    total: int
-    left: str | None
-    loss: float | None
-    grad_norm: float | None
+class Look(TypedDict, total=False):
+    rank: Rank | None
+    # Why there is no rank, and whether that is because the node does not answer.
+    said: str
+    lost: bool
 
 
-class Rank(TypedDict):
-    """One node's part of a job, as the module swift_job shows it."""
-
-    rank: int
-    kind: str
-    running: bool
-    code: int | None
-    stopped: str | None
-    steps: list[LoggedStep]
-    # Whether the job's folder has a complete checkpoint.
-    resumable: bool
-    quiet: float
-    seen: float
-    tail: str
-    log: str
-
-
-# The results of one of train.yml's steps, by host.
-Results = Mapping[str, Mapping[str, Any]]
-CURVE_ROWS = 8
-STATES = {
-    **dict.fromkeys(("passed", "running", "stopped"), State.OK),
-    "unproven": State.UNVERIFIED,
-    **dict.fromkeys(("unstarted", "stalled", "failed"), State.FAILED),
-}
+# By host. One that has not been asked has an empty look.
+Looks = Mapping[str, Look]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    # A key of STATES.
+    # passed, unproven, running, diverging, stalled, stopped, moved, unstarted, failed or diverged.
     state: str
     reason: str
+    # What has to happen before the job is run again. Without it, only the log can tell.
+    when: str = ""
+    # Whether another look may still find the real cause.
+    provisional: bool = False
+
+    @property
+    def goes_on(self) -> bool:
+        return self.provisional or self.state in ("running", "diverging")
 
 
-@dataclass(frozen=True)
-class Conclusion:
-    verdict: Verdict
-    # The hosts whose rank is to be ended.
-    stop: list[str]
-    row: Entry
-    curve: str
+def ranks_of(looks: Looks) -> dict[str, Rank]:
+    return {host: rank for host, look in looks.items() if (rank := look.get("rank"))}
 
 
-def steps_of(ranks: Mapping[str, Rank | None]) -> list[LoggedStep]:
-    """One rank logs, though with shared storage all see its file."""
-    return max(
-        (rank["steps"] for rank in ranks.values() if rank),
-        key=lambda steps: [step["step"] for step in steps[-1:]],
-        default=[],
-    )
+def lost_of(looks: Looks) -> list[str]:
+    return [host for host, look in looks.items() if look.get("lost")]
 
 
-def progress(step: LoggedStep) -> str:
-    loss = "not a number" if step["loss"] is None else f"{step['loss']:.4g}"
-    return f"step {step['step']}/{step['total']}, loss {loss}"
+def run_of(looks: Looks) -> dict[str, Any]:
+    """One rank logs, though with shared storage all see its file, some of them late."""
+    runs = [rank["run"] for rank in ranks_of(looks).values()]
+    return max(runs, key=lambda run: (run["step"] or 0, run["verdict"] != "unfinished"), default={"step": None})
 
 
-def _last_words(rank: Rank) -> str:
-    lines = [line.strip() for line in rank["tail"].splitlines() if line.strip("=- ")]
-    errors = [line for line in lines if "Error" in line and "ChildFailedError" not in line]
-    return f"{[*lines[-1:], *errors][-1][:200] if lines else 'no output'} (log: {rank['log']})"
+def progress(run: Mapping[str, Any]) -> str:
+    return place(run["step"], run["max_steps"], run["loss"], run["reward"]) if run["step"] else ""
 
 
-def _ending(ranks: Mapping[str, Rank], steps: Sequence[LoggedStep]) -> Verdict:
-    if not steps:
-        if all(rank["kind"] == "script" for rank in ranks.values()):
+def at(looks: Looks) -> str:
+    return f" at {progress(run_of(looks))}" if run_of(looks)["step"] else ""
+
+
+def _dead(lost: list[str], effect: str) -> Verdict:
+    dead = f"the node {names(lost)} does not answer" if len(lost) == 1 else f"the nodes {names(lost)} do not answer"
+    return Verdict("failed", dead + effect, f"when {names(lost)} can be reached")
+
+
+def _failure(looks: Looks, now: float) -> Verdict | None:
+    ranks, lost = ranks_of(looks), lost_of(looks)
+    host = next((host for host in culprits_first(ranks) if has_failed(ranks[host])), None)
+    cause = cause_of(ranks[host]) if host else None
+    running = [host for host, rank in ranks.items() if rank["running"]]
+    stops = [
+        rank["stopped"] for rank in ranks.values() if rank["stopped"] and not rank["running"] and rank["code"] != 0
+    ]
+    if stops and (not cause or cause.secondary):
+        return Verdict(
+            "stopped", f"stopped{at(looks)} by {stops[0]}" + f"; it still runs on {names(running)}" * bool(running)
+        )
+    if not host or not cause:
+        return None
+    if lost and (cause.secondary or (ranks[host]["complaint"]["kind"] == "none" and not cause.when)):
+        return _dead(lost, f", and without it the job has ended{at(looks)}")
+    # Only with every rank heard from is it certain that no step was taken.
+    state = "diverged" if cause.diverged else "failed" if at(looks) or len(ranks) < len(looks) else "unstarted"
+    fresh = ranks[host]["ended_ago"] + now - ranks[host]["seen"] < SETTLE_SECONDS
+    reason = f"rank {ranks[host]['rank']} on {host} {cause.text}"
+    reason = f"{at(looks).strip()}, {reason}" if at(looks) else reason
+    return Verdict(state, reason, cause.when, cause.secondary and fresh and bool(running))
+
+
+def _ending(looks: Looks) -> Verdict:
+    """Every rank has exited 0."""
+    run = run_of(looks)
+    if run["verdict"] == "unknown":
+        if all(rank["kind"] == "script" for rank in ranks_of(looks).values()):
             return Verdict("unproven", "the script exited 0, but no log of Swift's shows that it trained")
         return Verdict("failed", "every rank exited 0, but no step was logged")
-    last = steps[-1]
-    if last["grad_norm"] is None or not last["loss"]:
+    if run["verdict"] == "succeeded":
+        return Verdict("passed", run["reason"])
+    return Verdict("diverged" if run["verdict"] == "diverged" else "failed", run["reason"], "with other arguments")
+
+
+def judge(looks: Looks, stall_timeout: float, now: float) -> Verdict:
+    ranks, lost = ranks_of(looks), lost_of(looks)
+    running = [rank for rank in ranks.values() if rank["running"]]
+    moved = [rank["moved_to"] for host, rank in ranks.items() if rank["moved_to"] and host not in rank["moved_to"]]
+    if moved and not running:
+        return Verdict("moved", f"its folder has since been taken by a job of that name on {names(moved[0])}")
+    failure = _failure(looks, now)
+    if failure:
+        return failure
+    if len(ranks) == len(looks) and not running:
+        return _ending(looks)
+    quiet = min((rank["quiet"] + now - rank["seen"] for rank in ranks.values()), default=0)
+    if running and quiet > stall_timeout and (lost or len(ranks) == len(looks)):
+        stalled = f"no progress for {quiet:.0f} s{at(looks)}; it was left running"
+        return _dead(lost, f": {stalled}") if lost else Verdict("stalled", stalled)
+    if len(ranks) < len(looks):
         return Verdict(
-            "failed", f"the run diverged: {progress(last)}, gradient norm {last['grad_norm'] or 'not finite'}"
+            "running", f"nothing is known of {names([host for host in looks if host not in ranks])}{at(looks)}"
         )
-    if last["step"] < last["total"]:
-        return Verdict("failed", f"the run ended early, at {progress(last)}")
-    return Verdict("passed", f"finished at {progress(last)}, from {steps[0]['loss'] or 0:.4g}")
+    if run_of(looks)["verdict"] == "diverged":
+        return Verdict("diverging", f"it still runs, but {run_of(looks)['reason']}")
+    return Verdict("running", f"running{at(looks)}")
 
 
-def judge(ranks: Mapping[str, Rank | None], stall_timeout: float, now: float) -> Verdict:
-    """A rank that is None has not been heard from. `seen` is when it last was, by the clock of `now`."""
-    known, steps = {host: rank for host, rank in ranks.items() if rank}, steps_of(ranks)
-    where = f" at {progress(steps[-1])}" if steps else ""
-    for host, rank in known.items():
-        if rank["stopped"] and not rank["running"] and rank["code"] != 0:
-            return Verdict("stopped", f"stopped{where} by {rank['stopped']}")
-        if not rank["running"] and rank["code"] != 0:
-            how = "vanished" if rank["code"] is None else f"exited {rank['code']}"
-            # Only with every rank heard from is it certain that no step was taken.
-            state = "failed" if steps or len(known) < len(ranks) else "unstarted"
-            return Verdict(state, f"rank {rank['rank']} on {host} {how}{where}: {_last_words(rank)}")
-    if len(known) == len(ranks) and not any(rank["running"] for rank in known.values()):
-        return _ending(known, steps)
-    if len(known) < len(ranks):
-        return Verdict("running", f"nothing is known of {names([host for host in ranks if host not in known])}{where}")
-    quiet = min(rank["quiet"] + now - rank["seen"] for rank in known.values())
-    if quiet > stall_timeout:
-        return Verdict("stalled", f"no progress for {quiet:.0f} s{where}; it was left running")
-    return Verdict("running", f"running{where}")
-
-
-def curve(steps: Sequence[LoggedStep]) -> str:
-    losses = [step["loss"] for step in steps if step["loss"] is not None]
-    if len(losses) < 2:
-        return ""
-    low, span, gap = min(losses), (max(losses) - min(losses)) or 1, " " * (60 // len(losses) - 1)
-    heights = [round((loss - low) / span * (CURVE_ROWS - 1)) for loss in losses]
-    marks = [gap.join("*" if height == row else " " for height in heights).rstrip() for row in range(CURVE_ROWS)]
-    rows = [f"{low + span * row / (CURVE_ROWS - 1):8.3f} |{marks[row]}" for row in reversed(range(CURVE_ROWS))]
-    return "\n".join([*rows, f"{'loss':>8} +{'-' * 10} steps {steps[0]['step']} to {steps[-1]['step']}"])
-
-
-def unstarted(starts: Results) -> Verdict | None:
-    for host, start in starts.items():
-        if not start.get("done"):
-            return Verdict("unstarted", f"{host} did not start: {start.get('said')}")
-    return None
-
-
-def _next_step(verdict: Verdict, name: str, ranks: Sequence[Rank | None]) -> NextStep | None:
-    def action(word: str, when: str = "") -> NextStep:
-        return NextStep(when, variables=(("swift_train_action", word),))
-
-    known = [rank for rank in ranks if rank]
-    if verdict.state in ("passed", "unproven"):
-        return None
-    if verdict.state == "unstarted":
-        return NextStep("when mended")
-    if any(rank["running"] for rank in known):
-        return action("watch" if verdict.state == "running" else "stop")
-    if len(known) < len(ranks):
-        return action("watch", "when every node answers")
-    # A run that has come to its end, if only by diverging, would end the same way again.
-    cut_short = any(rank["code"] != 0 for rank in known)
-    if cut_short and all(rank["resumable"] and rank["kind"] != "script" for rank in known):
-        return action("resume")
-    afresh = (("swift_train_action", "start"), ("swift_train_name", f"{name}-again"))
-    return NextStep("with its arguments, to start afresh", variables=afresh)
-
-
-def _after_stop(verdict: Verdict, stops: Results, ranks: Mapping[str, Rank | None]) -> Verdict:
-    """The stop's own word counts, since a full disk keeps no record of it and may hide the job's files."""
-    failed = [host for host, stop in stops.items() if not stop["done"]]
-    if failed:
-        return Verdict("failed", f"it could not be stopped on {names(failed)}")
-    if not any(stop["changed"] for stop in stops.values()):
-        return Verdict("stopped", "none of its processes runs") if verdict.state == "running" else verdict
-    if verdict.state == "stopped":
+def last_word(looks: Looks, stall_timeout: float, now: float) -> Verdict:
+    """When nobody looks again. A rank that could not be read is then no running one."""
+    verdict, lost = judge(looks, stall_timeout, now), lost_of(looks)
+    unread = {host: look for host, look in looks.items() if look and not look.get("rank")}
+    if verdict.state != "running" or not unread:
         return verdict
-    steps = steps_of(ranks)
-    return Verdict("stopped", f"stopped at {progress(steps[-1])}" if steps else "stopped")
-
-
-def conclude(plan: Mapping[str, Any], starts: Results, stops: Results, seen: Results, now: float) -> Conclusion:
-    """When the watching is over. `starts` and `stops` are empty unless this run has started or stopped the job."""
-    ranks = {host: look.get("rank") for host, look in seen.items()}
-    refused = unstarted(starts)
-    verdict = refused or judge(ranks, plan["stall_timeout"], now)
-    verdict = _after_stop(verdict, stops, ranks) if stops else verdict
-    if verdict.state == "running" and None in ranks.values():
-        said = "; ".join(look.get("said") or "it has no such job" for look in seen.values() if not look.get("rank"))
-        verdict = Verdict("failed", f"{verdict.reason}: {said}")
-    running = [host for host, rank in ranks.items() if rank and rank["running"]]
-    # After a start that was refused, only what this run started is ended: the rest may be another operator's.
-    stop = [host for host in running if not refused or starts[host].get("done")] if verdict.state == "unstarted" else []
-    reason = f"job {plan['name']}: {verdict.reason}" + "; the others were stopped" * bool(stop)
-    row = Entry(STATES[verdict.state], reason, _next_step(verdict, plan["name"], list(ranks.values())))
-    return Conclusion(verdict, stop, row, curve(steps_of(ranks)))
+    if lost:
+        still = "; the other ranks still run" * any(rank["running"] for rank in ranks_of(looks).values())
+        return _dead(lost, f"; the job was last seen{at(looks)}" * bool(at(looks)) + still)
+    said = "; ".join(dict.fromkeys(look.get("said") or "it has no such job" for look in unread.values()))
+    return Verdict("failed", f"{verdict.reason}: {said}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from . import _training
+from . import _arguments
 
 
 @dataclass(frozen=True)
@@ -54,17 +54,16 @@ OWN_IMAGE = (
 )
 
 
-def _asking(package: Package, options: dict[str, str]) -> list[str]:
+def _asking(package: Package, options: _arguments.Options) -> list[str]:
     return [
         flag
         for flag, values in package.flags.items()
-        if flag in options and (options[flag] in values if values else _training.is_on(options[flag]))
+        if (_arguments.value_of(options, flag) in values if values else _arguments.is_on(options, flag))
     ]
 
 
-def lack(words: list[str], missing_modules: Collection[str], own_image: bool) -> tuple[str, str] | None:
+def lack(options: _arguments.Options, missing_modules: Collection[str], own_image: bool) -> tuple[str, str] | None:
     """What is missing, and the remedy. All is named at once, since each remedy costs a build."""
-    options = _training.options(words)
     lacking = [item for item in PACKAGES if item.module in missing_modules and _asking(item, options)]
     if not lacking:
         return None

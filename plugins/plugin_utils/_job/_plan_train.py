@@ -7,19 +7,16 @@ from dataclasses import dataclass
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._gpu import _dies
-from ...module_utils._job._jobs import LAUNCH_VARIABLES
-from .._core._answers import Node, Probes, Result
-from .._core._asking import require_answers
+from ...module_utils._job._job_survey import LAUNCH_VARIABLES
+from .._core._answers import Node, Probes
 from .._core._plan import Arguments, Plan
 from .._core._roster import Roster
 from .._core._run import Run
 from .._core._safety import Gate, Lease, container_name, gate_obstacle
 from .._core._settings import CONTAINER, OPTIONS, Variables
 from .._health._judging import Judging
-from . import _needs, _training
+from . import _arguments, _needs, _training
 
-# A job can be stopped even where its files, its record or Docker cannot be read.
-TOLERANT = True
 UPSTREAM_EXAMPLE = "examples/train/full/train.sh"
 
 
@@ -27,7 +24,7 @@ def _require_choice(given: Variables) -> None:
     """Among several containers, a job does not start in one that was only guessed."""
     present = given.read(Roster).present
     idle = [name for name in present if not given.within(name)["swift_container_ready_url"]]
-    named = given.look_up(CONTAINER) or OPTIONS[CONTAINER]["default"]
+    named = given.run.order.get(CONTAINER) or given.look_up(CONTAINER) or OPTIONS[CONTAINER]["default"]
     if given.entries and named not in present and idle != [given.chosen]:
         remedy = f"Choose one with -e {CONTAINER}=NAME: {', '.join(present) or 'none is present'}."
         raise Refusal(f"It is not clear which of swift_containers the job is for, since {named} is not there", remedy)
@@ -43,6 +40,7 @@ class Launch:
     env: dict[str, str]
     processes: int | None
     interface: str | None
+    adapters: list[str]
     master_address: str | None
     master_port: int | None
     own_image: bool
@@ -89,86 +87,121 @@ class Settings:
 
 
 def probes(settings: Settings, run: Run) -> Probes:
+    """The ways out ask nothing here, so that nothing stands in their way."""
     launch = settings.launch
+    if not launch:
+        return {}
     job = {"name": settings.name, "container": settings.container, "tool": _training.tool()}
-    wanted: Probes = {"job": {**job, "request": launch and (launch.request or {})}}
-    if launch:
-        wanted |= {"gate": launch.gate.question("job", scoped=True), "gpus": {}, "network": {"address": run.address}}
-        wanted |= {"mounts": {"name": settings.container, "folders": []}}
-        wanted |= launch.judging.probes()
-    return wanted
+    return {
+        "job": {**job, "request": launch.request or {}},
+        "gate": launch.gate.question("job", scoped=True),
+        "gpus": {},
+        "network": {"address": run.address},
+        "mounts": {"name": settings.container, "folders": []},
+        **launch.judging.probes(),
+    }
 
 
 def _obstacle(launch: Launch, node: Node) -> str | None:
     files = node["job"]["files"]
     if node["mounts"]["present"]:
         return node["mounts"]["present"]
+    if files and "error" in files["config"]:
+        return f"{node['job']['request']['config']} cannot be read: {files['config']['error']}"
+    if files and files["config"].get("options", {}).get("hub_token"):
+        return f"{node['job']['request']['config']} holds hub_token, which Swift prints; put it into swift_train_env"
     if files and files["missing"]:
         return f"{files['missing'][0]} does not exist in the container"
     return None if launch.gate.forced else gate_obstacle(node["gate"]) or launch.judging.objection(node)
 
 
+def _variables(launch: Launch, node: Node) -> dict[str, str]:
+    """Those of Swift's configuration file count last, as they do for Swift."""
+    job = node["job"]
+    return {**(job["files"]["config"].get("env", {}) if job["files"] else {}), **job["env"], **launch.env}
+
+
 def _ranks(launch: Launch, node: Node) -> tuple[int, int]:
     """How many ranks the node runs, and how many devices its container must have for them."""
     job, dies = node["job"], _dies.of_boards(node["health"]["gpus"])
-    chosen = _dies.chosen(job["env"] | launch.env)
+    env = _variables(launch, node)
+    chosen, configured = _dies.chosen(env), env.get("NPROC_PER_NODE", "")
+    given = launch.processes or (int(configured) if configured.isdecimal() else None)
     wanted = chosen or _dies.devices(job["boards"] or [gpu["bus_id"] for gpu in node["gpus"]["pci"]], dies)
     counted = job["devices"] and job["devices"]["count"]
-    return launch.processes or chosen or counted or wanted, min(wanted, launch.processes or wanted)
+    return given or chosen or counted or wanted, min(wanted, given or wanted)
 
 
-def _lack(launch: Launch, node: Node, result: Plan) -> tuple[str, str] | None:
+def _lack(launch: Launch, node: Node, request: _training.Request, result: Plan) -> tuple[str, str] | None:
     """What the container lacks for the job, and the remedy. What may not concern the job is only noted."""
     job, (ranks, needed) = node["job"], _ranks(launch, node)
-    words, count = job["request"]["words"], job["devices"]["count"]
+    options, count = _training.options(request), job["devices"]["count"]
     # A script's arguments need not be Swift's, and it may bring a Python of its own.
-    elsewhere = launch.own_paths or job["request"]["kind"] == "script"
-    on_cpu = _training.is_on(_training.options(words).get("use_cpu", ""))
+    elsewhere = launch.own_paths or request["kind"] == "script"
+    on_cpu = _arguments.is_on(options, "use_cpu")
     if count is None and not launch.processes and not (job["last"] or {}).get("running"):
         result.note(f"torch did not count the devices ({job['devices']['why']}), so {ranks} were assumed.")
     if count is not None and count < needed and not on_cpu and (count or not elsewhere):
         remedy = "Run health.yml with metax_health_level=active, or set swift_train_processes to use fewer."
         return f"has a torch that finds {count} of {needed} devices", remedy
-    lack = _needs.lack(words, job["files"]["missing_modules"], launch.own_image)
+    lack = _needs.lack(options, job["files"]["missing_modules"], launch.own_image)
     if lack and elsewhere:
         result.note("The container's python {}. {}".format(*lack))
     return None if elsewhere else lack
 
 
-def _means(launch: Launch, node: Node) -> Arguments:
-    job, network = node["job"], node["network"]
-    env = job["env"] | launch.env
+def _adapters(launch: Launch, node: Node, result: Plan) -> list[str]:
+    """Those for storage are to be left out, and they are the ones that share no PCIe switch with a GPU."""
+    active = node["network"]["adapters"]
+    chosen = launch.adapters or node["network"]["beside_gpus"] or active
+    if not launch.adapters and chosen != active:
+        far = ", ".join(name for name in active if name not in chosen)
+        result.note(f"MCCL is not given {far}, far from every GPU. swift_train_adapters names other adapters.")
+    return chosen
+
+
+def _means(launch: Launch, node: Node, result: Plan) -> Arguments:
+    env, network = _variables(launch, node), node["network"]
     interface = launch.interface or env.get("MCCL_SOCKET_IFNAME") or network["interface"]
-    derived = dict.fromkeys(("MCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"), interface)
-    derived |= {"MCCL_IB_HCA": ",".join(network["adapters"])}
+    names = [name for name in ("MCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME") if launch.interface or name not in env]
+    derived = dict.fromkeys(names, interface)
+    if launch.adapters or (network["adapters"] and "MCCL_IB_HCA" not in env):
+        # Without the sign, mlx5_1 would also select mlx5_10.
+        derived["MCCL_IB_HCA"] = "=" + ",".join(_adapters(launch, node, result))
     return {
         "processes": _ranks(launch, node)[0],
         "processes_given": bool(launch.processes),
         "address": launch.master_address or network["addresses"].get(interface or ""),
         "port": launch.master_port or network["port"],
-        "env": {name: value for name, value in derived.items() if value and (name not in env or launch.interface)},
+        "env": {name: value for name, value in derived.items() if value},
+    }
+
+
+def _offer(launch: Launch, node: Node, result: Plan) -> Arguments:
+    job = node["job"]
+    request = job["request"] and job["request"] | {"configured": job["files"]["config"].get("options", {})}
+    if request and (request["script"] or "").endswith(UPSTREAM_EXAMPLE):
+        result.note(f"{UPSTREAM_EXAMPLE} asks for 76 GiB of GPU memory, and a C500 has 64. It also needs ModelScope.")
+    if request and not any(f"{request['output']}/".startswith(f"{volume}/") for volume in job["volumes"]):
+        result.note(f"No volume covers {request['output']}: the checkpoints stay in the container.")
+    if request and request["configured"].get("output_dir"):
+        result.note(f"The job writes to {request['output']}, not to the output_dir of {request['config']}.")
+    return {
+        **{key: job[key] for key in ("files", "image", "last", "earlier")},
+        **_means(launch, node, result),
+        "request": request,
+        "has_arguments": bool(launch.request),
+        "obstacle": _obstacle(launch, node),
+        "lack": request and _lack(launch, node, request, result),
     }
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    if settings.action != "stop":
-        require_answers(node)
-    unseen: Result = dict.fromkeys(("request", "files", "image", "last"))
-    launch, job, result = settings.launch, node.get("job", unseen), Plan("job")
+    launch, result = settings.launch, Plan("job")
     gate = launch.gate if launch else {"container": settings.container}
     result.arguments = {
         **{key: getattr(settings, key) for key in ("name", "action", "wait", "stall_timeout")},
         "module": {"gate": gate, "lease": settings.lease, "grace": settings.stop_timeout},
-        **{key: job[key] for key in ("request", "files", "image")},
-        "unseen": "job" not in node,
-        "last": job["last"] and job["last"] | {"tail": ""},
+        **(_offer(launch, node, result) if launch else {}),
     }
-    if launch:
-        result.arguments |= {"obstacle": _obstacle(launch, node), **_means(launch, node)}
-        result.arguments["lack"] = job["request"] and _lack(launch, node, result)
-    request = job["request"] or {}
-    if (request.get("script") or "").endswith(UPSTREAM_EXAMPLE):
-        result.note(f"{UPSTREAM_EXAMPLE} asks for 76 GiB of GPU memory, and a C500 has 64. It also needs ModelScope.")
-    if request and not any(f"{request['output']}/".startswith(f"{volume}/") for volume in job["volumes"]):
-        result.note(f"No volume covers {request['output']}: the checkpoints stay in the container.")
     return result

@@ -3,56 +3,49 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Mapping
+from itertools import chain
 from typing import TypedDict
 
 from ...module_utils._base import _values
+from ...module_utils._job._job_survey import PATH_OPTIONS
 from .._core._settings import ROOT, Variables
 from .._definition._smoke import flags, smoke_program
+from . import _arguments
 
 FILES = ROOT / "roles" / "swift_train" / "files"
-KINDS = {"sft": ["swift", "sft"], "megatron": ["megatron", "sft"], "smoke": [], "script": []}
-PATH_FLAGS = ("--model", "--dataset", "--val_dataset", "--adapters", "--mcore_model", "--cached_dataset")
-DATA_FILES = (".json", ".jsonl", ".csv", ".txt", ".parquet")
+PROGRAMS = {
+    **{kind: ["swift", kind] for kind in ("sft", "pt", "rlhf")},
+    **{f"megatron_{kind}": ["megatron", kind] for kind in ("pt", "rlhf")},
+    "megatron": ["megatron", "sft"],
+}
 
 
 def tool() -> str:
     return (FILES / "job_tool.py").read_text("utf-8")
 
 
-def local_paths(words: list[str]) -> Iterator[str]:
-    """Swift takes a mistyped path for a name on the hub, and fails with a network error."""
-    flag = ""
-    for word in words:
-        flag, path = word if word.startswith("--") else flag, word.partition("#")[0]
-        if flag in PATH_FLAGS and word != flag and (path.startswith(("/", "./", "../")) or path.endswith(DATA_FILES)):
-            yield path
-
-
-def options(words: list[str]) -> dict[str, str]:
-    """Each flag's value in lower case, read as Swift's parser does: the last counts, and a bare flag is true."""
-    found = {}
-    for word, following in zip(words, [*words[1:], "--"], strict=False):
-        name = word[2:].replace("-", "_")
-        if word.startswith(("--no_", "--no-")):
-            found[name[3:]] = "false"
-        elif word.startswith("--"):
-            found[name] = "true" if following.startswith("--") else following.strip().lower()
-    return found
-
-
-def is_on(value: str) -> bool:
-    return value not in ("", "none", "null", "false", "f", "no", "n", "off", "0")
-
-
-class Request(TypedDict):
+class Request(TypedDict, total=False):
     """What to run. A node keeps it, so that the job can be resumed without its arguments."""
 
     kind: str
     script: str | None
     words: list[str]
+    # What must exist if it looks like a local path.
     paths: list[str]
     output: str
+    # Swift's configuration file among the words, and its options. A job of release 0.1.0 has neither.
+    config: str | None
+    configured: Mapping[str, object]
+
+
+def options(job: Request) -> _arguments.Options:
+    return _arguments.of_config(job.get("configured", {})) | _arguments.of_words(job["words"])
+
+
+def config_file(kind: str, words: list[str]) -> str | None:
+    first = [word for word in words[:1] if word.endswith((".yaml", ".yml", ".json"))]
+    return next(iter(first + _arguments.of_words(words).get("config", [])), None) if kind in PROGRAMS else None
 
 
 def job_name(given: Variables) -> str:
@@ -68,24 +61,19 @@ def request(given: Variables) -> Request | None:
     if not (words or script or kind == "smoke") or (kind == "script" and not script):
         return None
     output = posixpath.join(given.matching("swift_train_output_folder", "/.*", "/output"), job_name(given))
-    paths = [*local_paths(words), *([script] if script else [])]
-    return Request(kind=kind, script=script, words=words, paths=paths, output=output)
+    paths = list(chain.from_iterable(_arguments.of_words(words).get(name, []) for name in PATH_OPTIONS))
+    return Request(kind=kind, script=script, words=words, paths=paths, output=output, config=config_file(kind, words))
 
 
-def command(job: Request, checkpoint: int | None) -> list[str]:
-    words = job["words"]
+def command(job: Request, resume: Mapping[str, str | None]) -> tuple[list[str], list[str]]:
+    """With the options that Swift must not take from its file. In `resume`, None drops an option."""
+    words, given = job["words"], options(job)
     if job["script"]:
-        return ["python" if job["script"].endswith(".py") else "bash", job["script"], *words]
-    # Swift's own limit on a hung collective operation is 208 days.
-    usual = {"--ddp_timeout": "7200"}
-    if "--model" in words[:-1] and words[words.index("--model") + 1] in job["paths"]:
-        usual["--check_model"] = "false"
-    added = {flag: value for flag, value in usual.items() if flag not in words}
-    added |= {"--output_dir": job["output"], "--add_version": "false"}
-    if checkpoint is not None:
-        folder = f"{job['output']}/checkpoint-{checkpoint}"
-        lora = "lora" in words
-        megatron = {"--mcore_adapter" if lora else "--mcore_model": folder, "--finetune": "false"}
-        added |= megatron if job["kind"] == "megatron" else {"--resume_from_checkpoint": folder}
-    # Of a flag that is given twice, the last counts.
-    return [*(KINDS[job["kind"]] or smoke_program()), *words, *(word for pair in added.items() for word in pair)]
+        return ["python" if job["script"].endswith(".py") else "bash", job["script"], *words], []
+    added: dict[str, str | None] = {"output_dir": job["output"], "add_version": "false", **resume}
+    # Swift would ask ModelScope whether even a local model is up to date.
+    if "check_model" not in given and "".join(given.get("model", [])).startswith(("/", "./", "../")):
+        added["check_model"] = "false"
+    own = [word for name, value in added.items() if value is not None for word in (f"--{name}", value)]
+    program = PROGRAMS.get(job["kind"]) or smoke_program()
+    return [*program, *_arguments.without(words, added), *own], [*_arguments.of_words(words), *added]

@@ -101,7 +101,9 @@ class Command:
         return str(path.relative_to(ROOT)) if in_checkout else f"gpufleet.metax.{name}"
 
     def _limit(self, step: NextStep, nodes: Sequence[str]) -> list[str]:
-        if (self.together and not step.playbook) or len(nodes) > MOST_NAMES:
+        if step.nodes:
+            names = list(step.nodes)
+        elif (self.together and not step.playbook) or len(nodes) > MOST_NAMES:
             names = [self.given.limit, *step.helpers] if self.given.limit else []
         else:
             names = [*nodes, *step.helpers]

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._core._outcome import Entry
 from ._command import Command
+from ._jobs import Job, listed
 from ._table import Rows, skew
 
 
@@ -19,6 +20,8 @@ class Document:
     skew: dict[str, dict[str, list[str]]]
     # All hosts, also those that the run left out.
     inventory: Collection[str]
+    # None where the run did not look for them.
+    jobs: list[Job] | None
 
 
 def plain_row(node: str, row: Entry, command: Command) -> dict[str, object]:
@@ -28,4 +31,4 @@ def plain_row(node: str, row: Entry, command: Command) -> dict[str, object]:
 
 def document(rows: Rows, command: Command, now: float, inventory: Collection[str]) -> Document:
     nodes = [{**plain_row(node, row, command), **row.facts} for node, row in rows.items()]
-    return Document(int(now), nodes, skew(rows), inventory)
+    return Document(int(now), nodes, skew(rows), inventory, listed(rows, command))

@@ -13,15 +13,18 @@ import jinja2
 from ...module_utils._base._files import read_text
 from ...module_utils._gpu._findings import STATUS_OF_SEVERITY, STATUSES
 from .._core._answers import Health
-from . import _table
+from . import _jobs, _table
 from ._destinations import Destinations
 from ._document import Document
 from ._prometheus import as_prometheus
 
 
 def as_json(report: Document) -> str:
-    nodes = [{key: node[key] for key in node if key != "health" or node[key]} for node in report.nodes]
-    return json.dumps({"format": 1, "time": report.time, "nodes": nodes, "skew": report.skew}, indent=2) + "\n"
+    nodes = [
+        {key: node[key] for key in node if key != "jobs" and (key != "health" or node[key])} for node in report.nodes
+    ]
+    jobs = {} if report.jobs is None else {"jobs": report.jobs}
+    return json.dumps({"format": 1, "time": report.time, "nodes": nodes, "skew": report.skew, **jobs}, indent=2) + "\n"
 
 
 def gpu_cells(health: Health) -> list[dict[str, object]]:
@@ -51,6 +54,9 @@ def as_html(report: Document) -> str:
         nodes=nodes,
         totals=Counter(node["verdict"] for node in nodes),
         skew=report.skew,
+        jobs=report.jobs,
+        figures=_jobs.figures,
+        drawing=_jobs.drawing,
         names=_table.names,
         made=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(report.time)),
     )

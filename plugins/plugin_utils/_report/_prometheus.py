@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils._gpu._findings import STATUSES
 from .._core._answers import Current, Health
+from . import _jobs
 from ._document import Document
 from ._table import printable
 
@@ -20,9 +21,17 @@ GPU_METRICS = {
     "memory_used_mib": ("metax_gpu_memory_used_bytes", 2**20),
     "memory_total_mib": ("metax_gpu_memory_size_bytes", 2**20),
 }
+JOB_METRICS = {
+    "step": ("metax_job_step", "The job's last logged step."),
+    "max_steps": ("metax_job_max_steps", "The steps that are planned."),
+    "loss": ("metax_job_loss", "The last logged loss."),
+    "reward": ("metax_job_reward", "The last logged reward."),
+    "seconds_left": ("metax_job_remaining_seconds", "Swift's estimate of the time that is left."),
+    "checkpoint_age_seconds": ("metax_job_checkpoint_age_seconds", "The age of the newest whole checkpoint."),
+}
 HELP = {
     "metax_report_timestamp_seconds": "When the report was made.",
-    "metax_node_reading_timestamp_seconds": "When a run last tried to read the node's health, or its status.",
+    "metax_node_reading_timestamp_seconds": "When a run last tried to read the node's health, its status or its jobs.",
     "metax_node_up": "Whether the node was reached.",
     "metax_node_state": "The node's state in the last table that had it.",
     "metax_node_health": "1 for the node's health status; unknown where it could not be read.",
@@ -36,6 +45,9 @@ HELP = {
     "metax_container_running": "Whether the container runs.",
     "metax_container_busy": "Whether the gate would keep a switch off the container.",
     "metax_gpu_process_memory_bytes": "GPU memory in use by the processes of a name.",
+    "metax_job_info": "The job's owner, kind and nodes. The label node is the first of them.",
+    "metax_job_state": "1 for the job's state.",
+    **dict(JOB_METRICS.values()),
     **{name: "As mx-smi shows it." for name, _scale in GPU_METRICS.values()},
 }
 STAMP = "metax_node_reading_timestamp_seconds"
@@ -43,6 +55,7 @@ STAMP = "metax_node_reading_timestamp_seconds"
 READINGS = {
     "health": r"metax_node_(health|findings|gpus)|metax_gpu_\w+",
     "status": r"metax_node_(busy|pending_changes|info)|metax_container_\w+",
+    "jobs": r"metax_job_\w+",
     "hold": r"metax_node_held",
     "run": r"metax_node_(up|state)",
 }
@@ -73,6 +86,17 @@ def _container(item: Current) -> Iterator[Sample]:
     yield "metax_container_busy", named, (item["gate"] or {}).get("state") != "idle"
 
 
+def _job(job: Mapping[str, Any]) -> Iterator[Sample]:
+    # Prometheus itself sets the label `job`.
+    named = {"name": job["name"]}
+    yield "metax_job_info", named | {"owner": job["owner"], "kind": job.get("kind"), "nodes": ",".join(job["nodes"])}, 1
+    for state in _jobs.STATES:
+        yield "metax_job_state", named | {"state": state}, state == job["state"]
+    for key, (name, _help) in JOB_METRICS.items():
+        if job.get(key) is not None:
+            yield name, named, job[key]
+
+
 def _readings(node: Mapping[str, Any], now: int) -> dict[str, list[Sample]]:
     """The samples of each reading that this run took."""
     reached = node["state"] != "unreachable"
@@ -91,6 +115,9 @@ def _readings(node: Mapping[str, Any], now: int) -> dict[str, list[Sample]]:
             *(sample for item in node["containers"] for sample in _container(item)),
             (STAMP, {"reading": "status"}, now),
         ]
+    if "jobs" in node:
+        own = [job for job in node["jobs"] if job["nodes"][0] == node["node"]]
+        taken["jobs"] = [*(sample for job in own for sample in _job(job)), (STAMP, {"reading": "jobs"}, now)]
     if "held" in node:
         taken["hold"] = [("metax_node_held", {}, node["held"])]
     return taken

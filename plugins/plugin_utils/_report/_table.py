@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import groupby, zip_longest
 from typing import Any
 
 from ...module_utils._base._versions import numbers
 from .._core._outcome import Entry
+from . import _jobs
 from ._command import Command
 
 NODE_WIDTH, REASON_WIDTH = 24, 72
@@ -116,6 +117,28 @@ def _inventories(rows: Rows) -> list[str]:
     return [printable(line) for node in texts for line in ("", f"# host_vars/{node}.yml", *texts[node].splitlines())]
 
 
+def _columns(lines: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+
+
+def _job_lines(jobs: list[_jobs.Job] | None) -> list[str]:
+    """A job that needs somebody has its reason and its next command under its row."""
+    if not jobs:
+        return [] if jobs is None else ["These nodes have no jobs.", ""]
+    cells = [
+        {"job": job["name"], "owner": job["owner"] or "-", "nodes": names(job["nodes"]), "state": job["state"]}
+        | _jobs.figures(job)
+        for job in jobs
+    ]
+    heading, *rows = _columns([list(map(str.upper, cells[0])), *(list(map(printable, row.values())) for row in cells)])
+    lines = [heading]
+    for job, row in zip(jobs, rows, strict=True):
+        more = [*_wrap(job["reason"], 116), *[f"next: {printable(job['next'])}"] * bool(job["next"])]
+        lines += [row, *(f"  {line}" for line in more if job["state"] not in ("running", "succeeded"))]
+    return [*lines, ""]
+
+
 def render(rows: Rows, command: Command, grouped: bool = False) -> str:
     lines = [("NODE", "STATE", "REASON", "NEXT")]
     for nodes, row in _groups(rows) if grouped else [([node], row) for node, row in rows.items()]:
@@ -124,6 +147,4 @@ def render(rows: Rows, command: Command, grouped: bool = False) -> str:
         ]
         next_step = printable(command.spell(row.next, row.state, nodes)) or "-"
         lines += zip_longest(_wrap(names(nodes), NODE_WIDTH), [row.state.value], reason, [next_step], fillvalue="")
-    widths = [max(len(line[column]) for line in lines) for column in range(3)]
-    table = ["  ".join([*map(str.ljust, line, widths), line[3]]).rstrip() for line in lines]
-    return "\n".join(table + _notes(rows) + _inventories(rows))
+    return "\n".join(_job_lines(_jobs.listed(rows, command)) + _columns(lines) + _notes(rows) + _inventories(rows))

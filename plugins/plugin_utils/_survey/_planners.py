@@ -24,6 +24,7 @@ PLANNERS = {
     "decommission": "_container._plan_decommission",
     "upgrade": "_host._plan_upgrade",
     "train": "_job._plan_train",
+    "jobs": "_job._plan_jobs",
     "status": "_survey._plan_status",
     "preflight": "_survey._plan_preflight",
     "import": "_survey._plan_import",
@@ -37,7 +38,7 @@ OF_SEVERAL = {
     "rollback": "_container._plan_rollbacks",
 }
 # Their roles decide something for all the play's hosts at once.
-IN_LOCKSTEP = ("swift_container", "rollback", "upgrade", "turn", "train")
+IN_LOCKSTEP = ("swift_container", "rollback", "upgrade", "turn", "train", "jobs")
 
 
 def planner(name: str) -> Planner:

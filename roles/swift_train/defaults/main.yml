@@ -9,8 +9,11 @@ swift_train_env: {}
 swift_train_output_folder: /workspace/ms-swift/output
 swift_train_processes: null
 swift_train_interface: null
+swift_train_adapters: []
 swift_train_master_address: null
 swift_train_master_port: null
 swift_train_wait: true
 swift_train_stall_timeout: 3600
 swift_train_stop_timeout: 30
+swift_train_log_lines: 40
+swift_train_log_folder: null

@@ -93,7 +93,8 @@ def lines_of(log: Path) -> list[str]:
 def judge(lines: list[str]) -> None:
     records = [json.loads(line) for line in lines]
     steps = [record for record in records if "loss" in record]
-    if len(steps) < 2 or not math.isfinite(steps[-1]["grad_norm"]) or not 0 < steps[-1]["loss"] < steps[0]["loss"]:
+    fell = len(steps) > 1 and 0 < steps[-1]["loss"] < steps[0]["loss"]
+    if not fell or not math.isfinite(steps[-1].get("grad_norm", 0)):
         sys.exit(f"The loss of the smoke test did not fall: {[step['loss'] for step in steps]}")
     print(f"The loss fell from {steps[0]['loss']:.2f} to {steps[-1]['loss']:.2f}")
 

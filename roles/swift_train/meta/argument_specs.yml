@@ -10,17 +10,22 @@ argument_specs:
       swift_train_action:
         type: str
         default: start
-        choices: [start, watch, stop, resume, "", null, Start, START, Watch, WATCH, Stop, STOP, Resume, RESUME]
-        description: What to do with the job. start attaches to a job that exists.
+        choices: [start, watch, stop, resume, logs, "", null, Start, START, Watch, WATCH, Stop, STOP, Resume, RESUME,
+                  Logs, LOGS]
+        description: What to do with the job. start attaches to a job that exists. The others need only its name.
       swift_train_kind:
         type: str
         default: sft
-        choices: [sft, megatron, smoke, script, "", null, Sft, SFT, Megatron, MEGATRON, Smoke, SMOKE, Script, SCRIPT]
-        description: sft for swift sft, megatron for megatron sft, or smoke for the smoke test.
+        choices: [sft, pt, rlhf, megatron, megatron_pt, megatron_rlhf, smoke, script, "", null, Sft, SFT, Pt, PT, Rlhf,
+                  RLHF, Megatron, MEGATRON, Megatron_pt, MEGATRON_PT, Megatron_rlhf, MEGATRON_RLHF, Smoke, SMOKE,
+                  Script, SCRIPT]
+        description: The command of swift or of megatron, where megatron alone is megatron sft, or the smoke test.
       swift_train_args:
         type: raw
         default: []
-        description: Swift's arguments, as a mapping of options or a list of words. No shell sees them.
+        description: >-
+          Swift's arguments, as a mapping of options or a list of words. No shell sees them. The option config, or the
+          first word, may name Swift's own YAML or JSON file in the container.
       swift_train_script:
         type: str
         description: A bash or Python script in the container to run instead.
@@ -42,6 +47,11 @@ argument_specs:
         description: >-
           The interface for MCCL and GLOO. Unset, the container's MCCL_SOCKET_IFNAME, else the one with the node's
           address, else that of the default route.
+      swift_train_adapters:
+        type: list
+        elements: str
+        default: []
+        description: The RDMA adapters for MCCL. Empty, the active ones that share a PCIe switch with a GPU, else all.
       swift_train_master_address:
         type: str
         description: How the others reach the first node. Unset, its address on that interface.
@@ -55,8 +65,15 @@ argument_specs:
       swift_train_stall_timeout:
         type: int
         default: 3600
-        description: Seconds without a logged step after which the job counts as hung.
+        description: Seconds without progress after which the job counts as hung.
       swift_train_stop_timeout:
         type: int
         default: 30
         description: Seconds between SIGTERM and SIGKILL.
+      swift_train_log_lines:
+        type: int
+        default: 40
+        description: How many of each rank's last lines the action logs shows.
+      swift_train_log_folder:
+        type: str
+        description: A folder on the controller, into which the action logs fetches each rank's whole log.

@@ -16,6 +16,11 @@
     step: watch
   register: _swift_train_seen
 
+- name: Fetch the rank's whole log
+  gpufleet.metax.swift_job_step:
+    step: fetch
+  when: _swift_train_plan.action == 'logs'
+
 - name: Judge the job  # noqa: run-once[task]
   gpufleet.metax.swift_job_step:
     step: judge
@@ -31,7 +36,7 @@
   gpufleet.metax.metax_support_bundle:
     folder: "{{ metax_bundle_folder | default('support-bundles') }}"
     more: {job.log: "{{ _swift_train_seen.rank.tail }}"}
-  when: _swift_train_verdict.verdict.state == 'stalled'
+  when: _swift_train_verdict.verdict.state == 'stalled' and _swift_train_plan.action != 'logs'
 
 - name: Fail with the job
   ansible.builtin.fail:

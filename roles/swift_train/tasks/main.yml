@@ -1,25 +1,20 @@
 ---
-- name: See what the node has and offers
-  gpufleet.metax.metax_plan:
-    role: train
-  register: _swift_train_plan
+- name: Ask for the job
+  gpufleet.metax.swift_job_search:
+    step: ask
+  register: _swift_train_found
 
-- name: Decide for all nodes  # noqa: run-once[task]
-  gpufleet.metax.swift_job_step:
-    step: decide
+- name: Find the job's nodes  # noqa: run-once[task]
+  gpufleet.metax.swift_job_search:
+    step: locate
   run_once: true
-  register: _swift_train_job
+  register: _swift_train_located
 
-- name: Act on the job and follow it
-  ansible.builtin.include_tasks: job.yml
-  when: _swift_train_job.go
-
-- name: Fail with the reason for not starting
-  ansible.builtin.fail:
-    msg: "{{ _swift_train_job.rows[inventory_hostname][0].reason }}"
-  when: not _swift_train_job.go and _swift_train_job.rows[inventory_hostname][0].state == 'failed'
+- name: Work on the job's nodes
+  ansible.builtin.include_tasks: act.yml
+  when: inventory_hostname in _swift_train_located.nodes
 
 - name: Say how it went
   gpufleet.metax.metax_report:
-    subject: "{{ _swift_train_plan.subject }}"
+    subject: job
   register: swift_train_result

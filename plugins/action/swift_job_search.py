@@ -1,0 +1,85 @@
+"""Finds jobs in the fleet: the nodes of one that is named, or all."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ..module_utils._base._errors import Refusal
+from ..plugin_utils._core._action import FleetAction
+from ..plugin_utils._core._answers import Result
+from ..plugin_utils._core._outcome import Entry, State, failure, rescued
+from ..plugin_utils._core._settings import CONTAINER, OPTIONS
+from ..plugin_utils._job import _job_finding, _job_list, _training
+from ..plugin_utils._report._table import names
+
+SUBJECT = "job"
+
+
+class ActionModule(FleetAction):
+    def act(self) -> Result:
+        steps = {"ask": self._ask, "locate": self._locate, "list": self._list}
+        return steps[self.options(step={"type": "str", "choices": list(steps), "required": True})["step"]]()
+
+    def _ask(self) -> Result:
+        """Never fails the host, which may have nothing to do with the job."""
+        self.require_lockstep()
+        given = self.variables()
+        try:
+            action = given["swift_train_action"]
+            if action == "start":
+                return {}
+            name = _training.job_name(given)
+            arguments = action == "resume" and bool(_training.request(given))
+        except Refusal:
+            # The plan says what is wrong.
+            return {}
+        asked: Result = {"search": [name, action, bool(self.task_vars.get("ansible_limit")), arguments]}
+        try:
+            node = self.ask({"job_record": {"name": name}})
+        except AnsibleConnectionFailure as error:
+            return asked | {"lost": True, "said": " ".join(str(error).split())}
+        except Refusal as refusal:
+            return asked | {"said": str(refusal)}
+        part, named = node.get("job_record"), given.look_up(CONTAINER) not in (None, "", OPTIONS[CONTAINER]["default"])
+        order = {CONTAINER: part["container"]} if part and not named else {}
+        return asked | {"part": part, "order": order, "said": node["refusals"].get("job_record"), **self.discovered}
+
+    def _nodes(self, search: _job_finding.Search, found: Result) -> list[str]:
+        parts = {host: answer["part"] for host, answer in found.items() if answer.get("part")}
+        lost = [host for host, answer in found.items() if answer.get("lost")]
+        unclear = [host for host, answer in found.items() if answer.get("said") and host not in lost]
+        try:
+            own, outside = _job_finding.nodes_of(search, list(found), parts, unclear, lost)
+        except Refusal as refusal:
+            for host in found:
+                entry = (
+                    rescued("", {"lost": True, "msg": found[host]["said"]}) if host in lost else failure(str(refusal))
+                )
+                self.ledger.write(host, SUBJECT, "search", [entry])
+            return []
+        for host in found.keys() - set(own):
+            entry = Entry(State.SKIPPED, f"has no part in job {search.name}" + ", and does not answer" * (host in lost))
+            self.ledger.write(host, SUBJECT, "search", [entry])
+        if outside:
+            note = f"Job {search.name} also has {names(outside)}, which this run leaves out."
+            self.ledger.write(own[0], f"{SUBJECT} outside", "search", [Entry(notes=(note,))])
+        return own
+
+    def _locate(self) -> Result:
+        searches: dict[tuple[object, ...], Result] = defaultdict(dict)
+        for host, answer in self.registered("_swift_train_found").items():
+            searches[tuple(answer.get("search", ()))][host] = answer
+        nodes = [
+            host
+            for search, found in searches.items()
+            for host in (self._nodes(_job_finding.Search(*search), found) if search else found)  # type: ignore[arg-type]
+        ]
+        return {"nodes": nodes}
+
+    def _list(self) -> Result:
+        answers = self.registered("_swift_train_jobs_plan")
+        for host, entry in _job_list.entries(answers).items():
+            self.ledger.write(host, "jobs", "list", [entry])
+        return {}
