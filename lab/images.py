@@ -27,6 +27,8 @@ SUITE_PACKAGES = {
 LOCKS = SOURCE.parent / "plugins/plugin_utils/_image/data/locks"
 LOCKED = sorted({line for path in LOCKS.glob("*/*.txt") for line in path.read_text().splitlines() if "==" in line})
 REAL_WHEELS = ["build==1.3.0", "packaging==25.0", "pip==25.2", "setuptools==79.0.1", "uv==0.13.15", "wheel==0.45.1"]
+# Swift reads its configuration files with it.
+REAL_WHEELS += ["pyyaml==6.0.3"]
 REAL_WHEELS += [
     pin
     for pin in LOCKED

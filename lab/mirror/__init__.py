@@ -16,6 +16,11 @@ def run(*argv: str | Path, cwd: Path | None = None) -> str:
     return done.stdout
 
 
+def swift_standin(package: str) -> dict[str, str]:
+    """The files of the stand-in trainer, in that folder."""
+    return {f"{package}/{path.name}": path.read_text() for path in (LAB / "standins/swift").glob("*.py")}
+
+
 def write_files(root: Path, files: Mapping[str, str]) -> None:
     """A text that starts with #! becomes executable."""
     for name, text in files.items():

@@ -12,7 +12,7 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-from . import INPUTS, LAB, run, write_files
+from . import INPUTS, LAB, run, swift_standin, write_files
 from .os_repositories import UBI_TOOLS
 from .packaging import DEB_ARCH
 from .sources import CU_BRIDGE_TOOLS
@@ -117,6 +117,19 @@ def _release_image(overlay: Path, wheels: list[str]) -> None:
     write_files(overlay, files | _without("usr/bin/git", "usr/bin/dnf"))
 
 
+def _trainer_image(overlay: Path) -> None:
+    site, program = "usr/local/lib/python3.13/dist-packages", "#!/usr/bin/python3\nfrom swift.cli import main\nmain()\n"
+    files = {
+        **swift_standin(f"{site}/swift"),
+        **dict.fromkeys(("usr/local/bin/swift", "usr/local/bin/megatron"), program),
+        f"{site}/ms_swift-4.4.2.dist-info/METADATA": "Metadata-Version: 2.1\nName: ms_swift\nVersion: 4.4.2\n",
+        "workspace/ms-swift/examples/train/full/train.sh": "swift sft\n",
+    }
+    write_files(overlay, files)
+    (overlay / "usr/local/bin/python").symlink_to("/usr/bin/python3")
+    run("unzip", "-q", *INPUTS.glob("wheels/pyyaml-*"), "-d", overlay / site)
+
+
 def publish() -> None:
     registry = subprocess.Popen(["docker-registry", "serve", LAB / "mirror/registry.yml"], stdout=subprocess.DEVNULL)
     try:
@@ -134,10 +147,7 @@ def publish() -> None:
             (Path(overlay) / "ballast").write_bytes(os.urandom(8 << 20))
             pusher.push("lab/ballast:1", Path(overlay))
         with tempfile.TemporaryDirectory() as overlay:
-            program = (LAB / "standins/swift_cli.py").read_text()
-            files = {"usr/local/bin/swift": program, "usr/local/bin/megatron": program}
-            write_files(Path(overlay), files | {"workspace/ms-swift/examples/train/full/train.sh": "swift sft\n"})
-            (Path(overlay) / "usr/local/bin/python").symlink_to("/usr/bin/python3")
+            _trainer_image(Path(overlay))
             pusher.push("lab/swift:1", Path(overlay))
         for name, wheels in RELEASE_IMAGES.items():
             with tempfile.TemporaryDirectory() as overlay:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from . import WWW, run, write_files
+from . import WWW, run, swift_standin, write_files
 from .wheels import PLUGIN_WHEELS
 
 GIT = Path("/srv/git")
@@ -32,14 +32,14 @@ def _project(
 
 
 def _swift(tag: str) -> dict[str, str]:
-    needs = ["transformers>=4.33,<5.13.0", "datasets>=3.0,<4.8.5", "peft"]
+    needs = ["transformers>=4.33,<5.13.0", "datasets>=3.0,<4.8.5", "peft", "pyyaml"]
     extras = {} if tag == "v4.0.0" else {"megatron": ["mcore-bridge", "megatron-core>=0.15"]}
     # A later Swift outgrows its line's lock.
     needs += ["peft>=0.19"] * (tag == "v4.4.2")
-    scripts = {"console_scripts": ["swift=swift:main"]}
+    scripts = {"console_scripts": ["swift=swift.cli:main", "megatron=swift.cli:main"]}
     return _project("ms_swift", tag[1:], "swift", needs, extras_require=extras, entry_points=scripts) | {
-        "swift/__init__.py": f"# Lab stand-in.\nfrom typing import TYPE_CHECKING\n\n__version__ = {tag[1:]!r}\n\n\n"
-        "def main():\n    print('stand-in for ms-swift', __version__)\n",
+        **swift_standin("swift"),
+        "swift/__init__.py": f"# Lab stand-in.\nfrom typing import TYPE_CHECKING\n\n__version__ = {tag[1:]!r}\n",
         "requirements.txt": "\n".join(needs),
         "examples/train/full/train.sh": "swift sft\n",
     }

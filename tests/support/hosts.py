@@ -17,15 +17,24 @@ def _must(name, script):
     assert code == 0, output.decode()
 
 
-def power_cut(name):
-    """Every process dies at once, and the node boots again. What was written but not synced is not lost."""
+@contextmanager
+def powered_off(name):
+    """Every process dies at once, and the node boots again after the block. What was not synced is not lost."""
     machine = lab.container_of(name)
     # Nothing may run, or be paused again, between the thaw and the kill.
     machine.exec_run(["sh", "-c", f"kill -s STOP -- -1; {lab.THAW}"])
     machine.kill()
     machine.wait(timeout=60)
-    machine.start()
-    wait_for(f"the boot of {name}", lambda: on_console(name, "systemctl is-active ssh docker; docker ps"), 120)
+    try:
+        yield
+    finally:
+        machine.start()
+        wait_for(f"the boot of {name}", lambda: on_console(name, "systemctl is-active ssh docker; docker ps"), 120)
+
+
+def power_cut(name):
+    with powered_off(name):
+        pass
 
 
 @contextmanager

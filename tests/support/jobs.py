@@ -20,6 +20,12 @@ def logged(node, name):
     return [record for record in map(json.loads, lines) if "loss" in record]
 
 
-def wait_for_checkpoint(node, name, step):
-    path = f"/srv/shared/output/{name}/checkpoint-{step}/trainer_state.json"
+def wait_for_checkpoint(node, name, step, folder="/srv/shared/output"):
+    path = f"{folder}/{name}/checkpoint-{step}/trainer_state.json"
     wait_for("a checkpoint", lambda: fleet.node(node).file(path).exists, 600)
+
+
+def listed(folder, *args, **variables):
+    """Runs jobs.yml, and also gives the jobs of its JSON report by their name."""
+    outcome = fleet.play("jobs", *args, metax_report_json=str(folder / "jobs.json"), **variables)
+    return outcome, {job["name"]: job for job in json.loads((folder / "jobs.json").read_text())["jobs"]}

@@ -1,4 +1,5 @@
 import json
+import re
 import tarfile
 from contextlib import ExitStack, contextmanager
 
@@ -22,9 +23,9 @@ def test_a_job_outlives_its_controller_defers_a_rollout_and_is_stopped_and_resum
     kill(first)
     before = [trainers(name) for name in NODES]
     assert "hf_s3cret" not in output_of(first) + sh(
-        "t2", "ps -ww -eo args; journalctl; cat /var/lib/metax-fleet/jobs/*"
+        "t2", "ps -ww -eo args; journalctl; cat /var/lib/metax-fleet/jobs/* /var/lib/metax-fleet/proofs/*"
     )
-    assert odd in json.loads(sh("t1", "head -1 /srv/shared/output/long/rank-0.log").removeprefix("run sh:"))
+    assert json.loads(sh("t1", "cat /srv/shared/output/long/args.json"))["system"] == odd
 
     assert "running at step" in train("long", wait=False, **settings).rows["t1"].text
     rollout = play("rollout", **new_release())
@@ -36,7 +37,7 @@ def test_a_job_outlives_its_controller_defers_a_rollout_and_is_stopped_and_resum
     sh("t1", "mkdir /srv/shared/output/long/checkpoint-88")
     resumed = train("long", action="resume", args=settings["args"] | {"lab_step_seconds": 0.01})
     assert (resumed.code, "finished at step 90/90" in resumed.rows["t1"].text) == (0, True)
-    assert "Resuming from checkpoint-88" not in resumed.output
+    assert "checkpoint-88 lacks a whole trainer_state.json, and was passed over" in resumed.output
     assert "loss +---" in resumed.output
     assert [step["global_step/max_steps"] for step in logged("t1", "long")].count("1/90") == 1
 
@@ -51,16 +52,26 @@ def test_a_job_is_stopped_beside_bad_settings_that_a_stop_does_not_use():
 
 @pytest.mark.full
 def test_a_diverged_run_that_exits_0_is_a_failure():
-    outcome = train("diverged", kind="megatron", args="--learning_rate 100", output_folder="/workspace/ms-swift/output")
+    outcome = train("diverged", args="--learning_rate 100", output_folder="/workspace/ms-swift/output")
     assert (outcome.code, "the run diverged" in outcome.rows["t1"].text) == (2, True)
     blind = train("diverged", action="resume")
     assert "t2 cannot see all of" in blind.rows["t1"].text
 
 
-def test_a_rank_that_fails_to_start_takes_the_others_down():
+def test_a_rank_that_fails_to_start_takes_the_others_down_and_leads_the_logs(tmp_path):
     outcome = train("broken", args={"lab_failing_rank": 1}, env={"HF_TOKEN": "hf_s3cret"})
-    assert (outcome.code, "rank 1 on t2 exited 1: ImportError" in outcome.rows["t1"].text) == (2, True)
+    assert (outcome.code, "rank 1 on t2 exited 1 with a Python traceback: ImportError" in outcome.rows["t1"].text) == (
+        2,
+        True,
+    )
     assert ("hf_s3cret" in outcome.output, trainers("t1")) == (False, [])
+    assert "swift_train_action=logs" in outcome.rows["t1"].next
+
+    shown = train("broken", "-vvv", action="logs", log_folder=str(tmp_path))
+    assert (shown.code, re.findall(r"^==> rank (\d) on (t\d)", shown.output, re.M)) == (0, [("1", "t2"), ("0", "t1")])
+    fetched = (tmp_path / "broken-rank-1-t2.log").read_text()
+    assert fetched == sh("t2", "cat /srv/shared/output/broken/rank-1.log").replace("hf_s3cret", "[removed]") + "\n"
+    assert ("cannot start with [removed]" in shown.output, "hf_s3cret" in shown.output) == (True, False)
 
 
 @pytest.mark.full
@@ -76,12 +87,17 @@ def test_nothing_starts_unless_every_node_is_ready():
 @pytest.mark.full
 def test_a_hung_job_is_reported_with_evidence_and_left_running(tmp_path):
     outcome = train(
-        "hung", "--limit=t1", args={"lab_step_seconds": 999}, stall_timeout=2, metax_bundle_folder=str(tmp_path)
+        "hung", "--limit=t1", args={"lab_step_seconds": 999}, stall_timeout=4, metax_bundle_folder=str(tmp_path)
     )
     assert (outcome.code, "no progress for" in outcome.rows["t1"].text, bool(trainers("t1"))) == (2, True, True)
     with tarfile.open(next(tmp_path.iterdir())) as bundle:
         assert {"job.log", "mx-smi/table.txt"} < {name.partition("/")[2] for name in bundle.getnames()}
     assert (train("hung", action="stop").code, trainers("t1")) == (0, [])
+
+
+@pytest.mark.full
+def test_preprocessing_that_prints_is_no_hang():
+    assert train("slow", "--limit=t1", args={"lab_preprocessing_seconds": 15}, stall_timeout=5).code == 0
 
 
 @pytest.mark.full

@@ -7,7 +7,7 @@ import pytest
 from tests.releases import checkout
 from tests.releases.old_fleet import FIRST, SECOND, live_on_0_1_0
 from tests.support.fleet import inspect, job, play, run, sh
-from tests.support.jobs import train, trainers
+from tests.support.jobs import listed, train, trainers, wait_for_checkpoint
 from tests.support.releases import runs
 
 NODES = ["builds", "trains"]
@@ -39,7 +39,7 @@ def belongings(name):
     }
 
 
-def test_nothing_is_rebuilt_switched_or_lost_and_the_old_rollout_can_be_taken_back(old):
+def test_nothing_is_rebuilt_switched_or_lost_and_the_old_rollout_can_be_taken_back(old, tmp_path):
     before, ranks = [belongings(name) for name in NODES], trainers("trains")
     assert ranks
     outcome = run(**SECOND)
@@ -53,8 +53,15 @@ def test_nothing_is_rebuilt_switched_or_lost_and_the_old_rollout_can_be_taken_ba
     assert "finished at step 20/20" in train("finished", "--limit=trains", action="watch").rows["trains"].text
     assert "running at step" in train("running", "--limit=trains", action="watch", wait=False).rows["trains"].text
     assert trainers("trains") == ranks
-    assert "stopped at step" in train("running", "--limit=trains", action="stop").rows["trains"].text
+    jobs = listed(tmp_path)[1]
+    assert {name: job["state"] for name, job in jobs.items()} == {"running": "running", "finished": "succeeded"}
+    assert jobs["running"]["owner"]
+    wait_for_checkpoint("trains", "running", 10, "/srv/swift/output")
+    assert "stopped at step" in train("running", action="stop").rows["trains"].text
     assert trainers("trains") == []
+    resumed = train("running", action="resume", wait=False, metax_force_hosts=["trains"])
+    assert ("Resuming from checkpoint-" in resumed.output, bool(trainers("trains"))) == (True, True)
+    assert (train("running", action="stop").code, trainers("trains")) == (0, [])
 
     first = play("rollback", **SECOND)
     assert (first.states, "new riser" in first.rows["trains"].text) == ({"builds": "ok", "trains": "deferred"}, True)
