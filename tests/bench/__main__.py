@@ -2,8 +2,8 @@
 
 from itertools import chain
 
-from tests.bench import on_the_lab, synthetic
+from tests.bench import long_logs, on_the_lab, synthetic
 
 print("| Work | Median | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|")
-for row in chain(synthetic.rows(), on_the_lab.rows()):
+for row in chain(synthetic.rows(), long_logs.rows(), on_the_lab.rows()):
     print(row, flush=True)

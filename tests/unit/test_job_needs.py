@@ -11,24 +11,39 @@ from lab.sim.faults import server_with
 from plugins.module_utils._base._errors import Refusal
 from plugins.module_utils._base._process import Completed
 from plugins.module_utils._docker import _engine
-from plugins.module_utils._job import _jobs
+from plugins.module_utils._job import _job_survey
 from plugins.module_utils._safety import _gate
+from plugins.plugin_utils._core._plan import plain
 from plugins.plugin_utils._job import _job_launch, _needs, _training
 from roles.swift_train.files import job_tool
 from tests.support import plans
 from tests.support.modules import health_of
+from tests.support.offers import UNUSED
 
 BUSES = [gpu.bus_id for gpu in server_with().gpus]
 
 
-def planned(count=8, faults="", *, boards=0, container_env=None, missing=job_tool.OPTIONAL_MODULES, ref=None, **given):
+def planned(
+    count=8,
+    faults="",
+    *,
+    boards=0,
+    container_env=None,
+    missing=job_tool.OPTIONAL_MODULES,
+    ref=None,
+    config=(),
+    near=(),
+    **given,
+):
     variables = {f"swift_train_{key}": value for key, value in {"name": "a", "args": "--model m", **given}.items()}
     variables["swift_image_ref"] = ref
     resumed = given.get("action") == "resume"
     job = {
         "last": None,
+        "earlier": None,
         "request": plans.probes("train", **variables)["job"]["request"],
-        "files": {"missing": [], "missing_modules": missing, "has_checkpoints": resumed, "checkpoints": [5]},
+        "files": UNUSED
+        | {"missing": [], "missing_modules": missing, "has_checkpoints": resumed, "config": dict(config)},
         "image": "i",
         "boards": BUSES[:boards],
         "devices": {"count": count, "why": "no torch"},
@@ -42,13 +57,19 @@ def planned(count=8, faults="", *, boards=0, container_env=None, missing=job_too
         "gate": {"state": "idle", "reason": "", "hold": None},
         "gpus": {"pci": [{"bus_id": bus} for bus in BUSES]},
         "health": health_of(server_with(*faults.split())),
-        "network": {"interface": "eth0", "adapters": [], "addresses": {"eth0": "10.0.0.1"}, "port": 29500},
+        "network": {
+            "interface": "eth0",
+            "adapters": ["mlx5_1", "mlx5_10"],
+            "beside_gpus": list(near),
+            "addresses": {"eth0": "10.0.0.1"},
+            "port": 29500,
+        },
     }
     return plans.plan("train", node, **variables | ({"swift_train_args": None} if resumed else {}))
 
 
 def ranks(*args, **settings):
-    launch = _job_launch.decide(["x"], {"x": planned(*args, **settings).arguments})["launches"]["x"]
+    launch = _job_launch.decide(["x"], {"x": plain(planned(*args, **settings).arguments)}, "t")["launches"]["x"]
     return int(launch["env"].get("NPROC_PER_NODE", 0))
 
 
@@ -65,7 +86,10 @@ def ranks(*args, **settings):
         (15, "two-dies", {"processes": 8}, 8),
         (16, "two-dies", {"container_env": {"MACA_VISIBLE_DEVICES": "0,1,2"}}, 3),
         (8, "", {"container_env": {"CUDA_VISIBLE_DEVICES": "0"}, "env": {"CUDA_VISIBLE_DEVICES": "0, 1,"}}, 2),
+        (8, "", {"config": {"env": {"NPROC_PER_NODE": "2"}}}, 2),
+        (8, "", {"config": {"env": {"CUDA_VISIBLE_DEVICES": "0,1,2"}}}, 3),
         (0, "", {"args": "--use_cpu true"}, 8),
+        (0, "", {"config": {"options": {"use_cpu": True}}}, 8),
         (0, "", {"env": {"PATH": "/opt/other/bin"}}, 8),
         (0, "", {"script": "/run.sh"}, 0),
     ],
@@ -110,12 +134,42 @@ def test_a_count_that_is_only_assumed_is_said():
 def test_counting_in_the_container(monkeypatch, work, done, count):
     monkeypatch.setattr(_gate, "work_in", lambda _id: work)
     monkeypatch.setattr(_engine, "execute", lambda *_: done)
-    assert _jobs._count_devices(SimpleNamespace(id="a", environment={}), "")["count"] == count
+    assert _job_survey._count_devices(SimpleNamespace(id="a", environment={}), "")["count"] == count
 
 
-@pytest.mark.parametrize(("action", "request_"), [("resume", {}), ("watch", None), ("stop", None)])
-def test_only_a_launch_asks_for_the_count(action, request_):
-    assert plans.probes("train", swift_train_name="a", swift_train_action=action)["job"]["request"] == request_
+@pytest.mark.parametrize("action", ["resume", "watch", "stop", "logs"])
+def test_only_a_launch_asks_what_the_node_offers(action):
+    assert bool(plans.probes("train", swift_train_name="a", swift_train_action=action)) is (action == "resume")
+
+
+@pytest.mark.parametrize(
+    ("settings", "given", "noted"),
+    [
+        ({}, "=mlx5_1,mlx5_10", False),
+        ({"near": ["mlx5_1"]}, "=mlx5_1", True),
+        ({"near": ["mlx5_1"], "adapters": "mlx5_10"}, "=mlx5_10", False),
+        ({"interface": "eth0", "container_env": {"MCCL_IB_HCA": "mlx5"}}, None, False),
+    ],
+)
+def test_mccl_gets_exactly_the_adapters_beside_the_gpus(settings, given, noted):
+    plan = planned(**settings)
+    assert (plan.arguments["env"].get("MCCL_IB_HCA"), "not given mlx5_10" in "".join(plans.notes(plan))) == (
+        given,
+        noted,
+    )
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        ({"options": {"deepspeed": "zero2"}}, "lacks DeepSpeed"),
+        ({"options": {"hub_token": "[removed]"}}, "/job.yaml holds hub_token"),
+        ({"error": "line 2 is no valid YAML"}, "/job.yaml cannot be read: line 2"),
+    ],
+)
+def test_swifts_configuration_file_is_checked_too(config, said):
+    with pytest.raises(Refusal, match=said):
+        ranks(args=["/job.yaml"], config=config)
 
 
 @pytest.mark.parametrize("action", ["start", "resume"])
@@ -167,7 +221,7 @@ def test_an_image_of_the_users_has_another_remedy():
 def test_one_node_without_the_package_keeps_all_from_starting():
     offers = {"x": planned(args="--deepspeed zero2", missing=[]), "y": planned(args="--deepspeed zero2")}
     with pytest.raises(Refusal, match="on y lacks DeepSpeed"):
-        _job_launch.decide(["x", "y"], {host: plan.arguments for host, plan in offers.items()})
+        _job_launch.decide(["x", "y"], {host: plan.arguments for host, plan in offers.items()}, "t")
 
 
 @pytest.mark.parametrize("settings", [{"script": "/run.sh"}, {"env": {"PYTHONPATH": "/shared/site"}}])

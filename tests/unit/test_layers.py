@@ -13,7 +13,7 @@ PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
 LAYERS = {
     "module_utils": [
         "_base",
-        "_docker _gpu _packages",
+        "_docker _gpu _packages _run",
         "_safety _support",
         "_image _workspace",
         "_container",

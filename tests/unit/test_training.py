@@ -5,40 +5,21 @@ import sys
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
-from plugins.plugin_utils._core._settings import Variables
+from plugins.module_utils._gpu import _hardware
+from plugins.module_utils._job import _network
 from plugins.plugin_utils._definition import _gpu_choice
-from plugins.plugin_utils._job import _job_launch, _job_verdict, _training
+from plugins.plugin_utils._job import _job_launch, _training
 from roles.swift_train.files import job_tool
+from tests.support.offers import UNUSED, offer, request
 
-
-def request(**variables):
-    return _training.request(
-        Variables.of({f"swift_train_{key}": value for key, value in {"name": "a", **variables}.items()})
-    )
-
-
-def offer(**changes):
-    files = {"has_checkpoints": False, "checkpoints": []}
-    means = {"processes": 8, "processes_given": False, "address": "10.0.0.1", "port": 29500, "env": {}}
-    base = {"name": "a", "action": "start", "last": None, "obstacle": None, "image": "i", "files": files}
-    return base | means | {"request": request(args="--model /m")} | changes
-
-
-def rank(**changes):
-    base = {"rank": 0, "running": False, "code": 0, "stopped": None, "kind": "sft", "hosts": ["x", "y"]}
-    return base | {"steps": [], "quiet": 0, "seen": 0, "tail": "", "log": "log", "resumable": True} | changes
-
-
-def steps(*records):
-    lines = [{"loss": loss, "grad_norm": norm, "global_step/max_steps": place} for loss, norm, place in records]
-    return job_tool.parse_steps("\n".join(map(json.dumps, lines)) + '\n{"log_history": []}\n{"loss": 1')
+RUNNING = {"running": True, "steps": [], "code": None, "moved_to": None, "hosts": ["x", "y"]}
 
 
 def test_a_mapping_a_list_and_a_text_give_the_same_words():
     spellings = [{"dataset": ["a.jsonl#5", "hub/b"], "packing": True}, "--dataset a.jsonl#5 hub/b --packing=true"]
     found = [request(args=args) for args in [*spellings, ["--dataset", "a.jsonl#5", "hub/b", "--packing", True]]]
     assert found[0] == found[1] == found[2]
-    assert found[0]["paths"] == ["a.jsonl"]
+    assert found[0]["paths"] == ["a.jsonl#5", "hub/b"]
 
 
 def test_a_token_among_the_arguments_is_refused_unseen():
@@ -48,7 +29,7 @@ def test_a_token_among_the_arguments_is_refused_unseen():
 
 
 def test_ranks_differ_only_in_their_number():
-    launches = _job_launch.decide(["x", "y"], {"x": offer(), "y": offer(address="10.0.0.2")})["launches"]
+    launches = _job_launch.decide(["x", "y"], {"x": offer(), "y": offer(address="10.0.0.2")}, "t")["launches"]
     assert launches["y"]["env"] == launches["x"]["env"] | {"NODE_RANK": "1"}
     assert (launches["y"]["env"]["MASTER_ADDR"], launches["y"]["env"]["NNODES"]) == ("10.0.0.1", "2")
     assert "--check_model" in launches["x"]["command"]
@@ -61,91 +42,116 @@ def test_ranks_differ_only_in_their_number():
         (offer(name="b"), "different values of swift_train_name"),
         (offer(action="stop"), "different values of swift_train_name"),
         (offer(processes=4), "different numbers"),
-        (offer(files={"has_checkpoints": True}), "already holds checkpoints"),
-        (offer(last=rank(running=True, hosts=["y", "z"])), "--limit y,z"),
+        (offer(files=UNUSED | {"has_checkpoints": True}), "already holds checkpoints"),
+        (offer(last=RUNNING | {"hosts": ["y", "z"]}), "--limit y,z"),
         (None, "y could not be asked"),
     ],
 )
 def test_one_node_keeps_all_from_starting(second, cause):
     with pytest.raises(Refusal, match=cause):
-        _job_launch.decide(["x", "y"], {"x": offer()} | ({"y": second} if second else {}))
+        _job_launch.decide(["x", "y"], {"x": offer()} | ({"y": second} if second else {}), "t")
 
 
 @pytest.mark.parametrize("action", ["start", "resume"])
 def test_a_running_job_is_never_started_again(action):
-    offers = {"x": offer(action=action), "y": offer(action=action, last=rank(running=True, code=None))}
-    assert _job_launch.decide(["x", "y"], offers) == {"launches": {}}
+    offers = {"x": offer(action=action), "y": offer(action=action, last=RUNNING)}
+    assert _job_launch.decide(["x", "y"], offers, "t")["launches"] == {}
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "state"),
+    ("kind", "program"),
+    [("sft", "swift sft"), ("PT", "swift pt"), ("rlhf", "swift rlhf"), ("megatron", "megatron sft")]
+    + [(f"megatron_{kind}", f"megatron {kind}") for kind in ("pt", "rlhf")],
+)
+def test_each_kind_runs_its_command_and_keeps_swifts_own_timeout(kind, program):
+    command, _overridden = _training.command(request(kind=kind, args="--model hub/m"), {})
+    assert " ".join(command) == f"{program} --model hub/m --output_dir /workspace/ms-swift/output/a --add_version false"
+
+
+def test_a_resume_replaces_and_drops_options():
+    given = request(kind="megatron", args="--mcore-model /base --finetune true --dataset a b")
+    command, overridden = _training.command(given, {"model": "/c", "mcore_model": None, "finetune": "false"})
+    assert command[2:5] + command[9:] == ["--dataset", "a", "b", "--model", "/c", "--finetune", "false"]
+    assert {"mcore_model", "output_dir", "dataset"} < set(overridden)
+
+
+@pytest.mark.parametrize(
+    ("name", "missing"),
     [
-        (rank(steps=steps((5, 1, "1/9"), (2, 1, "9/9"))), rank(), "passed"),
-        (rank(steps=steps((5, 1, "1/9"), (0.0, float("nan"), "9/9"))), rank(), "failed"),
-        (rank(steps=steps((5, 1, "1/9"), (2, 1, "8/9"))), rank(), "failed"),
-        (rank(steps=steps((2, 1, "9/9"))), rank(code=1), "failed"),
-        (rank(steps=steps((2, 1, "9/9"))), rank(code=None), "failed"),
-        (rank(steps=steps((2, 1, "9/9"))), None, "running"),
-        (rank(), rank(), "failed"),
-        (rank(kind="script"), rank(kind="script"), "unproven"),
-        (rank(running=True, code=None), rank(code=1), "unstarted"),
-        (None, rank(code=1), "failed"),
-        (rank(running=True, quiet=5), rank(running=True, quiet=999), "running"),
-        (rank(running=True, quiet=99), rank(running=True, quiet=999), "stalled"),
+        *((name, None) for name in ("./dir:subset#500", "./dir:a/b", "hf::./dir#5", "a#1.jsonl", "a#1.jsonl#5")),
+        *((name, None) for name in ("./b:c.jsonl#5", "org/data:subset#5", "ms::org/data")),
+        ("./typo:subset#500", "./typo"),
+        ("hf::/no/such#5", "/no/such"),
+        ("typo.jsonl#5", "typo.jsonl"),
     ],
 )
-def test_verdicts(first, second, state):
-    assert _job_verdict.judge({"x": first, "y": second}, 60, 0).state == state
+def test_a_dataset_is_looked_for_as_swift_does(tmp_path, monkeypatch, name, missing):
+    monkeypatch.chdir(tmp_path)
+    for path in ("dir", "a#1.jsonl", "b:c.jsonl"):
+        (tmp_path / path).touch()
+    assert job_tool.check(request(args=["--dataset", name]))["missing"] == [missing] * bool(missing)
+
+
+def checked(path, text):
+    path.write_bytes(text.encode())
+    return job_tool.check(request(args=[str(path)]) | {"variables": ["NPROC_PER_NODE"], "path_options": ["dataset"]})
+
+
+CONFIG = "tuner-type: lora\ndataset:\n  - /no/such#5\nhub_token: s3cret\nENV: {HF_TOKEN: s3cret, NPROC_PER_NODE: 2}\n"
+
+
+@pytest.mark.parametrize("text", [CONFIG, "\ufeff---\n# 训练\n" + CONFIG.replace("\n", "\r\n")])
+def test_swifts_configuration_file_is_read_without_its_secrets(tmp_path, text):
+    found = checked(tmp_path / "job.yaml", text)
+    options = {"tuner_type": "lora", "dataset": ["/no/such#5"], "hub_token": "[removed]"}
+    assert (found["config"], found["missing"]) == ({"options": options, "env": {"NPROC_PER_NODE": "2"}}, ["/no/such"])
 
 
 @pytest.mark.parametrize(
-    ("before", "shown"), [("[rank0]: ValueError: no rows\n", "ValueError: no rows"), ("", "exitcode: -9")]
-)
-def test_a_failure_shows_the_workers_error_and_not_torchruns_summary(before, shown):
-    log = before + "E0101 api.py:1] failed (exitcode: -9) local_rank: 0\nChildFailedError:\n  traceback : none\n"
-    assert shown in _job_verdict.judge({"x": rank(code=1, tail=job_tool.before_summary(log))}, 60, 0).reason
-
-
-def conclusion(starts, ranks):
-    started = {host: {"done": done, "said": "locked"} for host, done in starts.items()}
-    seen = {host: {"rank": item} for host, item in ranks.items()}
-    return _job_verdict.conclude({"name": "a", "stall_timeout": 60}, started, {}, seen, 0)
-
-
-RUNNING = rank(running=True, code=None)
-
-
-def test_a_refused_start_ends_only_the_ranks_that_this_run_started():
-    end = conclusion({"x": True, "y": False}, {"x": RUNNING, "y": RUNNING})
-    assert (end.stop, end.row.reason) == (["x"], "job a: y did not start: locked; the others were stopped")
-    end = conclusion({"x": False, "y": False}, {"x": RUNNING, "y": RUNNING})
-    assert (end.stop, end.row.reason) == ([], "job a: x did not start: locked")
-    assert (end.row.next.playbook, end.row.next.variables) == ("", ()), "the same start, or the same resume"
-
-
-@pytest.mark.parametrize("other", [None, rank(code=1, steps=steps((2, 1, "3/9")))])
-def test_a_rank_that_may_have_trained_is_left_running_when_its_peer_is_gone(other):
-    end = conclusion({"x": True, "y": True}, {"x": RUNNING, "y": other})
-    assert (end.stop, end.row.state.value, str(end.row.next)[-5:]) == ([], "failed", "=stop")
-
-
-TRAINED = steps((2, 1, "3/9"))
-
-
-@pytest.mark.parametrize(
-    ("ended", "action"),
+    ("name", "text", "said"),
     [
-        (rank(code=1, steps=TRAINED), "resume"),
-        (rank(code=143, steps=TRAINED, stopped="ops"), "resume"),
-        (rank(code=1, steps=TRAINED, resumable=False), "start"),
-        (rank(code=143, stopped="ops", resumable=False), "start"),
-        (rank(code=1, steps=TRAINED, kind="script"), "start"),
-        (rank(steps=steps((0.0, float("nan"), "9/9"))), "start"),
+        ("a.yml", "a: 1\n\tb: s3cret", "line 2 is no valid YAML"),
+        ("a.yml", "", "it is no mapping of options"),
+        ("a.yaml", "#" * 99999, "it is larger than 64 KiB"),
+        ("a.json", '{"a": 1,}', "line 1"),
     ],
+    ids=["tab", "empty", "large", "comma"],
 )
-def test_resume_is_offered_only_where_it_can_help(ended, action):
-    variables = dict(conclusion({}, {"x": ended}).row.next.variables)
-    assert (variables["swift_train_action"], "swift_train_name" in variables) == (action, action == "start")
+def test_a_bad_configuration_file_is_named(tmp_path, name, text, said):
+    assert said in checked(tmp_path / name, text)["config"]["error"]
+
+
+@pytest.mark.parametrize("spelling", [["job.yaml"], ["--config", "job.yaml"]])
+@pytest.mark.parametrize(("version", "before"), [("4.0.4", ["--config"]), ("4.4.2", [])])
+def test_the_file_is_given_as_the_line_takes_it_and_without_what_the_command_sets(tmp_path, spelling, version, before):
+    (tmp_path / "ms_swift-0.dist-info").mkdir()
+    (tmp_path / "ms_swift-0.dist-info/METADATA").write_text(f"Name: ms_swift\nVersion: {version}\n")
+    (tmp_path / "job.yaml").write_text("mcore_model: /base\nlr: 1.0e-5\noutput_dir: /else\n")
+    (tmp_path / "megatron").write_text(f'#!/bin/sh\necho "$@"; cat ${len(before) + 2}')
+    (tmp_path / "megatron").chmod(0o755)
+    given = request(kind="megatron", args=spelling, output_folder=str(tmp_path))
+    command, overridden = _training.command(given, {"mcore_model": None})
+    job = given | {"output": ".", "rank": 0, "command": ["./megatron", *command[1:]], "overridden": overridden}
+    subprocess.run(
+        [sys.executable, "-c", _training.tool(), "run", json.dumps(job)], cwd=tmp_path, timeout=60, check=True
+    )
+    words, config = (tmp_path / "rank-0.log").read_text().splitlines()
+    assert (words.split()[: len(before) + 1], config) == (["sft", *before], "lr: 1.0e-05")
+
+
+def test_the_adapters_on_a_gpus_switch_are_told_from_the_others(tmp_path, monkeypatch):
+    places = {
+        "pci/0000:03:00.0": "pci0000:00/0000:00:01.0/0000:01:00.0/0000:02:00.0/0000:03:00.0",
+        "ib/mlx5_1/device": "pci0000:00/0000:00:01.0/0000:01:00.0/0000:02:01.0/0000:04:00.0",
+        "ib/mlx5_10/device": "pci0000:00/0000:00:02.0/0000:09:00.0",
+    }
+    for link, place in places.items():
+        (tmp_path / link).parent.mkdir(parents=True)
+        (tmp_path / link).symlink_to(tmp_path / place)
+    monkeypatch.setattr(_network, "ADAPTERS", tmp_path / "ib")
+    monkeypatch.setattr(_hardware, "PCI_DEVICES", tmp_path / "pci")
+    monkeypatch.setattr(_hardware, "pci_gpus", lambda: [{"bus_id": "0000:03:00.0"}])
+    assert list(map(_network._beside_a_gpu, ("mlx5_1", "mlx5_10", "rxe0"))) == [True, False, False]
 
 
 PCI = [{"bus_id": f"0000:0{number}:00.0"} for number in range(4)]
@@ -169,20 +175,6 @@ def test_spellings_of_a_choice_of_gpus(value):
 def test_a_choice_that_cannot_be_met(value, expected, cause):
     with pytest.raises(Refusal, match=cause):
         _gpu_choice.resolve(_gpu_choice.parse(value), expected, PCI)
-
-
-@pytest.mark.parametrize(
-    ("stop", "seen", "state", "reason"),
-    [
-        ({"done": True, "changed": True}, rank(code=None), "ok", "stopped"),
-        ({"done": True, "changed": True}, None, "ok", "stopped"),
-        ({"done": True, "changed": False}, None, "ok", "none of its processes runs"),
-        ({"done": False, "changed": False}, rank(running=True, code=None), "failed", "it could not be stopped on x"),
-    ],
-)
-def test_a_stop_is_judged_by_what_it_did_where_nothing_could_be_recorded(stop, seen, state, reason):
-    row = _job_verdict.conclude({"name": "a", "stall_timeout": 60}, {}, {"x": stop}, {"x": {"rank": seen}}, 0).row
-    assert (row.state.value, row.reason) == (state, f"job a: {reason}")
 
 
 def test_a_job_may_open_more_files_than_its_container_gave_it(tmp_path):

@@ -48,7 +48,7 @@ class Trainer:
         own = checkpoints.of_megatron(args, self.step) if args.megatron else None
         files = list(own or checkpoints.of_trainer(args, self.step, self.history))
         for number, file in enumerate(files):
-            if faults.is_due(args, self.step, "save") and number == len(files) // 2:
+            if faults.is_due(args, self.step, "save") and number == min(3, len(files) - 1):
                 os.kill(os.getpid(), signal.SIGKILL)
             if file:
                 (folder / file[0]).parent.mkdir(parents=True, exist_ok=True)

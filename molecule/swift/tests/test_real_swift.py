@@ -1,20 +1,22 @@
 import json
+import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import yaml
 
 from lab import fleet
 from roles.swift_train.files import smoke_test
-from tests.support import stages
+from tests.support import real_swift, stages
 from tests.support.fleet import finish, play, run, sh, start
-from tests.support.jobs import logged, train, trainers, wait_for_checkpoint
-from tests.support.pythons import call, python
+from tests.support.jobs import listed, logged, train, trainers, wait_for_checkpoint
+from tests.support.pythons import call
+from tests.support.real_swift import OFFLINE
 from tests.support.releases import new_release
 
 NODES = ["s1", "s2"]
 CPU = ["--use_cpu", "true", "--ddp_backend", "gloo"]
-OFFLINE = {"USE_HF": 1, "HF_HUB_OFFLINE": 1}
 # Across CPU ranks transformers restores the optimizer to "cpu:0", a place that torch does not know.
 CPU_RESUME = """import torch
 torch.serialization.register_package(11, lambda _: None, lambda data, place: data if place[:4] == "cpu:" else None)
@@ -23,9 +25,8 @@ torch.serialization.register_package(11, lambda _: None, lambda data, place: dat
 
 def install(inputs):
     """Both nodes import the same files: the lab's Debian, and a Python with ms-swift."""
-    prefix = python("3.11", "pip")
-    call(prefix / "bin/python", "-m", "pip", "install", "--quiet", "torch==2.13.0", "ms-swift==4.4.2")
-    smoke_test.write_inputs(inputs)
+    prefix = real_swift.installed()
+    real_swift.write_inputs(inputs)
     (inputs / "cpu_resume.py").write_text(CPU_RESUME)
     mirror = fleet.container_of("mirror")
     unpack = "cd /srv/shared; mkdir root tiny; tar -C root -xf /inputs/rootfs.tar.gz"
@@ -90,3 +91,31 @@ def test_a_diverged_run_is_a_failure():
     outcome = train("diverged", "--limit=s1", args=arguments(learning_rate="1e9"), env=OFFLINE)
     assert sh("s1", "cat /srv/shared/output/diverged/rank-0.exit") == "0"
     assert (outcome.code, "the run diverged" in outcome.rows["s1"].text) == (2, True)
+
+
+def test_grpo_from_swifts_own_file_is_listed_by_its_reward_and_resumed_three_steps_before_the_end(tmp_path):
+    grpo = {"rlhf_type": "grpo", "reward_funcs": "letters", "num_generations": 4, "max_completion_length": 8}
+    given = arguments(**grpo, max_steps=13, dataset="/shared/tiny/questions.jsonl#32", output_dir="/elsewhere")
+    config = {name[2:]: value for name, value in given.items()} | {"ENV": OFFLINE}
+    config["external_plugins"] = ["/shared/tiny/reward.py", config["external_plugins"]]
+    sh("s1", f"echo {shlex.quote(yaml.safe_dump(config))} >/srv/shared/grpo.yaml")
+    outcome = train("grpo", "--limit=s1", kind="rlhf", args={"config": "/shared/grpo.yaml"})
+    assert ("finished at step 13/13, reward" in outcome.rows["s1"].text, "reward +---" in outcome.output) == (
+        True,
+        True,
+    )
+
+    sh("s1", "rm /srv/shared/output/grpo/checkpoint-13/trainer_state.json")
+    resumed = train("grpo", action="resume")
+    assert (resumed.states, "Resuming from checkpoint-10" in resumed.output) == ({"s1": "ok", "s2": "skipped"}, True)
+    job = listed(tmp_path)[1]["grpo"]
+    assert (job["state"], job["step"], [point["step"] for point in job["curve"]]) == ("succeeded", 13, [1, 5, 10])
+
+
+def test_a_killed_worker_is_named_and_not_its_peer():
+    watcher = train("cut", launcher=start, args=arguments(max_steps=9000, save_steps=50), env=OFFLINE)
+    wait_for_checkpoint("s1", "cut", 50)
+    sh("s2", "pkill -KILL -f 'python[0-9.]* -u .*swift/cli/[s]ft'")
+    assert "rank 1 on s2 was killed with SIGKILL" in finish(watcher).rows["s1"].text
+    shown = train("cut", action="logs").output
+    assert shown.index("==> rank 1 on s2 (exit code 1, failed first)") < shown.index("==> rank 0 on s1")

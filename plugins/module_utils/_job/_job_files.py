@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._base._files import read_text
 from .._run import _checkpoints, _console, _reading
-from ._jobs import Record
+from ._jobs import JobRecord
 
 # A rank touches its file every 10 s, and NFS may show that a minute late.
 ALIVE_SECONDS = 90
@@ -43,7 +43,7 @@ def _console_end(log: Path, start: int) -> str:
     return re.sub(r"^\S*", "", text) if late > start else text
 
 
-def _attempts(output: Path) -> tuple[int, Record | None]:
+def _attempts(output: Path) -> tuple[int, JobRecord | None]:
     """The highest number that is taken, and the last attempt that is on record."""
     numbers = sorted((int(path.stem) for path in output.glob(".attempts/*.json") if path.stem.isdigit()), reverse=True)
     claims = (_checkpoints.mapping_in(output / f".attempts/{number}.json").get("data") for number in numbers)
@@ -68,7 +68,7 @@ def occupants(output: Path) -> dict[str, object]:
     }
 
 
-def _run_of(record: Record, output: Path, log: Path) -> tuple[Path, int]:
+def _run_of(record: JobRecord, output: Path, log: Path) -> tuple[Path, int]:
     """A script chooses its own folder, and Swift names it. That is of use only within the container."""
     if record["kind"] == "script" and str(output) == record["output"]:
         head = _read(log, record["offsets"]["log"], 1 << 22).decode(errors="replace")
@@ -86,7 +86,7 @@ def _last_progress(run: _reading.Reading, log: Path, console: str) -> float:
     return max(printed, _changed(folder / _reading.LOG), *saves)
 
 
-def rank(record: Record, output: Path) -> dict[str, object]:
+def rank(record: JobRecord, output: Path) -> dict[str, object]:
     """`output` is the job's folder, as this process finds it."""
     log, exit_file = (output / f"rank-{record['rank']}.{suffix}" for suffix in ("log", "exit"))
     # First, so that a log is never judged by an exit that came after it was read.
@@ -104,7 +104,7 @@ def rank(record: Record, output: Path) -> dict[str, object]:
         "ended_ago": now - (_changed(exit_file) or _changed(log, log.with_suffix(".alive")) or record["started"]),
         "checkpoint_age": run.checkpoint_time and max(0, now - run.checkpoint_time),
         "moved_to": holder["hosts"] if holder and replaced else None,
-        "folder": "gone"
+        "folder_state": "gone"
         if not room
         else "full"
         if room.f_blocks and room.f_bavail * room.f_frsize < FULL_BYTES
@@ -114,7 +114,7 @@ def rank(record: Record, output: Path) -> dict[str, object]:
     }
 
 
-def log_part(record: Record, output: Path, offset: int) -> dict[str, object]:
+def log_part(record: JobRecord, output: Path, offset: int) -> dict[str, object]:
     """It ends between two lines, or at least between two words, so that no secret is cut in two."""
     data = _read(output / f"rank-{record['rank']}.log", offset, PART_BYTES)
     more = len(data) == PART_BYTES

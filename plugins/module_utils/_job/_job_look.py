@@ -18,7 +18,7 @@ from .._docker import _engine
 from .._docker._inspected import Container
 from .._gpu import _kernel_log
 from . import _job_files, _job_secrets, _jobs
-from ._jobs import Record
+from ._jobs import JobRecord
 
 START_SECONDS, READ_SECONDS = 3, 60
 # For all of a node's jobs.
@@ -29,7 +29,7 @@ KILL_SECONDS = 600
 KILLED = (-9, 137, 247)
 
 
-def _container(record: Record) -> Container | None:
+def _container(record: JobRecord) -> Container | None:
     """The one in which the job ran, or else the one that has taken its place."""
     with suppress(Refusal):
         found = (_engine.container(record[key]) for key in ("container_id", "container"))
@@ -38,12 +38,12 @@ def _container(record: Record) -> Container | None:
 
 
 class _View:
-    def __init__(self, name: str, record: Record, living: list[Process]) -> None:
+    def __init__(self, name: str, record: JobRecord, living: list[Process]) -> None:
         self.name, self.record, self.living = name, record, living
         self.processes = _jobs.among(living, record["container_id"], name)
         self.container = _container(record)
 
-    def read(self, work: Callable[[Path], dict[str, object]]) -> Record:
+    def read(self, work: Callable[[Path], dict[str, object]]) -> JobRecord:
         """As the container sees the folder, or through its volume while it does not run."""
         output, container = self.record["output"], self.container
         if container and container.running:
@@ -81,14 +81,14 @@ def _memory_kill(ended_ago: float, started: float) -> str | None:
     )
 
 
-def _owner(name: str, record: Record) -> str | None:
+def _owner(name: str, record: JobRecord) -> str | None:
     """Release 0.1.0 wrote it only into the audit log."""
     if record.get("attempt"):
         return str(record["attempt"]["owner"])
     return next((item.get("who") for item in _state.audited() if item.get("what") == f"start job {name}"), None)
 
 
-def _facts(name: str, record: Record) -> dict[str, object]:
+def _facts(name: str, record: JobRecord) -> dict[str, object]:
     facts = {key: record.get(key) for key in ("rank", "kind", "stopped", "started", "output")}
     return {**facts, **_jobs.identity(record), "name": name, "owner": _owner(name, record)}
 

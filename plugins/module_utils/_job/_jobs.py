@@ -15,7 +15,7 @@ from .._docker._inspected import Container
 
 MARK = "METAX_JOB"
 # What the node keeps about a job.
-Record = Dict[str, Any]
+JobRecord = Dict[str, Any]
 
 
 def of_job(name: str) -> str:
@@ -64,7 +64,7 @@ def on_host(container: Container, path: str) -> str | None:
     return container.binds[place] + path[len(place.rstrip("/")) :] if place else None
 
 
-def identity(record: Record) -> dict[str, object]:
+def identity(record: JobRecord) -> dict[str, object]:
     """A job of release 0.1.0 has no attempt, and is known by its nodes and its folder."""
     attempt = record.get("attempt") or {"id": digest([sorted(record["hosts"]), record["output"]]), "number": 0}
     return {"id": attempt["id"], "attempt": attempt["number"], "hosts": record["hosts"]}

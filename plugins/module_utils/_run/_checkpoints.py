@@ -11,7 +11,7 @@ from typing import Any, Dict, Iterator, NamedTuple, Optional
 from .._base._files import read_end
 
 # A run's args.json.
-Settings = Dict[str, Any]
+RunArgs = Dict[str, Any]
 # Each of Swift's flags with its value, or with None where it has to be dropped.
 Flags = Dict[str, Optional[str]]
 PARSED_BYTES = 2 << 20
@@ -31,7 +31,7 @@ class Checkpoint(NamedTuple):
     resume: Flags
 
 
-def mapping_in(path: Path) -> Settings:
+def mapping_in(path: Path) -> RunArgs:
     """Empty where the file is absent, torn or too large."""
     with suppress(FileNotFoundError, ValueError, TypeError, RecursionError), path.open("rb") as data:
         return dict(json.loads(data.read(PARSED_BYTES)))
@@ -53,7 +53,7 @@ def _is_cut_short(path: Path) -> bool:
     """A safetensors file begins with a table that gives its length."""
     with suppress(ValueError, TypeError, KeyError, AttributeError), path.open("rb") as data:
         length, size = int.from_bytes(data.read(8), "little"), path.stat().st_size
-        if 0 < length <= PARSED_BYTES:
+        if length <= PARSED_BYTES and data.peek(1)[:1] == b"{":
             if size < 8 + length:
                 return True
             table = json.loads(data.read(length))
@@ -93,12 +93,12 @@ def _require_shards(folder: Path, ranks: int) -> None:
             raise Incomplete(f"lacks {folder.name}/{name}")
 
 
-def _zero_stage(settings: Settings) -> int:
+def _zero_stage(settings: RunArgs) -> int:
     found = re.search(r'(?:"zero|"stage": )(\d)', json.dumps(settings.get("deepspeed")))
     return int(found[1]) if found else 0
 
 
-def _require_deepspeed(folder: Path, step: int, settings: Settings) -> None:
+def _require_deepspeed(folder: Path, step: int, settings: RunArgs) -> None:
     _require(folder, "latest")
     shards, stage, ranks = folder / f"global_step{step}", _zero_stage(settings), settings.get("global_world_size")
     for what, least_stage in (("optim", 1), ("model", 3)):
@@ -121,7 +121,7 @@ def _has_trainer_state(folder: Path) -> bool:
     return False
 
 
-def _of_trainer(folder: Path, step: int, settings: Settings) -> tuple[bool, Flags]:
+def _of_trainer(folder: Path, step: int, settings: RunArgs) -> tuple[bool, Flags]:
     if settings.get("rlhf_type") == "ppo":
         raise Incomplete("is of PPO, which Swift cannot resume")
     if not _has_trainer_state(folder):
@@ -142,14 +142,14 @@ def _of_trainer(folder: Path, step: int, settings: Settings) -> tuple[bool, Flag
     return False, {**resume, "resume_only_model": None}
 
 
-def _same_reference(settings: Settings) -> Flags:
+def _same_reference(settings: RunArgs) -> Flags:
     """Swift's reference model defaults to --model, which a resume from weights replaces."""
     compares = settings.get("rlhf_type") in ("dpo", "kto", "grpo") and settings.get("tuner_type") == "full"
     reference = settings.get("ref_model") or settings.get("model")
     return {"ref_model": reference} if compares and reference and not settings.get("mcore_ref_model") else {}
 
 
-def _of_megatron(folder: Path, step: int, settings: Settings) -> tuple[bool, Flags]:
+def _of_megatron(folder: Path, step: int, settings: RunArgs) -> tuple[bool, Flags]:
     state, weights_only = f"iter_{step:07d}", bool(settings.get("no_save_optim"))
     adapter = (settings.get("tuner_type") or "full") != "full"
     own_format = "mcore_adapter" if adapter else "mcore_model"
@@ -182,7 +182,7 @@ def last_written(folder: Path) -> float:
     return max(times)
 
 
-def newest(run: Path, settings: Settings) -> tuple[Checkpoint | None, list[str]]:
+def newest(run: Path, settings: RunArgs) -> tuple[Checkpoint | None, list[str]]:
     """The newest that is fit to resume from, and what is wrong with each later one."""
     passed_over: list[str] = []
     for step, folder in numbered(run):

@@ -6,7 +6,7 @@ import math
 from itertools import takewhile
 from typing import Callable, Iterable, NamedTuple, Sequence
 
-from ._checkpoints import Settings
+from ._checkpoints import RunArgs
 from ._records import FINAL, STEP, TOTALS, Record
 
 VERDICTS = {
@@ -69,7 +69,7 @@ class Evidence(NamedTuple):
     throughout: Callable[[Callable[[Record], bool]], bool]
     # The run learns from a reward, so that its loss may be zero or negative.
     rewarded: bool
-    settings: Settings
+    settings: RunArgs
     # The steps of the checkpoints' folders, and of the newest whole one.
     saved: Sequence[int]
     whole: int | None

@@ -45,7 +45,7 @@ class Rank(TypedDict):
     log: str
     complaint: Complaint
     # What the node adds: a folder that is full or gone, what was restarted, and the kernel's line about a kill.
-    folder: str
+    folder_state: str
     restarted: str | None
     memory_kill: str | None
 
@@ -75,7 +75,7 @@ def cause_of(rank: Rank) -> Cause:
         return Cause("took no part in the last attempt", "when it is idle", secondary=True)
     if rank["restarted"] == "node":
         return Cause("ended when the node went down; it has booted since", "when health.yml passes")
-    if rank["folder"] == "gone":
+    if rank["folder_state"] == "gone":
         return Cause(f"has lost its folder {rank['output']}", "when the folder is back")
     if kind in OF_COMPLAINT:
         return Cause(f"{OF_COMPLAINT[kind][0]}: {line}", OF_COMPLAINT[kind][1])
@@ -87,7 +87,7 @@ def cause_of(rank: Rank) -> Cause:
     if kind == "diverged":
         return Cause(f"found that the run diverged: {line}", "with a lower learning rate", diverged=True)
     # A full disk takes neither the error nor the exit code.
-    if rank["folder"] == "full" and (code is None or kind in ("none", "traceback")):
+    if rank["folder_state"] == "full" and (code is None or kind in ("none", "traceback")):
         return Cause(f"found the disk of {rank['output']} full", OF_COMPLAINT["full_disk"][1])
     if code in KILLED or rank["complaint"]["worker_code"] in KILLED:
         return Cause("was killed with SIGKILL", "when you know by whom")

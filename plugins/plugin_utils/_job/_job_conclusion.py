@@ -79,7 +79,10 @@ def next_step(verdict: Verdict, name: str, looks: Looks, has_logs: bool = False)
             action("watch") if verdict.state == "running" else action("stop", f"if {names(lost)} is down" * bool(lost))
         )
     # A run that has come to its end, if only by diverging, would end the same way again.
-    cut_short = any(rank["code"] != 0 for rank in ranks) and verdict.state != "diverged"
+    cut_short = any(rank["code"] != 0 for rank in ranks) and "diverged" not in (
+        verdict.state,
+        run_of(looks).get("verdict"),
+    )
     if len(ranks) < len(looks) and not (lost and cut_short):
         return action("watch", verdict.when or "when every node answers")
     if verdict.state != "stopped" and not verdict.when and not has_logs:
