@@ -45,7 +45,7 @@ unit: .venv/dev.done ## The unit tests
 	@scripts/fetch-promtool.sh || echo "promtool could not be fetched; its test will be skipped."
 	pytest tests/unit
 
-contract: lab-tools .venv/dev.done ## The same tests on the in-memory engine and on the lab's, which stays running
+contract: lab-tools .venv/dev.done ## The same tests on each stand-in and on the real program; the lab's engine stays running
 	python -m lab engine
 	pytest tests/contract
 

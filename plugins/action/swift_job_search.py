@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
@@ -29,12 +30,11 @@ class ActionModule(FleetAction):
         try:
             action = given["swift_train_action"]
             if action == "start":
-                return {}
+                return {"search": []}
             name = _training.job_name(given)
             arguments = action == "resume" and bool(_training.request(given))
-        except Refusal:
-            # The plan says what is wrong.
-            return {}
+        except Refusal as refusal:
+            return {"said": str(refusal)}
         asked: Result = {"search": [name, action, bool(self.task_vars.get("ansible_limit")), arguments]}
         try:
             node = self.ask({"job_record": {"name": name}})
@@ -42,9 +42,8 @@ class ActionModule(FleetAction):
             return asked | {"lost": True, "said": " ".join(str(error).split())}
         except Refusal as refusal:
             return asked | {"said": str(refusal)}
-        part, named = node.get("job_record"), given.look_up(CONTAINER) not in (None, "", OPTIONS[CONTAINER]["default"])
-        order = {CONTAINER: part["container"]} if part and not named else {}
-        return asked | {"part": part, "order": order, "said": node["refusals"].get("job_record"), **self.discovered}
+        asked["names_container"] = given.look_up(CONTAINER) not in (None, "", OPTIONS[CONTAINER]["default"])
+        return asked | {"part": node.get("job_record"), "said": node["refusals"].get("job_record"), **self.discovered}
 
     def _nodes(self, search: _job_finding.Search, found: Result) -> list[str]:
         parts = {host: answer["part"] for host, answer in found.items() if answer.get("part")}
@@ -68,15 +67,27 @@ class ActionModule(FleetAction):
         return own
 
     def _locate(self) -> Result:
-        searches: dict[tuple[object, ...], Result] = defaultdict(dict)
-        for host, answer in self.registered("_swift_train_found").items():
-            searches[tuple(answer.get("search", ()))][host] = answer
-        nodes = [
-            host
-            for search, found in searches.items()
-            for host in (self._nodes(_job_finding.Search(*search), found) if search else found)  # type: ignore[arg-type]
-        ]
-        return {"nodes": nodes}
+        answers = self.registered("_swift_train_found")
+        # A host that has dropped out of the play, or that names no job, goes with the others.
+        usual: list[object] = next((answer["search"] for answer in answers.values() if "search" in answer), [])
+        searches: dict[tuple[Any, ...], Result] = defaultdict(dict)
+        for host, answer in answers.items():
+            searches[tuple(answer.get("search", usual))][host] = answer or {
+                "lost": True,
+                "said": "it has left the play",
+            }
+        orders = {}
+        for search, found in searches.items():
+            nodes = self._nodes(_job_finding.Search(*search), found) if search else list(found)
+            parts = [found[host]["part"] for host in nodes if found[host].get("part")]
+            latest = max(parts, key=lambda part: part["attempt"], default=None)
+            for host in nodes:
+                # A node that has been replaced, or that joins the job, has no record of its own.
+                orders[host] = {"recorded": latest["request"]} if latest else {}
+                orders[host] |= (
+                    {CONTAINER: latest["container"]} if latest and not found[host].get("names_container") else {}
+                )
+        return {"nodes": list(orders), "orders": orders}
 
     def _list(self) -> Result:
         answers = self.registered("_swift_train_jobs_plan")

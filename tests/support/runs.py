@@ -82,7 +82,9 @@ def rank_in(folder, number=0, code=0, console="", hosts=("x", "y"), **changes):
     """A code of None with `running` is a rank at work."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"rank-{number}.log").write_text(console)
-    (folder / f"rank-{number}.exit").write_text("" if code is None else str(code))
+    (folder / f"rank-{number}.exit").unlink(missing_ok=True)
+    if code is not None:
+        (folder / f"rank-{number}.exit").write_text(str(code))
     record = {"rank": number, "kind": "sft", "output": str(folder), "started": time.time() - 1000}
     seen = _job_files.rank(record | {"offsets": {"log": 0, "steps": 0}}, folder)
     facts = {"name": "a", "id": "1", "attempt": 1, "owner": "ops", "hosts": list(hosts), "log": "log", "seen": 0}

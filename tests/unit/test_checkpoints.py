@@ -141,6 +141,7 @@ def test_ppo_cannot_be_resumed(tmp_path):
         ("megatron", "--no_save_optim true --tuner_type lora", {}, "adapters DIR", "mcore_adapter"),
         ("megatron", "--no_save_optim 1 --save_safetensors 0", {}, "mcore_model DIR no_load_optim true", "no_load_rng"),
         ("megatron", "--no_save_optim 1 --model /m", {"rlhf_type": "dpo"}, "model DIR ref_model /m", "mcore_model"),
+        ("swift", "--save_only_model 1", {}, "resume_from_checkpoint DIR resume_only_model true", "ignore_data_skip"),
         ("swift", "", {}, "resume_from_checkpoint DIR", "resume_only_model"),
     ],
 )

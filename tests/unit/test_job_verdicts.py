@@ -67,6 +67,7 @@ def conclusion(looks, action="watch", starts=(), stops=()):
         (SOME, RUNNING | {"quiet": 99}, DEAD, "failed"),
         (SOME, SYMPTOM, {"code": -15, "stopped": "ops"}, "stopped"),
         (SOME, raised("KeyError: 1"), {"code": -15, "stopped": "ops"}, "failed"),
+        ([], {"code": None, "folder_state": "gone"}, {"code": None, "folder_state": "gone"}, "unproven"),
         (FINISHED, {"moved_to": ["z"]}, {"moved_to": ["z"]}, "moved"),
     ],
 )
@@ -92,7 +93,7 @@ NO_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 
         (raised("RuntimeError: CUDA error: out of memory"), "on y ran out of GPU memory", "=resume"),
         (raised("OSError: [Errno 28] No space left on device"), "on y found its disk full", "when there is room"),
         (raised("OSError: [Errno 122] Disk quota exceeded"), "on y found its disk full", "=resume"),
-        ({"code": None, "folder_state": "full"}, "on y found the disk of", "when there is room"),
+        ({"code": ""}, "on y found the disk of", "when there is room"),
         (raised("RuntimeError: unable to write to file </torch_1_2>: No space left on device"), "shared memory", "shm"),
         (KILLED | {"memory_kill": "Out of memory: Killed process 7"}, "out-of-memory killer: Out of", "more memory"),
         ({"code": 1, "console": KILLED["console"] + job_tool.MEMORY_KILL}, "out-of-memory killer", "=resume"),
@@ -107,6 +108,25 @@ NO_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 
 def test_the_cause_is_named_and_not_the_symptom_that_came_first(looks, culprit, said, then):
     row = conclusion(looks(SOME, SYMPTOM | {"ended_ago": 30}, culprit, saved=True)).row
     assert (row.state.value, said in row.reason, then in str(row.next)) == ("failed", True, True), row
+
+
+RECOVERED = (
+    f"[INFO:swift] Traceback (most recent call last):\n  File\n{NO_MEMORY}\n[WARNING:swift] The row is left out\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("console", "kind"),
+    [
+        (RECOVERED + SYMPTOM["console"], "symptom"),
+        (RECOVERED + KILLED["console"], "none"),
+        (TRACEBACK.format("a", "KeyError: 1") + RECOVERED[-35:] + SYMPTOM["console"], "traceback"),
+        (raised("requests.exceptions.ConnectionError: Connection reset by peer")["console"], "traceback"),
+        ("[rank3]:[E1230 ProcessGroupNCCL.cpp:616] Watchdog caught collective operation timeout", "symptom"),
+    ],
+)
+def test_only_what_ended_a_rank_is_its_complaint(console, kind):
+    assert _console.complaint(console).kind == kind
 
 
 def test_a_cause_of_its_own_is_not_put_down_to_a_node_that_does_not_answer(looks):

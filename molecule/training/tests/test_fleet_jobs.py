@@ -128,8 +128,18 @@ def test_a_dead_node_is_named_and_the_job_is_resumed_when_it_is_back(tmp_path):
         assert (train("pair", action="stop").code, trainers("t1")) == (2, [])
     job = listed(tmp_path)[1]["pair"]
     assert "rank 1 on t2 ended when the node went down" in job["reason"]
+    sh("t2", "rm /var/lib/metax-fleet/jobs/pair.json")
     assert paste(job["next"].partition(": ")[2] + " -e swift_train_wait=false").code == 0
     assert all(map(trainers, ("t1", "t2")))
+
+
+@pytest.mark.full
+def test_arguments_stay_text_when_a_job_is_resumed_by_its_name(tmp_path):
+    (tmp_path / "job.yml").write_text("swift_train_args: {system: !unsafe '{{ 7 * 7 }}', max_steps: 12}")
+    assert train("odd", "--limit=t1", f"-e@{tmp_path}/job.yml").code == 0
+    assert (train("odd", "--check", action="resume").states["t1"], train("odd", action="resume").code) == ("planned", 0)
+    used = json.loads(sh("t1", "cat /srv/shared/output/odd/args.json"))
+    assert (used["system"], used["resume_from_checkpoint"]) == ("{{ 7 * 7 }}", "/shared/output/odd/checkpoint-12")
 
 
 @pytest.mark.full

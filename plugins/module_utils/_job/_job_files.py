@@ -23,7 +23,6 @@ def _changed(*paths: Path) -> float:
 
 
 def _exit_code(path: Path) -> int | None:
-    """A full disk leaves the file empty."""
     with suppress(ValueError):
         return int(read_text(path) or "")
     return None
@@ -86,6 +85,15 @@ def _last_progress(run: _reading.Reading, log: Path, console: str) -> float:
     return max(printed, _changed(folder / _reading.LOG), *saves)
 
 
+def _folder_state(output: Path, exit_file: Path) -> str:
+    if not output.exists():
+        return "gone"
+    room = os.statvfs(output)
+    # An empty file still shows it when room has been made.
+    full = read_text(exit_file) == "" or (room.f_blocks and room.f_bavail * room.f_frsize < FULL_BYTES)
+    return "full" if full else ""
+
+
 def rank(record: JobRecord, output: Path) -> dict[str, object]:
     """`output` is the job's folder, as this process finds it."""
     log, exit_file = (output / f"rank-{record['rank']}.{suffix}" for suffix in ("log", "exit"))
@@ -94,7 +102,6 @@ def rank(record: JobRecord, output: Path) -> dict[str, object]:
     folder, start = _run_of(record, output, log)
     run, holder, now = _reading.read(folder, code, start, console), _attempts(output)[1], time.time()
     replaced = holder and holder["number"] > (record.get("attempt") or {}).get("number", 0)
-    room = os.statvfs(output) if output.exists() else None
     return {
         "code": code,
         "run": run._asdict(),
@@ -104,11 +111,7 @@ def rank(record: JobRecord, output: Path) -> dict[str, object]:
         "ended_ago": now - (_changed(exit_file) or _changed(log, log.with_suffix(".alive")) or record["started"]),
         "checkpoint_age": run.checkpoint_time and max(0, now - run.checkpoint_time),
         "moved_to": holder["hosts"] if holder and replaced else None,
-        "folder_state": "gone"
-        if not room
-        else "full"
-        if room.f_blocks and room.f_bavail * room.f_frsize < FULL_BYTES
-        else "",
+        "folder_state": _folder_state(output, exit_file),
         "complaint": _console.complaint(console)._asdict(),
         "tail": "\n".join(_console.lines_of(_console.before_summary(console))),
     }

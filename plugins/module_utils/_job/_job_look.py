@@ -101,6 +101,7 @@ def _look(view: _View, lines: int) -> dict[str, Any]:
     starting = code is None and not record.get("stopped") and 0 <= time.time() - record["started"] < START_SECONDS
     running = starting or (bool(view.processes) and (code is None or bool(seen["moved_to"])))
     killed = code is None or code in KILLED or complaint["worker_code"] in KILLED or "Killed" in complaint["line"]
+    suspect = killed and not running and not record.get("stopped")
     return {
         **seen,
         **_facts(view.name, record),
@@ -109,7 +110,7 @@ def _look(view: _View, lines: int) -> dict[str, Any]:
         "tail": tail(view.clean("\n".join(seen["tail"].split("\n")[-lines:])), lines) if lines else "",
         "complaint": {**complaint, "line": view.clean(complaint["line"])[:300]},
         "restarted": view.restarted() if code is None and not running else None,
-        "memory_kill": _memory_kill(seen["ended_ago"], record["started"]) if killed and not running else None,
+        "memory_kill": _memory_kill(seen["ended_ago"], record["started"]) if suspect else None,
     }
 
 

@@ -73,4 +73,10 @@ def identity(record: JobRecord) -> dict[str, object]:
 def find(name: str) -> dict[str, object] | None:
     """Whether the node has a part in the job. It needs neither Docker nor the job's folder."""
     record = _state.load(of_job(name))
-    return {**identity(record), "container": record["container"], "running": bool(processes(name))} if record else None
+    if not record:
+        return None
+    return {
+        **identity(record),
+        **{key: record[key] for key in ("container", "request")},
+        "running": bool(processes(name)),
+    }

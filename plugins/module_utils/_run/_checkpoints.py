@@ -138,7 +138,8 @@ def _of_trainer(folder: Path, step: int, settings: RunArgs) -> tuple[bool, Flags
         if not _names(folder, r"optimizer\.(pt|bin)"):
             if not settings.get("save_only_model"):
                 raise Incomplete("lacks the optimizer's state")
-            return True, {**resume, "resume_only_model": "true", **_same_reference(settings)}
+            # With ignore_data_skip, the run would begin at step 0 again.
+            return True, {**resume, "resume_only_model": "true", "ignore_data_skip": None, **_same_reference(settings)}
     return False, {**resume, "resume_only_model": None}
 
 

@@ -6,11 +6,15 @@ import re
 from typing import NamedTuple
 
 READ_BYTES = 1 << 18
-# What a rank says when another one has gone. In the order in which the kinds are tried.
-SYMPTOM = r"""Connection (reset|closed) by (remote )?peer|Connection refused|Broken pipe|Socket Timeout|DistNetworkError
-    |DistStoreError|Rendezvous\w*Error|collective operation timeout|Timed out waiting|remote process exited"""
+# What a rank says when another one has gone, unless it speaks of a download.
+SYMPTOM = re.compile(
+    r"^(?!.*(requests\.|urllib|httpx|https?://)).*"
+    r"(Connection (reset|closed) by (remote )?peer|Broken pipe|Socket Timeout|Dist(Network|Store)Error"
+    r"|Rendezvous\w*Error|collective operation timeout|Timed out waiting|remote process exited)"
+)
 # job_tool.py ends the log with this.
 MEMORY_KILL = "The kernel killed a process of this container for want of memory"
+# In the order in which they are tried.
 KINDS = {
     "shared_memory": r"</torch_\w+>: No space left on device|insufficient shared memory|out of shared memory",
     "full_disk": r"No space left on device|Disk quota exceeded|PytorchStreamWriter failed writing",
@@ -52,11 +56,17 @@ def _exceptions(lines: list[str]) -> list[str]:
     return [line for line in found if "ChildFailedError" not in line]
 
 
+def _last_words(text: str) -> str:
+    """Swift also logs errors from which it recovers. torch marks a traceback that ends a rank with its number."""
+    text = re.split(r"\{'(?:loss|eps)':.*", text)[-1]
+    fatal = re.search(RANK_PREFIX + "Traceback", text, re.MULTILINE)
+    return text[fatal.start() :] if fatal else re.split(r"\[WARNING:swift\].*", text)[-1]
+
+
 def complaint(text: str) -> Complaint:
     if text.rstrip().endswith(MEMORY_KILL):
         return Complaint("memory_kill", "", None)
-    # What was printed before the last step record did not end the run.
-    text = re.split(r"\{'(?:loss|eps)':.*", before_summary(text))[-1]
+    text = _last_words(before_summary(text))
     lines = [re.sub(RANK_PREFIX, "", line).rstrip() for line in text.splitlines()]
     exited = re.search(r"failed \(exitcode: (-?\d+)\)", text)
     code = int(exited[1]) if exited else None
@@ -65,11 +75,10 @@ def complaint(text: str) -> Complaint:
             # Tracebacks quote source code, with an indent.
             if re.search(pattern, line) and not line.startswith(" "):
                 return Complaint(kind, line, code)
-    symptom = re.compile(re.sub(r"\n *", "", SYMPTOM))
-    errors = [line for line in _exceptions(lines) if not symptom.search(line)]
+    errors = [line for line in _exceptions(lines) if not SYMPTOM.match(line)]
     if errors:
         return Complaint("traceback", errors[-1], code)
-    symptoms = [line for line in lines if symptom.search(line)]
+    symptoms = [line for line in lines if SYMPTOM.match(line)]
     last = [line for line in lines if line.strip("=- ")][-1:]
     return Complaint("symptom", symptoms[0], code) if symptoms else Complaint("none", "".join(last), code)
 

@@ -87,7 +87,7 @@ def cause_of(rank: Rank) -> Cause:
     if kind == "diverged":
         return Cause(f"found that the run diverged: {line}", "with a lower learning rate", diverged=True)
     # A full disk takes neither the error nor the exit code.
-    if rank["folder_state"] == "full" and (code is None or kind in ("none", "traceback")):
+    if rank["folder_state"] == "full" and (code is None or kind == "none"):
         return Cause(f"found the disk of {rank['output']} full", OF_COMPLAINT["full_disk"][1])
     if code in KILLED or rank["complaint"]["worker_code"] in KILLED:
         return Cause("was killed with SIGKILL", "when you know by whom")

@@ -109,6 +109,9 @@ def judge(looks: Looks, stall_timeout: float, now: float) -> Verdict:
     moved = [rank["moved_to"] for host, rank in ranks.items() if rank["moved_to"] and host not in rank["moved_to"]]
     if moved and not running:
         return Verdict("moved", f"its folder has since been taken by a job of that name on {names(moved[0])}")
+    gone = [rank["output"] for rank in ranks.values() if rank["folder_state"] == "gone"]
+    if len(gone) == len(looks) and not running:
+        return Verdict("unproven", f"it does not run, and its folder {gone[0]} is gone")
     failure = _failure(looks, now)
     if failure:
         return failure

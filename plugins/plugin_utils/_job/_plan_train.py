@@ -93,7 +93,7 @@ def probes(settings: Settings, run: Run) -> Probes:
         return {}
     job = {"name": settings.name, "container": settings.container, "tool": _training.tool()}
     return {
-        "job": {**job, "request": launch.request or {}},
+        "job": {**job, "request": launch.request or run.order.get("recorded") or {}},
         "gate": launch.gate.question("job", scoped=True),
         "gpus": {},
         "network": {"address": run.address},
@@ -179,12 +179,14 @@ def _means(launch: Launch, node: Node, result: Plan) -> Arguments:
 
 def _offer(launch: Launch, node: Node, result: Plan) -> Arguments:
     job = node["job"]
-    request = job["request"] and job["request"] | {"configured": job["files"]["config"].get("options", {})}
+    request = job["request"]
+    if request and "config" in request:
+        request = request | {"configured": job["files"]["config"].get("options", {})}
     if request and (request["script"] or "").endswith(UPSTREAM_EXAMPLE):
         result.note(f"{UPSTREAM_EXAMPLE} asks for 76 GiB of GPU memory, and a C500 has 64. It also needs ModelScope.")
     if request and not any(f"{request['output']}/".startswith(f"{volume}/") for volume in job["volumes"]):
         result.note(f"No volume covers {request['output']}: the checkpoints stay in the container.")
-    if request and request["configured"].get("output_dir"):
+    if request and request.get("configured", {}).get("output_dir"):
         result.note(f"The job writes to {request['output']}, not to the output_dir of {request['config']}.")
     return {
         **{key: job[key] for key in ("files", "image", "last", "earlier")},

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,7 @@ def memory_kills() -> list[str]:
     return re.findall(r"^oom_kill (\d+)", "".join(texts), re.MULTILINE)
 
 
-def wait(job: dict[str, Any], child: "subprocess.Popen[bytes]") -> int:
+def wait(job: dict[str, Any], child: "subprocess.Popen[bytes]", kills: "deque[list[str]]") -> int:
     """A job has no deadline; the playbook watches its progress. The touched file tells other nodes that it lives."""
     # A stop reaches the child too, and its exit code shows that the folder is free.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -88,19 +89,21 @@ def wait(job: dict[str, Any], child: "subprocess.Popen[bytes]") -> int:
         with suppress(subprocess.TimeoutExpired):
             return child.wait(HEARTBEAT_SECONDS)
         with suppress(OSError):
+            kills.append(memory_kills())
             own_file(job, "alive").touch()
 
 
 def run(job: dict[str, Any]) -> None:
     raise_file_limit()
     with own_file(job, "log").open("ab", 0) as log, ExitStack() as stack:
-        kills, remark = memory_kills(), ""
+        # The counts of the last two minutes. A kill before them did not end the job.
+        kills, remark = deque([memory_kills()], 120 // HEARTBEAT_SECONDS), ""
         try:
             command = with_config(job, stack) if job.get("config") else job["command"]
-            code = wait(job, subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log))
+            code = wait(job, subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log), kills)
         except OSError as error:
             code, remark = 127, str(error)
-        if code and memory_kills() != kills:
+        if code and memory_kills() != kills[0]:
             remark = MEMORY_KILL
         with suppress(OSError):
             log.write(f"\n{remark}\n".encode() if remark else b"")

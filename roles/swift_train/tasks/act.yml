@@ -2,7 +2,7 @@
 - name: See what the node has and offers
   gpufleet.metax.metax_plan:
     role: train
-    order: "{{ _swift_train_found.order | default({}) }}"
+    order: "{{ _swift_train_located.orders[inventory_hostname] }}"
   register: _swift_train_plan
 
 - name: Decide for all nodes  # noqa: run-once[task]
