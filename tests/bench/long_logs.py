@@ -37,6 +37,9 @@ def rows():
         times = medians(21, *(partial(look, folder, "succeeded") for folder in (long, shorter)))
         yield Row("Reading a finished run's log, 1,000,000 records against 100,000", *times, 12)
         yield Row("The same, whole process against 100 MB", peak(long), 100, 1, "MB")
+        short = long_run(Path(scratch, "finished"), FEW, finished=True)
+        times = medians(21, *(partial(look, folder, "succeeded") for folder in (long, short)))
+        yield Row("A later look at that log, against one of 1,000 records", *times, 1)
 
         def later_look(folder, count):
             write_run(folder, [step(f"{count + 1}/{count + 1}")])

@@ -109,17 +109,21 @@ def swift_only_change():
     )
 
 
+def light_fleet(folder, count):
+    hosts = {f"n{number:02}": {"ansible_host": f"172.29.77.{130 + number}"} for number in range(1, count + 1)}
+    folder.mkdir()
+    group = {"hosts": hosts, "vars": {"lab_node": {"family": "light"}}}
+    (folder / "hosts.json").write_text(json.dumps({"metax_gpu": group}))
+    (folder / "group_vars").symlink_to(INVENTORY / "group_vars")
+    return folder
+
+
 def many_nodes():
-    with tempfile.TemporaryDirectory() as folder:
-        hosts = {f"n{number:02}": {"ansible_host": f"172.29.77.{130 + number}"} for number in range(1, 65)}
-        group = {"hosts": hosts, "vars": {"lab_node": {"family": "light"}}}
-        (Path(folder) / "hosts.json").write_text(json.dumps({"metax_gpu": group}))
-        (Path(folder) / "group_vars").symlink_to(INVENTORY / "group_vars")
-        call(sys.executable, "-m", "lab", "up", folder)
-        runs = [
-            lambda last=last: timed(lambda: play("status", f"--limit=metax_gpu[0:{last}]", inventory=folder))
-            for last in (63, 7)
-        ]
+    """Each size has an inventory, since a node without a container would ask those that --limit leaves out."""
+    with tempfile.TemporaryDirectory() as scratch:
+        fleets = [light_fleet(Path(scratch, str(count)), count) for count in (64, 8)]
+        call(sys.executable, "-m", "lab", "up", fleets[0])
+        runs = [lambda folder=folder: timed(lambda: play("status", inventory=folder)) for folder in fleets]
         yield Row("`status.yml` on 64 nodes, against 8", *medians(3, *runs), 8)
 
 
