@@ -10,12 +10,23 @@ from ansible.errors import AnsibleConnectionFailure
 from ..module_utils._base._errors import Refusal
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
-from ..plugin_utils._core._outcome import Entry, State, failure, rescued
+from ..plugin_utils._core._outcome import Entry, State, rescued
 from ..plugin_utils._core._settings import CONTAINER, OPTIONS
 from ..plugin_utils._job import _job_finding, _job_list, _training
 from ..plugin_utils._report._table import names
 
 SUBJECT = "job"
+LEFT = {"lost": True, "said": "it has left the play"}
+
+
+def _orders(found: Result) -> Result:
+    """What each of the job's nodes plans with. One that has been replaced, or that joins, has no record of its own."""
+    parts = [answer["part"] for answer in found.values() if answer.get("part")]
+    if not parts:
+        return {host: {} for host in found}
+    latest = max(parts, key=lambda part: part["attempt"])
+    recorded, container = {"recorded": latest["request"]}, {CONTAINER: latest["container"]}
+    return {host: recorded if answer.get("names_container") else recorded | container for host, answer in found.items()}
 
 
 class ActionModule(FleetAction):
@@ -52,10 +63,8 @@ class ActionModule(FleetAction):
         try:
             own, outside = _job_finding.nodes_of(search, list(found), parts, unclear, lost)
         except Refusal as refusal:
-            for host in found:
-                entry = (
-                    rescued("", {"lost": True, "msg": found[host]["said"]}) if host in lost else failure(str(refusal))
-                )
+            for host, answer in found.items():
+                entry = rescued("", {"lost": host in lost, "msg": answer["said"] if host in lost else str(refusal)})
                 self.ledger.write(host, SUBJECT, "search", [entry])
             return []
         for host in found.keys() - set(own):
@@ -72,21 +81,11 @@ class ActionModule(FleetAction):
         usual: list[object] = next((answer["search"] for answer in answers.values() if "search" in answer), [])
         searches: dict[tuple[Any, ...], Result] = defaultdict(dict)
         for host, answer in answers.items():
-            searches[tuple(answer.get("search", usual))][host] = answer or {
-                "lost": True,
-                "said": "it has left the play",
-            }
-        orders = {}
+            searches[tuple(answer.get("search", usual))][host] = answer or LEFT
+        orders: Result = {}
         for search, found in searches.items():
             nodes = self._nodes(_job_finding.Search(*search), found) if search else list(found)
-            parts = [found[host]["part"] for host in nodes if found[host].get("part")]
-            latest = max(parts, key=lambda part: part["attempt"], default=None)
-            for host in nodes:
-                # A node that has been replaced, or that joins the job, has no record of its own.
-                orders[host] = {"recorded": latest["request"]} if latest else {}
-                orders[host] |= (
-                    {CONTAINER: latest["container"]} if latest and not found[host].get("names_container") else {}
-                )
+            orders |= _orders({host: found[host] for host in nodes})
         return {"nodes": list(orders), "orders": orders}
 
     def _list(self) -> Result:

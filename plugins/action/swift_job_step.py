@@ -77,9 +77,8 @@ class ActionModule(FleetAction):
         if entry.next and not entry.next.nodes and len(self.hosts) < len(self.play_hosts):
             entry = replace(entry, next=replace(entry.next, nodes=tuple(self.hosts)))
         for host in self.hosts:
-            self.ledger.write(
-                host, self.plan["subject"], "job", [replace(entry, state=State.UNREACHABLE) if host in lost else entry]
-            )
+            own = replace(entry, state=State.UNREACHABLE) if host in lost else entry
+            self.ledger.write(host, self.plan["subject"], "job", [own])
         return {"rows": dict.fromkeys(self.hosts, notices([entry]))}
 
     def _absent(self) -> Result:
