@@ -77,7 +77,8 @@ def jobs(answers: Results) -> Iterator[Job]:
                 for host in hosts_of(job)
             }
             shown |= {(name, host) for host in looks}
-            yield _job(looks, answers[next(iter(job))]["stall_timeout"])
+            leader, *_others = job
+            yield _job(looks, answers[leader]["stall_timeout"])
     for host, answer in answers.items():
         for item in answer.get("unread", []):
             if (item["name"], host) not in shown:

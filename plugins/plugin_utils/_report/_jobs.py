@@ -69,7 +69,7 @@ def drawing(curve: Sequence[Mapping[str, float | None]], width: int, height: int
     points = [(point["step"] or 0, value) for point in curve if (value := point[measure]) is not None]
     if len(points) < 2:
         return None
-    (first, _), (last, _), values = points[0], points[-1], [value for _step, value in points]
+    first, last, values = points[0][0], points[-1][0], [value for _step, value in points]
     low, high = min(values), max(values)
     placed = [
         ((step - first) / (last - first) * width, (high - value) / (high - low or 1) * height) for step, value in points
