@@ -23,6 +23,8 @@ options:
       - V(claim) and V(unclaim) mark a node for one rollout. V(unstage) removes a container that was staged for another
         release and has never run.
       - V(retire) stops a container and takes its name from it. Its arguments are those of V(recover).
+      - V(maintain) runs the site's C(command) within C(timeout) seconds, and reboots if C(reboot) is true. Its other
+        arguments are those of V(change_driver) that are not about the driver.
     type: str
     required: true
   arguments:

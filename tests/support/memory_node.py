@@ -355,9 +355,15 @@ class MemoryNode:
         return self.run("switch", candidate=f"swift-{release}", release=release, **given)
 
     def change_driver(self, **given):
+        return self._through_reboots("change_driver", given)
+
+    def maintain(self, **given):
+        return self._through_reboots("maintain", given)
+
+    def _through_reboots(self, operation, given):
         """Calls again after each reboot, as the controller does."""
         for _call in range(4):
-            done = self.run("change_driver", **given)
+            done = self.run(operation, **given)
             if self.reboot_due:
                 self.reboot()
             elif done and done["outcome"] == "rebooting":

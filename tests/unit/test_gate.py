@@ -16,18 +16,19 @@ POLICY = Policy(Scope("swift"), ["mx-smi", "a-very-long-agent-name"], ["busy-com
 
 # An x marks what keeps work of a purpose off the node, and an X what does so in spite of force.
 TABLE = """
-          job build hold site drained lock driver own other doubt
-switch     x    x    x    x     x      X     X     .    .     .
-rollback   x    x    x    x     x      X     X     .    .     .
-launch     x    x    x    x     x      X     X     X    .     .
-driver     x    x    x    x     x      X     .     X    X     .
-job        x    x    x    x     x      X     X     X    X     x
-test       x    x    .    x     x      X     X     X    .     .
-build      x    x    x    x     x      X     X     .    .     .
-prune      x    x    x    x     x      X     .     .    .     .
-step       x    x    x    .     .      .     .     .    .     .
-status     x    x    x    x     x      X     X     X    X     .
-peer       x    x    x    x     .      .     .     .    .     .
+            job build hold site drained lock driver own other doubt patching unpatched
+switch       x    x    x    x     x      X     X     .    .     .      X        .
+rollback     x    x    x    x     x      X     X     .    .     .      X        .
+launch       x    x    x    x     x      X     X     X    .     .      X        .
+driver       x    x    x    x     x      X     .     X    X     .      X        .
+maintenance  x    x    x    x     x      X     X     X    X     .      .        .
+job          x    x    x    x     x      X     X     X    X     x      X        x
+test         x    x    .    x     x      X     X     X    .     .      X        .
+build        x    x    x    x     x      X     X     .    .     .      X        .
+prune        x    x    x    x     x      X     .     .    .     .      .        .
+step         x    x    x    .     .      .     .     .    .     .      .        .
+status       x    x    x    x     x      X     X     X    X     .      X        .
+peer         x    x    x    x     .      .     .     .    .     .      .        .
 """
 HEAD, *ROWS = (line.split() for line in TABLE.strip().splitlines())
 CELLS = [(purpose, situation, mark) for purpose, *marks in ROWS for situation, mark in zip(HEAD, marks, strict=True)]
@@ -47,6 +48,11 @@ def drained_by_us(node):
     _journal.of_container("swift").set_drained(True)
 
 
+def failed_maintenance(_node):
+    _journal.of_maintenance().note(failed=True)
+    _journal.of_maintenance().set_doubt("the module does not load")
+
+
 SITUATIONS = {
     "job": lambda node: node.start_job(),
     "hold": lambda node: _hold.place("ops", "a new riser", dry=False),
@@ -56,6 +62,8 @@ SITUATIONS = {
     "own": lambda node: _journal.of_container("swift").note(to="id"),
     "other": lambda node: _journal.of_container("serve").note(to="id"),
     "doubt": lambda node: _journal.of_driver().set_doubt("the way back failed"),
+    "patching": lambda node: _journal.of_maintenance().note(begun=True),
+    "unpatched": failed_maintenance,
 }
 
 

@@ -80,6 +80,35 @@ def test_everything_is_back_by_itself_after_a_reboot():
     assert play("unhold").code == 0
 
 
+HOOKS = {"metax_rollout_before_command": "touch /root/drained", "metax_rollout_after_command": "rm /root/drained"}
+
+
+def is_drained():
+    return node("vm").file("/root/drained").exists
+
+
+@stages.at_risk()
+def test_maintenance_reboots_only_after_its_command_has_passed():
+    before = boot()
+    failed = play("maintain", metax_maintain_command="false", metax_maintain_reboot=True, **HOOKS)
+    assert (failed.states, boot(), is_drained()) == ({"vm": "failed"}, before, False)
+    outcome = play("maintain", metax_maintain_command="touch /root/patched", metax_maintain_reboot=True, **HOOKS)
+    assert (outcome.states, "the node has rebooted, verified" in outcome.rows["vm"].text) == ({"vm": "ok"}, True)
+    assert (boot() != before, node("vm").file("/root/patched").exists, is_drained()) == (True, True, False)
+    assert (module(), inspect("vm", "swift")["State"]["Running"]) == (["3.9.10"] * 2, True)
+
+
+@stages.at_risk()
+def test_a_kernel_without_the_module_leaves_the_node_drained():
+    """The VM has one kernel, so the command takes the module from it."""
+    task = {"metax_maintain_command": "dkms remove metax-linux/3.9.10 --all", "metax_maintain_reboot": True, **HOOKS}
+    failed = play("maintain", **task)
+    assert (failed.states, "does not load" in failed.rows["vm"].text, is_drained()) == ({"vm": "failed"}, True, True)
+    assert (run(metax_driver_version="3.8.0", **HOOKS).code, is_drained()) == (0, True)
+    before = boot()
+    assert (play("maintain", **task).states, is_drained(), boot()) == ({"vm": "ok"}, False, before)
+
+
 def test_a_downgrade_with_a_parameter_and_a_reboot():
     stages.spoil()
     assert upgrade("3.9.0").states == {"vm": "ok"}

@@ -9,8 +9,9 @@ from .._base import _processes
 from .._base._outcome import Result
 from .._container import _launch, _prune, _retire, _switch, _verification
 from .._container._leftovers import Choice
-from .._driver import _driver_change, _driver_store
+from .._driver import _driver_change, _driver_store, _maintenance
 from .._driver._neighbours import Neighbours
+from .._driver._outage import NodeOrder
 from .._gpu import _health
 from .._safety import _claims, _drain, _gate, _hold, _lease, _operation
 
@@ -18,16 +19,25 @@ TEXT = {"type": "str", "required": True}
 WORDS = {"type": "list", "elements": "str", "default": []}
 GUARDS = {"gate": _gate.ARGUMENT, "lease": _lease.ARGUMENT}
 TURN = {"name": TEXT, "verify": _verification.ARGUMENT, **GUARDS, "hooks": _drain.ARGUMENT, "health": _health.ARGUMENT}
-DRIVER = {
+OUTAGE = {
     **TURN,
-    "driver": _driver_store.ARGUMENT,
     "agents": WORDS,
     "agent_containers": WORDS,
     "servers": {"type": "dict"},
-    "one_way": {"type": "bool", "default": False},
-    "reboot": {"type": "str", "choices": ["never", "needed", "always"], "default": "never"},
     "reboot_timeout": {"type": "int", "default": 1800},
     "controller": {"type": "str"},
+}
+DRIVER = {
+    **OUTAGE,
+    "driver": _driver_store.ARGUMENT,
+    "one_way": {"type": "bool", "default": False},
+    "reboot": {"type": "str", "choices": ["never", "needed", "always"], "default": "never"},
+}
+MAINTAIN = {
+    **OUTAGE,
+    "command": WORDS,
+    "timeout": {"type": "int", "default": 3600},
+    "reboot": {"type": "bool", "default": False},
 }
 PRUNE = {
     **GUARDS,
@@ -66,14 +76,16 @@ class Arguments:
         return _launch.Order(self.given["name"], _verification.Verification(**self.given["verify"]), self.gate, health)
 
     @property
-    def driver_order(self) -> _driver_change.DriverOrder:
-        driver, agents = (
-            _driver_store.Driver(**self.given["driver"]),
-            Neighbours(*self.pick("agent_containers", "agents")),
-        )
+    def node_order(self) -> NodeOrder:
         servers = {self.given["name"]: None} if self.given.get("servers") is None else self.given["servers"]
-        consent = self.pick("one_way", "reboot", "controller")
-        return _driver_change.DriverOrder(driver, self.order, agents, servers, *consent)
+        return NodeOrder(
+            self.order, Neighbours(*self.pick("agent_containers", "agents")), servers, *self.pick("controller")
+        )
+
+    @property
+    def driver_order(self) -> _driver_change.DriverOrder:
+        driver = _driver_store.Driver(**self.given["driver"])
+        return _driver_change.DriverOrder(driver, self.node_order, *self.pick("one_way", "reboot"))
 
     @property
     def choice(self) -> Choice:
@@ -103,6 +115,12 @@ def _turn(title: str, act: Act, on_success: str = "passed") -> Act:
 
 def _launch_container(args: Arguments) -> Result:
     return _launch.launch(args.order, args.given["candidate"], args.hooks if args.given.get("hooks") else None)
+
+
+def _maintain(args: Arguments) -> Result:
+    return _maintenance.maintain(
+        args.node_order, _maintenance.Task(*args.pick("command", "timeout", "reboot")), args.hooks
+    )
 
 
 def _remove_leftovers(args: Arguments) -> Result:
@@ -154,6 +172,7 @@ OPERATIONS = {
     "change_driver": Operation(
         DRIVER, _turn("change driver", lambda args: _driver_change.change(args.driver_order, args.hooks))
     ),
+    "maintain": Operation(MAINTAIN, _turn("maintain", _maintain)),
     "prune": Operation(PRUNE, _remove_leftovers, lambda args: _prune.preview(args.choice, args.gate)),
     "hold": Operation(HOLD, _set_hold, lambda args: _set_hold(args, dry=True)),
 }

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from typing import Mapping
 
 from .._base._errors import Deferred, Refusal
 from .._base._files import read_text
 from .._base._outcome import Outcome, Result
 from .._base._versions import is_release
-from .._container import _launch
-from .._docker import _daemon_config, _daemon_start, _engine
+from .._docker import _daemon_config, _daemon_start
 from .._gpu import _hardware, _health
 from .._safety import _frame, _gate, _journal, _reboot
 from .._safety._drain import Hooks
@@ -18,23 +17,16 @@ from .._safety._frame import NoWayBack
 from .._safety._gate import Purpose
 from . import _driver_store, _kernel_module, _neighbours
 from ._driver_store import Driver
-from ._neighbours import Neighbours
-from ._witnesses import Witnesses
+from ._outage import NodeOrder, Outage
 
 
 @dataclass(frozen=True)
 class DriverOrder:
     driver: Driver
-    # The container that proves the driver, with the gate and the standard of health.
-    container: _launch.Order
-    agents: Neighbours
-    # The servers that may be stopped, each with the address that the settings give it.
-    servers: Mapping[str, str | None]
+    node: NodeOrder
     one_way: bool
     # never, needed or always.
     reboot: str
-    # The controller's boot id.
-    controller: str | None
 
 
 def _wants_another(driver: Driver) -> bool:
@@ -60,50 +52,35 @@ def prepare(order: DriverOrder) -> Result:
     return Result(Outcome.PASSED, f"driver {release} is on the node", True)
 
 
-class DriverChange(_frame.Steps):
-    """The journal holds the goals `forward` and `back`, what was `stopped`, and how far the present goal has got.
+class DriverChange(Outage):
+    """The journal holds the goals `forward` and `back`, and how far the present goal has got.
 
     `installed` says that its files are in place, `reload` that the module must still be loaded afresh, and `touched`
-    that the module which ran at the beginning may be gone. `names` are those of the stopped containers, `docker_keys`
-    wait for Docker's next start, and `docker_failure` says why it did not take them. `replaced` is a version of the
-    module that must no longer be loaded afterwards. `silent` are the servers that did not answer beforehand.
+    that the module which ran at the beginning may be gone. `docker_keys` wait for Docker's next start, and
+    `docker_failure` says why it did not take them. `replaced` is a version of the module that must no longer be loaded
+    afterwards.
     """
 
     def __init__(self, order: DriverOrder) -> None:
-        self.order, self.journal = order, _journal.of_driver()
-        given = order.container.gate
-        self.gate = given._replace(
-            scope=given.scope._replace(whole_node=True), agent_containers=order.agents.containers
-        )
-        self.witnesses = Witnesses(replace(order.container, gate=self.gate), order.servers)
-        self.resumed = bool(self.journal.entries)
+        super().__init__(order.node, _journal.of_driver())
+        self.order = order
         self.was_sick = bool(self.journal.entries.get("sick"))
         # For the result, which is made after the journal has closed.
         self.docker_failure: str | None = None
         self.module_version: str | None = None
-        self.remarks: list[str] = []
-
-    @property
-    def stopped(self) -> Neighbours:
-        return Neighbours(**self.journal.entries["stopped"])
-
-    def _require_idle(self, purpose: Purpose, ends_containers: bool) -> None:
-        _neighbours.require_idle(self.gate, purpose, self.order.agents, ends_containers)
 
     def _ends_containers(self) -> bool:
         return self.order.reboot == "always" or bool(_daemon_config.awaiting_restart())
 
     def admit(self) -> None:
-        self._require_idle(Purpose.DRIVER, self._ends_containers())
-        _neighbours.require_consent(self.gate, self.order.servers)
-        _neighbours.to_stop(self.order.agents)
+        self.require_stoppable(Purpose.DRIVER, self._ends_containers())
         if self._ends_containers():
             _daemon_start.check()
         if self.order.reboot == "always":
-            _reboot.check(self.order.controller)
+            _reboot.check(self.node.controller)
 
     def plan(self) -> dict[str, object]:
-        driver, health = self.order.driver, self.order.container.health
+        driver, health = self.order.driver, self.node.container.health
         new = old = None
         if driver.version and _wants_another(driver):
             new, old = _driver_store.kept(driver.version), _driver_store.keep_current(driver)
@@ -112,14 +89,11 @@ class DriverChange(_frame.Steps):
         wanted, present = _kernel_module.options_text(driver.parameters), read_text(_kernel_module.OPTIONS) or ""
         differs = _kernel_module.parameters(driver.parameters) != driver.parameters
         self.was_sick = bool(health and _health.obstacle(health))
-        stopped = _neighbours.to_stop(self.order.agents)
         return {
             "forward": {"release": new, "options": wanted},
             "back": {"release": old, "options": present},
             "reload": bool(new or differs or wanted != present),
-            "stopped": asdict(stopped),
-            "names": {item.id: item.name for item in stopped.existing()},
-            "silent": self.witnesses.silent(stopped.existing()),
+            **self.neighbours(),
             "sick": self.was_sick,
             "replaced": _unversioned_module() if new and old else None,
             **dict.fromkeys(("installed", "touched"), False),
@@ -136,7 +110,7 @@ class DriverChange(_frame.Steps):
     def _restart_docker(self) -> None:
         """A key that Docker does not take is no fault of the driver, so the change of the driver goes on."""
         self._prepare_docker()
-        self._require_idle(Purpose.STEP, ends_containers=True)
+        self.require_idle(Purpose.STEP, ends_containers=True)
         failure = _daemon_start.bring_up("restart")
         self.journal.note(docker_keys=None, docker_failure=failure and str(failure))
 
@@ -156,9 +130,9 @@ class DriverChange(_frame.Steps):
                 remedy = f"List an agent in metax_driver_agents or metax_driver_agent_containers. {remedy}"
             raise Refusal(f"The module cannot be unloaded: {stuck}", remedy)
         if stuck:
-            _reboot.check(self.order.controller)
+            _reboot.check(self.node.controller)
             self._prepare_docker()
-            self._require_idle(Purpose.STEP, ends_containers=True)
+            self.require_idle(Purpose.STEP, ends_containers=True)
             _reboot.request(self.journal)
 
     def _activate(self) -> None:
@@ -177,10 +151,10 @@ class DriverChange(_frame.Steps):
         if self.resumed:
             self._see_to_docker()
             _neighbours.thaw(self.stopped)
-            self._require_idle(Purpose.STEP, self._ends_containers())
+            self.require_idle(Purpose.STEP, self._ends_containers())
         _neighbours.stop(self.stopped, self.gate.forced)
         if not entries["installed"]:
-            self._require_idle(Purpose.STEP, ends_containers=False)
+            self.require_idle(Purpose.STEP, ends_containers=False)
             _kernel_module.write_options(entries[goal]["options"])
             if entries[goal]["release"]:
                 _driver_store.install(entries[goal]["release"], self.order.driver)
@@ -188,24 +162,13 @@ class DriverChange(_frame.Steps):
         self._activate()
 
     def _prove(self, parameters: Mapping[str, str], when: str) -> None:
-        module, order = _hardware.kernel_module(), self.order.container
-        if not module["loaded"]:
-            raise Refusal("The metax module is not loaded", "Read dmesg.")
-        if _hardware.is_stale(module):
-            cause = f"Module {module['installed_version']} is installed, but {module['loaded_version']} is loaded"
-            raise Refusal(cause, "Look for an older one in the initramfs.")
+        self.module_version = self.require_module()
         for name, value in _kernel_module.parameters(parameters).items():
             if value != parameters[name]:
                 cause = f"The module's {name} reads {value}, not {parameters[name]}"
                 raise Refusal(cause, "Correct metax_driver_parameters.")
-        _launch.require_health(order, when)
-        silent = self.journal.entries.get("silent", [])
-        heard = self.witnesses.hear(self.stopped.existing(), silent)
-        witnesses = "health and the container's test" if heard else "health alone"
-        self.remarks += [f"the server {item.name} answers again" for item in heard if item.serves]
-        self.remarks += [f"the server {name} was not seen to answer before, and was only started" for name in silent]
-        self.module_version = module["loaded_version"]
-        unknown = _kernel_module.unknown_version(module)
+        witnesses = "health and the container's test" if self.hear_witnesses(when) else "health alone"
+        unknown = _kernel_module.unknown_version(_hardware.kernel_module())
         self.remarks += [f"{unknown}, so {witnesses} decided"] if unknown else []
 
     def forward(self) -> None:
@@ -221,34 +184,19 @@ class DriverChange(_frame.Steps):
         except Deferred as reason:
             raise Deferred(f"the new driver is loaded, but not yet tested; {reason}") from None
 
-    def _start_neighbours(self) -> None:
-        entries = self.journal.entries
-        self.docker_failure = entries.get("docker_failure")
-        try:
-            gone = [name for identity, name in entries.get("names", {}).items() if not _engine.container(identity)]
-            self.remarks += [f"the container {name} has vanished, and was not started again" for name in gone]
-            _neighbours.start(self.stopped)
-        except Refusal as refusal:
-            raise _frame.Unfinished(f"The driver works, but not all that was stopped runs again. {refusal}") from None
+    def start_neighbours(self) -> None:
+        self.docker_failure = self.journal.entries.get("docker_failure")
+        super().start_neighbours()
 
     def finish(self) -> str:
-        self._start_neighbours()
+        self.start_neighbours()
         return f"{_kernel_module.running(_driver_store.current_release(), self.module_version)}, verified"
 
     def waits_half_way(self) -> bool:
         return self.resumed or self.journal.entries["installed"]
 
-    def _start_what_can_start(self) -> None:
-        """While Docker is silent the journal stays open, since nothing else remembers what was stopped."""
-        try:
-            _neighbours.start(self.stopped)
-        except _engine.EngineError as error:
-            raise _frame.Unfinished(f"The way back waits for Docker. {error}") from None
-        except Refusal:
-            pass
-
     def _give_up(self, cause: str, refusal: Refusal) -> NoWayBack:
-        self._start_what_can_start()
+        self.start_what_can_start()
         return NoWayBack(cause, str(refusal))
 
     def retreat(self, refusal: Refusal) -> dict[str, object]:
@@ -273,13 +221,8 @@ class DriverChange(_frame.Steps):
             cause = f"The old driver could not be restored after this: {error.splitlines()[0]}"
             raise self._give_up(cause, refusal) from None
 
-    def prove_undone(self) -> None:
-        try:
-            self._prove({}, "After the way back")
-        except (Refusal, Deferred):
-            self._start_what_can_start()
-            raise
-        self._start_neighbours()
+    def prove_as_it_is(self) -> None:
+        self._prove({}, "After the way back")
 
     def reverted(self, proven: bool) -> Result:
         # A node that was unhealthy before is as it was, although it stays drained.
@@ -289,7 +232,7 @@ class DriverChange(_frame.Steps):
 
 
 def change(order: DriverOrder, hooks: Hooks) -> Result:
-    _gate.require_no_other_operation(order.container.gate, Purpose.DRIVER)
+    _gate.require_no_other_operation(order.node.container.gate, Purpose.DRIVER)
     steps = DriverChange(order)
     done = _frame.carry_out(steps, hooks)
     if steps.docker_failure and done.outcome is Outcome.PASSED:

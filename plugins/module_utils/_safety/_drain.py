@@ -48,6 +48,8 @@ def begin(hooks: Hooks, journal: Journal) -> None:
 def _way_out(journal: Journal) -> str:
     if journal.subject == _journal.DRIVER:
         return "upgrade_driver.yml has proven the driver"
+    if journal.subject == _journal.MAINTENANCE:
+        return "maintain.yml has proven it"
     return f"site.yml has proven {journal.subject.partition('/')[2]}"
 
 

@@ -37,6 +37,7 @@ class Evidence(Enum):
 
     LOCK = "lock"
     DRIVER_CHANGE = "driver change"
+    MAINTENANCE = "maintenance"
     ANY_SWITCH = "any switch"
     OWN_SWITCH = "own switch"
     DOUBT = "doubt"
@@ -53,6 +54,7 @@ class Purpose(Enum):
     ROLLBACK = "rollback"
     LAUNCH = "launch"
     DRIVER = "driver"
+    MAINTENANCE = "maintenance"
     JOB = "job"
     TEST = "test"
     BUILD = "build"
@@ -65,24 +67,26 @@ class Purpose(Enum):
 
 _WORK = {Evidence.PROCESSES, Evidence.BUILD}
 _NEW_WORK = {*_WORK, Evidence.HOLD, Evidence.SITE, Evidence.LOCK}
+_OUTAGE = {Evidence.DRIVER_CHANGE, Evidence.MAINTENANCE}
 COUNTS = {
-    Purpose.SWITCH: {*_NEW_WORK, Evidence.DRIVER_CHANGE},
-    Purpose.ROLLBACK: {*_NEW_WORK, Evidence.DRIVER_CHANGE},
-    Purpose.LAUNCH: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.OWN_SWITCH},
-    Purpose.DRIVER: {*_NEW_WORK, Evidence.ANY_SWITCH},
-    Purpose.JOB: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH, Evidence.DOUBT},
+    Purpose.SWITCH: {*_NEW_WORK, *_OUTAGE},
+    Purpose.ROLLBACK: {*_NEW_WORK, *_OUTAGE},
+    Purpose.LAUNCH: {*_NEW_WORK, *_OUTAGE, Evidence.OWN_SWITCH},
+    Purpose.DRIVER: {*_NEW_WORK, Evidence.MAINTENANCE, Evidence.ANY_SWITCH},
+    Purpose.MAINTENANCE: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH},
+    Purpose.JOB: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.DOUBT},
     # A repaired node is tested under its hold.
-    Purpose.TEST: {*_WORK, Evidence.SITE, Evidence.LOCK, Evidence.DRIVER_CHANGE, Evidence.OWN_SWITCH},
-    Purpose.BUILD: {*_NEW_WORK, Evidence.DRIVER_CHANGE},
+    Purpose.TEST: {*_WORK, *_OUTAGE, Evidence.SITE, Evidence.LOCK, Evidence.OWN_SWITCH},
+    Purpose.BUILD: {*_NEW_WORK, *_OUTAGE},
     Purpose.PRUNE: _NEW_WORK,
     Purpose.STEP: {*_WORK, Evidence.HOLD},
-    Purpose.STATUS: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH, Evidence.SIBLINGS},
+    Purpose.STATUS: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.SIBLINGS},
     Purpose.PEER: {*_WORK, Evidence.HOLD, Evidence.SITE_UNLESS_DRAINED},
 }
 # Force is consent to disturb a node's users, and none to cross another operation.
-BINDING = {Evidence.LOCK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH, Evidence.OWN_SWITCH}
+BINDING = {Evidence.LOCK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.OWN_SWITCH}
 # This work is about no container in particular.
-OF_THE_NODE = {Purpose.DRIVER, Purpose.BUILD, Purpose.PRUNE}
+OF_THE_NODE = {Purpose.DRIVER, Purpose.MAINTENANCE, Purpose.BUILD, Purpose.PRUNE}
 
 
 class Scope(NamedTuple):
@@ -212,6 +216,13 @@ def _driver_change(_policy: Policy, _scope: Scope) -> Iterator[str]:
         yield "a driver upgrade is unfinished"
 
 
+def _maintenance(_policy: Policy, _scope: Scope) -> Iterator[str]:
+    """One that has failed its proof leaves doubt, and must not keep off the work that mends the node."""
+    entries = _journal.of_maintenance().entries
+    if entries and not entries.get("failed"):
+        yield "maintenance is unfinished; maintain.yml finishes it"
+
+
 def _any_switch(_policy: Policy, _scope: Scope) -> Iterator[str]:
     if any(journal.entries for journal in _journal.of_containers()):
         yield UNFINISHED_SWITCH
@@ -229,6 +240,7 @@ def _doubt(_policy: Policy, _scope: Scope) -> Iterator[str]:
 _LOOKS: dict[Evidence, Callable[[Policy, Scope], Iterator[str]]] = {
     Evidence.LOCK: _lock,
     Evidence.DRIVER_CHANGE: _driver_change,
+    Evidence.MAINTENANCE: _maintenance,
     Evidence.ANY_SWITCH: _any_switch,
     Evidence.OWN_SWITCH: _own_switch,
     Evidence.DOUBT: _doubt,

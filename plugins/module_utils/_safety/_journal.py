@@ -6,13 +6,13 @@ from typing import Any
 
 from .._base import _state
 
-DRIVER = "driver"
+DRIVER, MAINTENANCE = "driver", "maintenance"
 # Release 0.1.0 marked a drain with `true`, and reads any true value as one.
 _DRAINED = "node"
 
 
 class Journal:
-    """The record of one subject, which is the driver or a container's name. Every read goes to the disk."""
+    """The record of one subject, which is the driver, maintenance or a container. Every read goes to the disk."""
 
     def __init__(self, subject: str) -> None:
         self.subject = subject
@@ -59,6 +59,10 @@ def of_driver() -> Journal:
     return Journal(DRIVER)
 
 
+def of_maintenance() -> Journal:
+    return Journal(MAINTENANCE)
+
+
 def of_container(name: str) -> Journal:
     return Journal(_state.of_container(name))
 
@@ -68,4 +72,4 @@ def of_containers() -> list[Journal]:
 
 
 def of_node() -> list[Journal]:
-    return [of_driver(), *of_containers()]
+    return [of_driver(), of_maintenance(), *of_containers()]

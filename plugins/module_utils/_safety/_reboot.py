@@ -30,10 +30,14 @@ def _next_kernel() -> str:
     return max([os.uname().release, *kernels], key=kernel_order)
 
 
-def check(controller: str | None) -> None:
-    """Refuses a reboot that would end the run or change the kernel."""
+def require_other_machine(controller: str | None) -> None:
     if controller == _processes.boot_id():
         raise Refusal("This node runs the controller, and is never rebooted", "Run the playbook from another machine.")
+
+
+def check(controller: str | None) -> None:
+    """Refuses a reboot that would end the run or change the kernel."""
+    require_other_machine(controller)
     kernel = _next_kernel()
     if kernel != os.uname().release:
         raise Refusal(

@@ -10,7 +10,7 @@ from .._base._files import is_locked
 from .._docker import _engine, _family, _images
 from .._docker._labels import CONTAINER, RECIPE, revision_of
 from .._gpu import _health
-from .._safety import _gate, _lease
+from .._safety import _gate, _journal, _lease
 from ._container_probes import container, containers, gate, mounts, neighbours, releases
 from ._host_probes import docker, driver, driver_release, files, gpus, packages, readiness, shm, system
 from ._survey import Survey
@@ -33,6 +33,11 @@ def revisions(_survey: Survey) -> dict[str, object]:
 
 def build(survey: Survey) -> dict[str, object]:
     return {"running": is_locked(Path(survey.asked["build"]["folder"]) / "lock")}
+
+
+def maintenance(_survey: Survey) -> dict[str, object]:
+    journal = _journal.of_maintenance()
+    return {"unfinished": bool(journal.entries), "settled": journal.is_settled and not journal.drained}
 
 
 def health(survey: Survey) -> dict[str, object]:
@@ -102,7 +107,7 @@ PROBES: dict[str, Callable[[Survey], object]] = {
     for probe in (
         *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
         *(revisions, image_packages, mounts, containers, gate, by_hand, job, network, active, health, driver),
-        *(driver_release, job_record, jobs),
+        *(driver_release, maintenance, job_record, jobs),
     )
 }
 

@@ -147,6 +147,7 @@ class Node(TypedDict, total=False):
     neighbours: dict[str, list[str]]
     readiness: Readiness
     gate: GateAnswer
+    maintenance: dict[str, bool]
     job: dict[str, Any]
     job_record: dict[str, Any] | None
     jobs: dict[str, Any]

@@ -23,6 +23,7 @@ PLANNERS = {
     "upkeep": "_container._plan_prune",
     "decommission": "_container._plan_decommission",
     "upgrade": "_host._plan_upgrade",
+    "maintain": "_host._plan_maintain",
     "train": "_job._plan_train",
     "jobs": "_job._plan_jobs",
     "status": "_survey._plan_status",
@@ -38,7 +39,7 @@ OF_SEVERAL = {
     "rollback": "_container._plan_rollbacks",
 }
 # Their roles decide something for all the play's hosts at once.
-IN_LOCKSTEP = ("swift_container", "rollback", "upgrade", "turn", "train", "jobs")
+IN_LOCKSTEP = ("swift_container", "rollback", "upgrade", "maintain", "turn", "train", "jobs")
 
 
 def planner(name: str) -> Planner:

@@ -24,6 +24,11 @@ metax_rollout_overrule: null
 metax_rollout_before_command: []
 metax_rollout_after_command: []
 metax_rollout_command_timeout: 600
+metax_rollout_wait: 0
+metax_interrupt_jobs: []
+metax_maintain_command: []
+metax_maintain_reboot: false
+metax_maintain_timeout: 3600
 metax_pool: null
 metax_operator: null
 metax_lock_timeout: 7200

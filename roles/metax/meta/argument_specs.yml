@@ -105,6 +105,28 @@ argument_specs:
         type: int
         default: 600
         description: Seconds for each of those two commands.
+      metax_rollout_wait:
+        type: int
+        default: 0
+        description: >-
+          Seconds for which rollout.yml, upgrade_driver.yml and maintain.yml keep returning to nodes that they deferred.
+      metax_interrupt_jobs:
+        type: list
+        elements: str
+        default: []
+        description: Jobs that those three playbooks may save, stop and resume, to change their nodes.
+      metax_maintain_command:
+        type: raw
+        default: []
+        description: The command that maintain.yml runs as root on each idle node. It gets METAX_NODE.
+      metax_maintain_reboot:
+        type: bool
+        default: false
+        description: Whether maintain.yml reboots each node after that command.
+      metax_maintain_timeout:
+        type: int
+        default: 3600
+        description: Seconds for that command.
       metax_pool:
         type: str
         description: Nodes with the same pool are changed only while all of them are idle.

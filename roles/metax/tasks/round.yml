@@ -3,7 +3,7 @@
   gpufleet.metax.metax_plan:
     role: turn
     peer: "{{ item }}"
-    order: {container: "{{ _metax_work.container if _metax_work.purpose != 'driver' else none }}"}
+    order: {container: "{{ _metax_work.container if _metax_work.purpose in ['switch', 'rollback'] else none }}"}
   delegate_to: "{{ item }}"
   loop: "{{ _metax_rollout.asks[inventory_hostname] | default([]) if _metax_rollout.more else [] }}"
   register: _metax_peers
