@@ -19,6 +19,16 @@
             name: gpufleet.metax.metax
             tasks_from: record_failure
 
+    - name: Return to deferred nodes
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: return
+      vars:
+        _metax_rolling:
+          purpose: maintenance
+          change: [{role: metax, tasks: maintain}]
+          back: []
+
     - name: Report
       ansible.builtin.import_role:
         name: gpufleet.metax.metax

@@ -32,6 +32,17 @@
             tasks_from: record_failure
           tags: [always]
 
+    - name: Return to deferred nodes
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: return
+      vars:
+        _metax_rolling:
+          purpose: switch
+          change: [{role: swift_image, tasks: main}, {role: swift_container, tasks: main}]
+          back: [{role: swift_container, tasks: rollback}]
+      tags: [container]
+
     - name: Report
       ansible.builtin.import_role:
         name: gpufleet.metax.metax

@@ -1,5 +1,5 @@
 ---
-- name: Start, watch, stop or resume a job on the chosen nodes
+- name: Start, watch, save, stop, resume or supervise a job on the chosen nodes
   hosts: "{{ _metax_nodes }}"
   strategy: linear
   gather_facts: false

@@ -19,6 +19,16 @@
             name: gpufleet.metax.metax
             tasks_from: record_failure
 
+    - name: Return to deferred nodes
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: return
+      vars:
+        _metax_rolling:
+          purpose: driver
+          change: [{role: metax_driver, tasks: upgrade}]
+          back: [{role: metax_driver, tasks: upgrade}]
+
     - name: Report
       ansible.builtin.import_role:
         name: gpufleet.metax.metax

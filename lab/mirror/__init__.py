@@ -18,7 +18,8 @@ def run(*argv: str | Path, cwd: Path | None = None) -> str:
 
 def swift_standin(package: str) -> dict[str, str]:
     """The files of the stand-in trainer, in that folder."""
-    return {f"{package}/{path.name}": path.read_text() for path in (LAB / "standins/swift").glob("*.py")}
+    folder = LAB / "standins/swift"
+    return {f"{package}/{path.relative_to(folder)}": path.read_text() for path in folder.rglob("*.py")}
 
 
 def write_files(root: Path, files: Mapping[str, str]) -> None:

@@ -18,7 +18,7 @@ from ..plugin_utils._core._settings import CONTAINER, Variables
 from ..plugin_utils._core._spelling import misspellings
 from ..plugin_utils._image._adoption import Fleet
 from ..plugin_utils._report._table import names
-from ..plugin_utils._rollout._rollout import EARLIER
+from ..plugin_utils._rollout._rollout import EARLIER, RETURNING
 from ..plugin_utils._survey._planners import IN_LOCKSTEP, PLANNERS, planner, planner_for
 
 # This file is loaded once, and the rest in each host's process. These are what most runs need.
@@ -43,7 +43,8 @@ class ActionModule(FleetAction):
             return self._ask_peer(args["role"], given)
         if args["role"] in IN_LOCKSTEP:
             self.require_lockstep()
-        if args["role"] == "swift_container" and CONTAINER not in args["order"]:
+        begins = args["role"] in ("swift_container", "upgrade", "maintain") and CONTAINER not in args["order"]
+        if begins and not self.play_board.look("", RETURNING):
             self.play_board.take("", EARLIER)
         if self.ledger.is_empty(self.host):
             for warning in misspellings(self.task_vars):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime, timezone
 
 from ansible.utils.display import Display
@@ -12,7 +13,7 @@ from ..plugin_utils._core._outcome import Entry, notices
 from ..plugin_utils._report._table import names
 from ..plugin_utils._rollout import _rollout
 from ..plugin_utils._rollout._rivals import RIVAL
-from ..plugin_utils._rollout._rollout import EARLIER, OUTCOME, PLACE, Batch, Member, Policy
+from ..plugin_utils._rollout._rollout import EARLIER, OUTCOME, PLACE, RETURNING, Batch, Campaign, Member, Policy
 from ..plugin_utils._rollout._turn import Pace
 
 
@@ -29,9 +30,11 @@ class ActionModule(FleetAction):
         self.places = self.board.look("", PLACE)
         members = [Member(**place["member"]) for place in self.places.values()]
         policy = _rollout.policy_of([Pace(**place["pace"]) for place in self.places.values()])
+        policy = replace(policy, budget=state.get("budget", policy.budget))
         state = state | self._advance(state, members, policy) if state else self._lay_out(members, policy)
-        if args["subject"] == "switch":
-            state = self._share(state)
+        # A way back follows no canary, and no budget stops it.
+        if any(member.kind for member in members):
+            state = self._share(state, policy)
         started = {host for batch in state["history"] for host in batch["hosts"]}
         waiting = [member for member in members if not member.obstacle and member.name not in started]
         more = bool(waiting and (state["batch"] or args["so_far"] is None))
@@ -40,13 +43,25 @@ class ActionModule(FleetAction):
     def _outcomes(self, history: list[Batch]) -> dict[str, str | None]:
         return {host: self.board.look(host, OUTCOME) for batch in history for host in batch["hosts"]}
 
-    def _share(self, state: Result) -> Result:
-        """The switches of one run are one rollout, for its failure budget and for a rollback."""
-        shared = self.play_board.look("", EARLIER) or {"stamp": state["stamp"], "batches": []}
+    def _share(self, state: Result, policy: Policy) -> Result:
+        """The changes of one run are one rollout: for its canaries, for its failure budget and for a rollback."""
+        fresh = Campaign(stamp=state["stamp"], batches=[], budget=policy.budget, turns=[])
+        shared: Campaign = self.play_board.look("", EARLIER) or fresh
+        subjects = {place["subject"] for place in self.places.values()}
         if not state["history"]:
-            failed = _rollout.failures(shared["batches"], self._outcomes(shared["batches"]))
-            state = state | {"stamp": shared["stamp"], "failed_before": failed}
-        self.play_board.pin("", EARLIER, shared | {"batches": shared["batches"] + state["history"][-1:]})
+            outcomes = self._outcomes(shared["batches"])
+            passed = [
+                kind for subject, kind, host in shared["turns"] if subject in subjects and outcomes[host] == "passed"
+            ]
+            state = state | {"stamp": shared["stamp"], "proven": passed}
+            state["failed_before"] = _rollout.failures(shared["batches"], outcomes)
+            # A percentage is one of the nodes that differed at first.
+            state |= {"budget": shared["budget"]} if self.play_board.look("", RETURNING) else {}
+        for batch in state["history"][-1:]:
+            shared["batches"].append(batch)
+            places = {host: self.places[host] for host in batch["hosts"]}
+            shared["turns"] += [(place["subject"], place["member"]["kind"], host) for host, place in places.items()]
+        self.play_board.pin("", EARLIER, shared)
         return state
 
     def _enrol(self, purpose: str) -> None:
@@ -88,7 +103,9 @@ class ActionModule(FleetAction):
             item for host in state["asks"] for item in hostvars.raw_get(host).get("_metax_peers", {}).get("results", [])
         ]
         busy = _rollout.busy_pools(state["peers"], {item["item"]: item.get("obstacle", "unknown") for item in asked})
-        batch, left = _rollout.next_batch(members, policy, state["history"], outcomes, busy, state.get("failed_before"))
+        batch, left = _rollout.next_batch(
+            members, policy, state["history"], outcomes, busy, state.get("failed_before"), state.get("proven", ())
+        )
         for host in batch["hosts"]:
             # A node that is lost during its turn must not show the outcome of an earlier step.
             self.board.take(host, OUTCOME)

@@ -86,7 +86,11 @@ class ActionModule(FleetAction):
         for search, found in searches.items():
             nodes = self._nodes(_job_finding.Search(*search), found) if search else list(found)
             orders |= _orders({host: found[host] for host in nodes})
-        return {"nodes": list(orders), "orders": orders}
+        supervises = any(search[1:2] == ("supervise",) for search in searches)
+        if supervises and len(searches) > 1:
+            cause = "The hosts have different values of swift_train_name or swift_train_action"
+            raise Refusal(cause, "Nothing was done. One run is about one job; choose its nodes with --limit.")
+        return {"nodes": list(orders), "orders": orders, "supervises": supervises}
 
     def _list(self) -> Result:
         answers = self.registered("_swift_train_jobs_plan")

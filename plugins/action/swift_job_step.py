@@ -36,6 +36,7 @@ class ActionModule(FleetAction):
         steps = {
             "decide": self._decide,
             "start": self._start,
+            "save": self._save,
             "watch": self._watch,
             "fetch": self._fetch,
             "judge": self._judge,
@@ -94,13 +95,13 @@ class ActionModule(FleetAction):
         offers = {host: plan for host, plan in self.registered("_swift_train_plan").items() if "name" in plan}
         token = uuid.uuid4().hex
         try:
-            decision = _job_launch.decide(self.hosts, offers, token)
+            decision = _job_launch.decide(self.hosts, offers, token, {"at": time.time()})
         except Refusal as refusal:
             return {"go": False, **self._rows(failure(str(refusal)))}
         for host in self.hosts:
             self.ledger.write(host, self.plan["subject"], "notes", [Entry(notes=tuple(decision["notes"]))])
         if self._task.check_mode:
-            verb = {"stop": "stop", "logs": "show the logs of"}.get(self.plan["action"], "attach to")
+            verb = {"stop": "stop", "save": "save", "logs": "show the logs of"}.get(self.plan["action"], "attach to")
             reason = f"would {'start' if decision['launches'] else verb} job {self.plan['name']}"
             return {"go": False, **self._rows(Entry(State.PLANNED, reason, NextStep()))}
         for note in decision["notes"]:
@@ -113,6 +114,9 @@ class ActionModule(FleetAction):
         launch = self.task_vars["_swift_train_job"]["launches"][self.host]
         env = self.variables().parsed("swift_train_env", _values.environment)
         return self._call("start", launch=launch, secret_env=json.dumps(env) if env else None)
+
+    def _save(self) -> Result:
+        return self._call("save", seconds=self.plan["save"], then_stop=self.plan["action"] == "stop")
 
     def _stop(self) -> Result:
         stopped = self._call("stop")
@@ -149,7 +153,7 @@ class ActionModule(FleetAction):
             rank = seen["rank"] or {"running": True, "quiet": 0}
             # With fewer forks than ranks, a watcher that has nothing to report must make room for the others.
             crowded = {} in looks.values() and rank["quiet"] > self.plan["stall_timeout"]
-            enough = action == "stop" or (not self.plan["wait"] and (shown or action == "watch"))
+            enough = action in ("stop", "save") or (not self.plan["wait"] and (shown or action == "watch"))
             lost = time.monotonic() - heard > RECONNECT_SECONDS or not (seen["rank"] or seen["said"])
             # A worker outlives an ansible-playbook that was killed.
             lost = lost or os.getppid() != playbook
@@ -180,5 +184,9 @@ class ActionModule(FleetAction):
         looks = self.registered("_swift_train_seen") | self._absent()
         stops = self.registered("_swift_train_stopped") if self.plan["action"] == "stop" else {}
         end = _job_conclusion.conclude(self.plan, self._starts(), stops, looks, time.time())
+        has_stopped = any(stop.get("changed") for stop in stops.values())
+        if self.plan["save"] and (self.plan["action"] == "save" or has_stopped):
+            row = _job_conclusion.with_save(end.row, self.plan["action"], self.registered("_swift_train_saved"))
+            end = replace(end, row=row)
         Display().display(end.shown)
         return {"verdict": asdict(end.verdict), "stop": end.stop, **self._rows(end.row, _job_verdict.lost_of(looks))}

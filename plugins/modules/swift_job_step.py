@@ -14,7 +14,7 @@ description:
 extends_documentation_fragment:
   - gpufleet.metax._common
 options:
-  step: {description: The step., type: str, choices: [decide, start, watch, fetch, judge, stop], required: true}
+  step: {description: The step., type: str, choices: [decide, start, save, watch, fetch, judge, stop], required: true}
 """
 
 EXAMPLES = r"""

@@ -1,9 +1,10 @@
-"""make bench: prints the table of docs/performance.md."""
+"""make bench: prints the table of docs/performance.md. Arguments name the parts to run, such as `healing`."""
 
-from itertools import chain
+import sys
 
-from tests.bench import long_logs, on_the_lab, synthetic
+from tests.bench import healing, long_logs, on_the_lab, synthetic
 
 print("| Work | Median | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|")
-for row in chain(synthetic.rows(), long_logs.rows(), on_the_lab.rows()):
-    print(row, flush=True)
+for part in (synthetic, long_logs, on_the_lab, healing):
+    for row in part.rows() if not sys.argv[1:] or part.__name__.rpartition(".")[2] in sys.argv[1:] else ():
+        print(row, flush=True)

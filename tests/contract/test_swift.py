@@ -3,13 +3,17 @@
 import json
 import math
 import os
+import shutil
 import subprocess
 
 import pytest
 
+from plugins.module_utils._run import _reading
 from plugins.module_utils._run._console import complaint
+from plugins.plugin_utils._job import _arguments
 from roles.swift_train.files import smoke_test
 from tests.support import real_swift
+from tests.support.local_job import LocalJob
 from tests.support.modules import run_module
 from tests.support.runs import standin
 
@@ -27,6 +31,16 @@ GRPO = """--rlhf_type grpo --dataset questions.jsonl --external_plugins reward.p
 STABLE = "--val_dataset texts.jsonl --save_steps 2 --eval_steps 2 --early_stop_interval 2 --learning_rate 0"
 WEIGHTS = "sft --max_steps 13 --tuner_type lora --save_only_model true"
 RESUME = "--resume_from_checkpoint OUT/checkpoint-10"
+# It also leaves the time to ask for a save.
+OWN_PLUGIN = f"""{real_swift.CPU_RESUME}
+import time
+from swift.callbacks import TrainerCallback, callbacks_map
+class Own(TrainerCallback):
+    def on_step_end(self, *given, **more):
+        print("the own callback")
+        time.sleep(0.2)
+callbacks_map["own"] = Own
+"""
 # Each job's starts, then its verdict, its ending and its last step.
 JOBS = {
     "the last step is not logged": (["sft --max_steps 13"], "succeeded finished 13"),
@@ -104,6 +118,38 @@ def test_both_write_alike_and_get_the_right_verdict(real, tmp_path, starts, want
         for checkpoint in folder.glob("checkpoint-*"):
             assert order_of(checkpoint) == sorted(order_of(checkpoint))
     assert written(folders[standin]) == written(folders[real])
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_job_that_is_saved_stopped_and_resumed_has_the_losses_of_one_that_ran_through(
+    real, programs, tmp_path, ranks
+):
+    (tmp_path / "own.py").write_text(OWN_PLUGIN)
+    config = {"external_plugins": [str(tmp_path / "own.py")], "callbacks": ["own"]}
+    (tmp_path / "job.json").write_text(json.dumps(config))
+    words = ["job.json", *USUAL, *"--max_steps 30 --logging_steps 1 --save_steps 900 --tuner_type lora".split()]
+    env = real_swift.OFFLINE | dict.fromkeys(("MODELSCOPE_CACHE", "HF_HOME"), str(tmp_path / "cache"))
+    if ranks > 1:
+        words, env = [*words, "--ddp_backend", "gloo"], env | {"NPROC_PER_NODE": "2", "MASTER_PORT": "29612"}
+    words = _arguments.without(words, ["add_version"])
+    through, cut = (LocalJob(tmp_path / name, words, programs=programs, env=env, configured=config) for name in "ab")
+    with through.running() as keeper:
+        keeper.wait(600)
+    with cut.running():
+        cut.wait_for_step(2)
+        first, last = cut.save("and go on"), cut.save("and wait", 600)
+    with cut.running(_reading.read(cut.output).resume_args) as keeper:
+        keeper.wait(600)
+    assert (first < last < 30, len(through.losses()), cut.losses()) == (True, 30, through.losses())
+    assert "the own callback" in (cut.output / "rank-0.log").read_text()
+
+    # As on a machine that has never seen the collection.
+    checkpoint = shutil.move(cut.output / f"checkpoint-{first}", tmp_path / "elsewhere")
+    shutil.rmtree(cut.output)
+    asked = ["--val_dataset", "questions.jsonl#1", "--max_new_tokens", "2"]
+    for words in (["infer", *asked], ["export", "--merge_lora", "true"]) * (ranks == 1):
+        code, output = real("swift", *words, "--adapters", str(checkpoint), "--device_map", "cpu")
+        assert (code, "metax_job_callback" in output) == (0, False), output
 
 
 def test_under_torchrun_both_show_the_workers_error(real, tmp_path):

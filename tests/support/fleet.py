@@ -24,6 +24,7 @@ from tests.support import playbooks_run
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(sys.executable).parent
 _inventory = ROOT / "inventories/lab"
+_spawned = []
 
 
 def use(inventory):
@@ -131,6 +132,7 @@ def _spawn(command, folder=ROOT, collections=None, more=None):
         command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
     )
     process.log, process.started, process.playbook = log, time.monotonic(), None
+    _spawned.append(process)
     return process
 
 
@@ -184,6 +186,14 @@ def kill(process):
         with suppress(ProcessLookupError):
             os.kill(member, signal.SIGKILL)
     process.wait(30)
+
+
+def kill_what_is_left():
+    while _spawned:
+        process = _spawned.pop()
+        if process.poll() is None:
+            kill(process)
+            print(output_of(process))
 
 
 def finish(process, quiet=False):

@@ -32,6 +32,28 @@ def powered_off(name):
         wait_for(f"the boot of {name}", lambda: on_console(name, "systemctl is-active ssh docker; docker ps"), 120)
 
 
+@contextmanager
+def cut_off(name):
+    """The node loses its network and runs on. Within the block that it gives, it cannot reach its storage either.
+
+    The lab's shared folder is a volume and cannot hang, so a hard NFS mount is played by freezing the container.
+    """
+
+    @contextmanager
+    def frozen():
+        _must(name, "docker pause swift")
+        try:
+            yield
+        finally:
+            _must(name, "docker unpause swift")
+
+    _must(name, "ip link set eth0 down")
+    try:
+        yield frozen
+    finally:
+        _must(name, "ip link set eth0 up")
+
+
 def power_cut(name):
     with powered_off(name):
         pass

@@ -25,6 +25,21 @@ def wait_for_checkpoint(node, name, step, folder="/srv/shared/output"):
     wait_for("a checkpoint", lambda: fleet.node(node).file(path).exists, 600)
 
 
+def steps_of(node, name):
+    """Each logged step, in the order of the log."""
+    return [int(record["global_step/max_steps"].partition("/")[0]) for record in logged(node, name)]
+
+
+def wait_for_step(node, name, step):
+    search = f"grep -q '\"{step}/[0-9]*\"' /srv/shared/output/{name}/logging.jsonl"
+    wait_for("a step", lambda: fleet.node(node).run("sh -c %s", search).succeeded, 600)
+
+
+def kill_rank(node):
+    """The stand-in's training process, as the kernel or a person would."""
+    fleet.sh(node, "pkill -KILL -f '^[^ ]*python[0-9.]* -u -m [s]wift '")
+
+
 def listed(folder, *args, **variables):
     """Runs jobs.yml, and also gives the jobs of its JSON report by their name."""
     outcome = fleet.play("jobs", *args, metax_report_json=str(folder / "jobs.json"), **variables)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from plugins.module_utils._agent import _operations
+from plugins.module_utils._agent import _job_deeds, _operations  # noqa: F401 (its doors are taken too)
 from plugins.module_utils._base import _files, _process, _processes, _state
 from plugins.module_utils._base._process import Completed
 from plugins.module_utils._base._processes import Process

@@ -10,7 +10,15 @@ RUN = {
     "incomplete": [],
     "resume_args": {},
 }
-UNUSED = {"attempts": 0, "holder": None, "live_ranks": [], "has_results": False, "has_checkpoints": False, "run": RUN}
+UNUSED = {
+    "attempts": 0,
+    "holder": None,
+    "live_ranks": [],
+    "has_results": False,
+    "has_checkpoints": False,
+    "run": RUN,
+    "pace": {},
+}
 
 
 def request(**variables):
@@ -24,4 +32,5 @@ def offer(**changes):
     means = {"processes": 8, "processes_given": False, "address": "10.0.0.1", "port": 29500, "env": {}}
     base = {"name": "a", "action": "start", "last": None, "obstacle": None, "image": "i", "files": UNUSED}
     base |= {"module": {"lease": {"owner": "ops"}}, "has_arguments": True, "earlier": request(args="--model /m")}
+    base |= {"container": "swift", "saves": False, "variables": []}
     return base | means | {"request": request(args="--model /m")} | changes

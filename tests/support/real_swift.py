@@ -12,6 +12,10 @@ class Letters(ORM):
         return [sum(map(str.isalpha, text)) / 8 for text in completions]
 orms["letters"] = Letters
 """
+# Across CPU ranks transformers restores the optimizer to "cpu:0", a place that torch does not know.
+CPU_RESUME = """import torch
+torch.serialization.register_package(11, lambda _: None, lambda data, place: data if place[:4] == "cpu:" else None)
+"""
 
 
 def installed():

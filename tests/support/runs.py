@@ -65,10 +65,10 @@ def long_run(folder, count, finished=False):
 
 def standin(program, *words, **env):
     """Gives the exit code and the output."""
-    start = "import sys; sys.argv.pop(0); from lab.standins.swift.cli import main; main()"
+    start = "import sys; sys.argv.pop(0); from swift.cli import main; main()"
     done = subprocess.run(
         [sys.executable, "-c", start, program, *map(str, words), "--lab_step_seconds=0", "--add_version=false"],
-        env=os.environ | {"PYTHONPATH": str(ROOT)} | env,
+        env=os.environ | {"PYTHONPATH": str(ROOT / "lab/standins")} | env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -88,7 +88,8 @@ def rank_in(folder, number=0, code=0, console="", hosts=("x", "y"), **changes):
     record = {"rank": number, "kind": "sft", "output": str(folder), "started": time.time() - 1000}
     seen = _job_files.rank(record | {"offsets": {"log": 0, "steps": 0}}, folder)
     facts = {"name": "a", "id": "1", "attempt": 1, "owner": "ops", "hosts": list(hosts), "log": "log", "seen": 0}
-    return seen | record | facts | dict.fromkeys(("running", "stopped", "restarted", "memory_kill")) | changes
+    unset = dict.fromkeys(("running", "stopped", "restarted", "memory_kill", "ended", "closed", "reserved"))
+    return seen | record | facts | unset | {"origin": {}} | changes
 
 
 def save(folder, number):

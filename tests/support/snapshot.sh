@@ -25,6 +25,7 @@ fi
 
 systemctl stop trap 2>/dev/null || true
 systemctl start ssh
+grep -lz ^METAX_JOB= /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3 | xargs -r kill -KILL 2>/dev/null || true
 rm -rf /run/hooks /run/lab/module-in-use /dev/shm/lab-faults /srv/swift/output/* /srv/swift/cache/* /srv/shared/output
 /usr/local/sbin/lab-kernel sync
 # A builder's registry has its folder mounted, so that one has to stay.

@@ -25,7 +25,8 @@ class Site:
     def _last(self, host):
         record = self.records.get(host)
         seen = record and record | _job_files.rank(record, self.folder) | _jobs.identity(record)
-        return seen and seen | {"running": host in self.running, "owner": None}
+        unset = dict.fromkeys(("owner", "stopped", "ended", "restarted", "memory_kill", "log"))
+        return seen and seen | unset | {"running": host in self.running, "origin": record.get("attempt", {}), "seen": 0}
 
     def decide(self, hosts, action="start", args=ARGS, **variables):
         given, offers = request(args=args, output_folder=str(self.root), **variables), {}
@@ -47,7 +48,7 @@ class Site:
         for host, launch in launches.items():
             record = {key: launch[key] for key in ("rank", "hosts", "request", "attempt")}
             record |= {"output": str(self.folder), "kind": "sft", "started": time.time()}
-            offsets = job_tool.prepare(record | {"claim": launch["attempt"] | record})
+            offsets = job_tool.prepare(record | {"claim": launch["attempt"] | record, "attempt": None})
             if "taken_by" in offsets:
                 return offsets["taken_by"]
             self.records[host] = record | {"offsets": offsets}

@@ -37,7 +37,7 @@ def rows(tmp_path):
 def test_each_job_has_one_row(rows):
     lines = _table.render(rows, COMMAND, grouped=True).splitlines()
     assert lines[0].split("  ")[0] == "JOB"
-    assert " ".join(lines[1].split()[:-1]) == 'pair <i>"{{ 1 }} x, y running 5/900 loss 2 1d 2h'
+    assert " ".join(lines[1].split()[:-4]) == 'pair <i>"{{ 1 }} x, y running 5/900 loss 2 1d 2h'
     assert [line.split()[0] for line in lines[1 : lines.index("")] if line[0] != " "] == ["pair", "bad", "grpo"]
     assert "train.yml --limit z -e swift_train_name=bad -e swift_train_action=logs" in "".join(lines)
     assert "reward 1.25" in lines[lines.index("") - 1]

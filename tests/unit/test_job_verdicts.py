@@ -8,7 +8,7 @@ import pytest
 from plugins.module_utils._gpu._kernel_log import memory_kills
 from plugins.module_utils._run import _console
 from plugins.plugin_utils._job import _job_conclusion, _job_verdict
-from roles.swift_train.files import job_tool
+from roles.swift_train.files import job_keeper
 from tests.support.runs import NAN, end, rank_in, save, step, write_run
 
 SOME, FINISHED = [step("1/9", 5), step("5/9", 2)], [step("1/9", 5), step("5/9", 2), *end("9/9")]
@@ -96,7 +96,7 @@ NO_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 
         ({"code": ""}, "on y found the disk of", "when there is room"),
         (raised("RuntimeError: unable to write to file </torch_1_2>: No space left on device"), "shared memory", "shm"),
         (KILLED | {"memory_kill": "Out of memory: Killed process 7"}, "out-of-memory killer: Out of", "more memory"),
-        ({"code": 1, "console": KILLED["console"] + job_tool.MEMORY_KILL}, "out-of-memory killer", "=resume"),
+        ({"code": 1, "console": KILLED["console"] + job_keeper.MEMORY_KILL}, "out-of-memory killer", "=resume"),
         (KILLED, "on y was killed with SIGKILL", "=resume"),
         (raised("KeyError: 'labels'"), "on y exited 1 with a Python traceback: KeyError: 'labels'", "=logs"),
         (raised("jinja2.TemplateNotFound: chat"), "traceback: jinja2.TemplateNotFound: chat", "=logs"),
@@ -141,7 +141,7 @@ def test_a_symptom_waits_a_while_for_its_cause(looks, ago, goes_on):
 def test_the_kernels_kills():
     log = "[ 12.5] Memory cgroup out of memory: Killed process 7 (python) total-vm:9kB\n[ 13.0] oom_reaper: reaped 7"
     assert memory_kills(log) == [(12.5, "Memory cgroup out of memory: Killed process 7 (python)")]
-    assert job_tool.MEMORY_KILL == _console.MEMORY_KILL
+    assert job_keeper.MEMORY_KILL == _console.MEMORY_KILL
 
 
 def test_the_logs_begin_with_the_rank_that_failed_first_and_stop_nothing(looks):

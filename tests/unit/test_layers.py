@@ -21,7 +21,14 @@ LAYERS = {
         "_survey",
         "_agent",
     ],
-    "plugin_utils": ["_core", "_report _health _image", "_definition _rollout", "_container", "_host _job", "_survey"],
+    "plugin_utils": [
+        "_core",
+        "_report _health _image",
+        "_definition _rollout",
+        "_container",
+        "_host _job",
+        "_healing _survey",
+    ],
 }
 RANKS = {
     (side, package): rank for side in LAYERS for rank, layer in enumerate(LAYERS[side]) for package in layer.split()

@@ -86,7 +86,8 @@ def test_the_ways_out_read_only_what_they_use():
     assert names_read("hold") == {"metax_operator", "metax_hold_reason"}
     stop = names_read("train", swift_train_name="a", swift_train_action="stop")
     assert stop == {"swift_containers", "swift_container_name", "metax_operator", "metax_lock_timeout"} | {
-        f"swift_train_{name}" for name in ("name", "action", "wait", "stall_timeout", "stop_timeout")
+        f"swift_train_{name}"
+        for name in ("name", "action", "wait", "stall_timeout", "stop_timeout", "save_on_request", "save_timeout")
     }
     unrelated = ("swift_image", "docker_host", "metax_driver", "metax_rollout_batches", "metax_health_rules")
     unrelated += tuple(f"swift_container_{name}" for name in ("env", "volumes", "shm_size", "gpus", "command"))

@@ -179,6 +179,6 @@ def test_a_choice_that_cannot_be_met(value, expected, cause):
 
 def test_a_job_may_open_more_files_than_its_container_gave_it(tmp_path):
     job = json.dumps({"output": str(tmp_path), "rank": 0, "command": ["sh", "-c", "ulimit -n"]})
-    limited = ["sh", "-c", 'ulimit -Sn 1024 && exec "$@"', "-", sys.executable, job_tool.__file__, "run", job]
+    limited = ["sh", "-c", 'ulimit -Sn 1024 && exec "$@"', "-", sys.executable, "-c", _training.tool(), "run", job]
     subprocess.run(limited, check=True, timeout=60)
     assert int((tmp_path / "rank-0.log").read_text()) > 1024

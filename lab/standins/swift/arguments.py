@@ -27,6 +27,7 @@ DEFAULTS = {
     "lab_failing_rank": -1,
     "lab_fault": "import",
     "lab_fault_step": 0,
+    "lab_fault_times": 1 << 30,
 }
 NUMBERS = "max_steps train_iters num_train_epochs max_epochs early_stop_interval eval_steps save_total_limit".split()
 TEXTS = """model dataset val_dataset tuner_type rlhf_type deepspeed fsdp resume_from_checkpoint mcore_model
@@ -49,6 +50,8 @@ def parse(program: str, command: str, words: list[str]) -> argparse.Namespace:
         parser.add_argument(f"--{name}", type=_switch if isinstance(default, bool) else type(default), default=default)
     for name in NUMBERS + TEXTS:
         parser.add_argument(f"--{name}", type=int if name in NUMBERS else str)
+    for name in ("external_plugins", "callbacks"):
+        parser.add_argument(f"--{name}", nargs="+", default=[])
     args = parser.parse_known_args(words)[0]
     args.megatron, args.global_world_size = program == "megatron", ranks.WORLD
     args.tuner_type = args.tuner_type or ("full" if args.megatron else "lora")

@@ -23,6 +23,12 @@ def _by_first(*names: str, content: bytes = BYTES) -> Files:
     yield from ((name, content) for name in names if ranks.NODE == 0)
 
 
+def _settings(args: Namespace) -> Files:
+    """A copy of the run's own file, which a plugin may have changed."""
+    own = Path(args.output_dir, "args.json")
+    yield from _by_first("args.json", content=own.read_bytes() if own.exists() else json.dumps(vars(args)).encode())
+
+
 def _weights(adapter: bool, folder: str = "") -> Files:
     yield from _by_first(f"{folder}{'adapter_' * adapter}model.safetensors", content=_safetensors())
     others = ["adapter_config"] if adapter else ["config", "generation_config", "tokenizer", "tokenizer_config"]
@@ -53,7 +59,7 @@ def of_trainer(args: Namespace, step: int, history: list[dict[str, object]]) -> 
     else:
         yield from _weights(args.tuner_type != "full")
         yield from _by_first("training_args.bin")
-    yield from _by_first("args.json", content=json.dumps(vars(args)).encode())
+    yield from _settings(args)
     if not args.save_only_model:
         if not args.fsdp:
             yield from _deepspeed(int(args.deepspeed[4]), step) if args.deepspeed else _by_first("optimizer.pt")
@@ -65,7 +71,7 @@ def of_trainer(args: Namespace, step: int, history: list[dict[str, object]]) -> 
 
 def of_megatron(args: Namespace, step: int) -> Files:
     state, adapter = f"iter_{step:07d}", args.tuner_type != "full"
-    yield from _by_first("args.json", content=json.dumps(vars(args)).encode())
+    yield from _settings(args)
     yield from _by_first(f"{state}/common.pt")
     if not (args.no_save_optim and args.save_safetensors):
         yield from _distributed(state)

@@ -4,8 +4,11 @@ import os
 import signal
 import time
 from argparse import Namespace
+from pathlib import Path
 
 from . import ranks
+
+NODE_FAULTS = Path("/dev/shm/lab-faults")
 
 
 class OutOfMemoryError(RuntimeError):
@@ -13,11 +16,19 @@ class OutOfMemoryError(RuntimeError):
 
 
 def is_due(args: Namespace, step: int, fault: str) -> bool:
-    return (args.lab_failing_rank, args.lab_fault_step, args.lab_fault) == (ranks.NODE, step, fault)
+    """It strikes only --lab_fault_times in one folder."""
+    if (args.lab_failing_rank, args.lab_fault_step, args.lab_fault) != (ranks.NODE, step, fault):
+        return False
+    with open(f"{args.output_dir}/.lab-faults", "ab") as strikes:
+        strikes.write(b".")
+        return bool(strikes.tell() <= args.lab_fault_times)
 
 
 def strike(args: Namespace, step: int) -> None:
     """Two more are the trainer's: `early` ends the run unasked, and `save` kills it within that step's checkpoint."""
+    if NODE_FAULTS.exists() and "lost-gpu" in NODE_FAULTS.read_text().split():
+        # What MACA says then is not known. This is CUDA's wording.
+        raise RuntimeError("CUDA error: unspecified launch failure")
     if is_due(args, step, "import"):
         raise ImportError(f"rank {ranks.NODE} cannot start with {os.environ.get('HF_TOKEN')}")
     if is_due(args, step, "exception"):

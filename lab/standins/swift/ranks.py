@@ -3,7 +3,9 @@
 import importlib.util
 import os
 import socket
+import sys
 import time
+from types import ModuleType, SimpleNamespace
 
 DISTRIBUTED = "NPROC_PER_NODE" in os.environ or "NNODES" in os.environ
 NODE, NODES = int(os.environ.get("NODE_RANK", 0)), int(os.environ.get("NNODES", 1))
@@ -39,9 +41,34 @@ def meet() -> None:
     _peers.append(first)
 
 
-def barrier() -> None:
+def maximum(value: int) -> int:
+    """Of all the nodes' values, by way of the first node."""
     for sends in (NODE != 0, NODE == 0):
         for peer in _peers:
             peer.settimeout(BARRIER_SECONDS)
-            if not (peer.send(b".") if sends else peer.recv(1)):
+            heard = bytes([value])[: peer.send(bytes([value]))] if sends else peer.recv(1)
+            if not heard:
                 raise RuntimeError(f"[gloo/transport/tcp/pair.cc] Connection closed by peer [{peer.getsockname()[0]}]")
+            value = max(value, heard[0])
+    return value
+
+
+def barrier() -> None:
+    maximum(0)
+
+
+def offer_to_plugins() -> None:
+    """torchrun's variables for the node's first rank, and as much of torch as one all-reduce takes."""
+
+    def all_reduce(tensor: SimpleNamespace, op: str) -> None:
+        result = {"max": maximum}[op](int(tensor.item()))
+        tensor.item = lambda: result
+
+    if DISTRIBUTED:
+        os.environ.update(RANK=str(LOCAL[0]), LOCAL_RANK="0", WORLD_SIZE=str(WORLD))
+    torch = sys.modules["torch"] = ModuleType("torch")
+    vars(torch).update(
+        tensor=lambda values, device: SimpleNamespace(item=lambda: values[0]),
+        cuda=SimpleNamespace(current_device=lambda: 0),
+        distributed=SimpleNamespace(all_reduce=all_reduce, ReduceOp=SimpleNamespace(MAX="max")),
+    )

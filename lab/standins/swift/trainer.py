@@ -10,6 +10,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from . import checkpoints, faults, ranks, records
+from .callbacks import Plugins
 from .records import Record
 
 
@@ -21,6 +22,7 @@ class Trainer:
         self.began, self.best = time.monotonic(), math.inf
         self.history: list[Record] = []
         self.saved: list[Path] = []
+        self.plugins = Plugins(args)
 
     def _append(self, record: Record) -> None:
         if self.logs:
@@ -48,7 +50,7 @@ class Trainer:
         own = checkpoints.of_megatron(args, self.step) if args.megatron else None
         files = list(own or checkpoints.of_trainer(args, self.step, self.history))
         for number, file in enumerate(files):
-            if faults.is_due(args, self.step, "save") and number == min(3, len(files) - 1):
+            if number == min(3, len(files) - 1) and faults.is_due(args, self.step, "save"):
                 os.kill(os.getpid(), signal.SIGKILL)
             if file:
                 (folder / file[0]).parent.mkdir(parents=True, exist_ok=True)
@@ -69,6 +71,7 @@ class Trainer:
     def _take_step(self) -> bool:
         """Whether the run goes on."""
         args = self.args
+        self.plugins.call("on_step_begin", self.step)
         time.sleep(args.lab_step_seconds)
         faults.strike(args, self.step + 1)
         if args.megatron and records.has_diverged(args, self.step + 1):
@@ -80,13 +83,15 @@ class Trainer:
             print(f"[INFO:swift] Training of {args.num_train_epochs} epochs has been completed.")
             args.total = self.step
         last = self.step == args.total or epochs == args.max_epochs
+        scheduled = last or self.step % args.save_steps == 0
+        saves = self.plugins.call("on_step_end", self.step, scheduled)
         if self.step == 1 or self.step % args.logging_steps == 0 or args.rlhf_type == "ppo":
             self._log(records.of_step(args, self.step))
         if args.val_dataset and (last or self.step % (args.eval_steps or args.save_steps) == 0):
             self._log(records.of_evaluation(args, self.step))
-        if last or self.step % args.save_steps == 0:
+        if saves:
             self._save()
-            last = last or (bool(args.early_stop_interval) and self._is_stable())
+            last = last or (scheduled and bool(args.early_stop_interval) and self._is_stable())
         return not last and not faults.is_due(args, self.step, "early")
 
     def _prepare(self) -> None:
@@ -96,6 +101,7 @@ class Trainer:
         ranks.take_devices()
         faults.strike(self.args, 0)
         ranks.meet()
+        ranks.offer_to_plugins()
         for second in range(int(self.args.lab_preprocessing_seconds)):
             print(f"\rMap: {second} examples", end="")
             time.sleep(1)
@@ -107,8 +113,10 @@ class Trainer:
         try:
             self.step = self.first = checkpoints.first_step(self.args)
             self.began = time.monotonic()
+            self.plugins.call("on_train_begin", self.step)
             while self.step < self.args.total and self._take_step():
                 pass
+            self.plugins.call("on_train_end", self.step)
             if not self.args.megatron and self.args.rlhf_type != "ppo":
                 self._log({"train_runtime": time.monotonic() - self.began, "train_loss": 3.0})
         finally:

@@ -17,9 +17,9 @@ from tests.support.releases import new_release
 
 NODES = ["s1", "s2"]
 CPU = ["--use_cpu", "true", "--ddp_backend", "gloo"]
-# Across CPU ranks transformers restores the optimizer to "cpu:0", a place that torch does not know.
-CPU_RESUME = """import torch
-torch.serialization.register_package(11, lambda _: None, lambda data, place: data if place[:4] == "cpu:" else None)
+SLOW = """import time
+from swift.callbacks import TrainerCallback, callbacks_map
+callbacks_map["slow"] = type("Slow", (TrainerCallback,), {"on_step_end": lambda *given, **more: time.sleep(0.3)})
 """
 
 
@@ -27,7 +27,7 @@ def install(inputs):
     """Both nodes import the same files: the lab's Debian, and a Python with ms-swift."""
     prefix = real_swift.installed()
     real_swift.write_inputs(inputs)
-    (inputs / "cpu_resume.py").write_text(CPU_RESUME)
+    (inputs / "cpu_resume.py").write_text(real_swift.CPU_RESUME)
     mirror = fleet.container_of("mirror")
     unpack = "cd /srv/shared; mkdir root tiny; tar -C root -xf /inputs/rootfs.tar.gz"
     assert mirror.exec_run(["sh", "-ec", unpack]).exit_code == 0
@@ -85,6 +85,24 @@ def test_a_job_across_two_nodes_defers_a_rollout_and_is_stopped_and_resumed():
     assert [step["global_step/max_steps"] for step in steps].count("1/600") == 1
     assert steps[-1]["loss"] < steps[0]["loss"] / 2
     assert json.loads(sh("s1", "cat /srv/shared/output/pair/args.json"))["global_world_size"] == 2
+
+
+def test_neither_a_stop_nor_a_rollout_that_interrupts_the_job_repeats_a_step_or_changes_a_loss():
+    def losses(name):
+        return [(record["global_step/max_steps"], record["loss"]) for record in logged("s1", name)]
+
+    sh("s1", f"echo {shlex.quote(SLOW)} >/srv/shared/tiny/slow.py")
+    args = arguments(max_steps=300, logging_steps=1, save_steps=9000)
+    assert train("through", args=args, env=OFFLINE).code == 0
+    args |= {"--external_plugins": [args["--external_plugins"], "/shared/tiny/slow.py"], "--callbacks": "slow"}
+    assert train("cut", args=args, env=OFFLINE, wait=False).code == 0
+    assert "was saved" in train("cut", action="save").rows["s1"].text
+    assert "was saved" in train("cut", action="stop").rows["s1"].text
+    assert train("cut", action="resume", env=OFFLINE, wait=False).code == 0
+    rollout = play("rollout", **new_release(), metax_interrupt_jobs=["cut"])
+    assert (rollout.states, "was resumed from step" in rollout.rows["s1"].text) == (dict.fromkeys(NODES, "ok"), True)
+    assert (train("cut", action="watch").code, len(losses("cut"))) == (0, 300)
+    assert losses("cut") == losses("through")
 
 
 def test_a_diverged_run_is_a_failure():

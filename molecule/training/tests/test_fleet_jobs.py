@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from lab.waiting import wait_for
 from tests.support import stages
-from tests.support.fleet import finish, paste, run, sh, start
+from tests.support.fleet import finish, output_of, paste, run, sh, start
 from tests.support.hosts import full_disk, powered_off, stopped_docker
-from tests.support.jobs import listed, logged, train, trainers, wait_for_checkpoint
+from tests.support.jobs import kill_rank, listed, logged, steps_of, train, trainers, wait_for_checkpoint, wait_for_step
 
 pytestmark = pytest.mark.usefixtures("converged")
 LONG = {"max_steps": 900, "save_steps": 2, "logging_steps": 1, "lab_step_seconds": 1}
@@ -148,3 +149,23 @@ def test_logs_need_no_docker():
     with stages.at_risk("t1"), stopped_docker("t1"):
         shown = train("short", action="logs")
     assert (shown.code, "'global_step/max_steps': '3/3'" in shown.output) == (0, True)
+
+
+def test_a_supervised_job_is_healed_saved_and_stopped_without_a_lost_step(tmp_path):
+    """The scenario `healing` has the other faults."""
+    args = LONG | {"save_steps": 500, "lab_step_seconds": 0.2}
+    supervisor = train("kept", launcher=start, action="supervise", args=args)
+    wait_for_step("t1", "kept", 2)
+    assert "was saved" in train("kept", action="save").rows["t2"].text
+    kill_rank("t2")
+    wait_for("the next attempt", lambda: "attempt 2 starts on t1, t2. Resuming from" in output_of(supervisor), 120)
+    wait_for_step("t1", "kept", max(steps_of("t1", "kept")) + 2)
+    stopped = train("kept", action="stop")
+    assert f"checkpoint-{steps_of('t1', 'kept')[-1]} was saved" in stopped.rows["t1"].text
+    assert "stopped by" in finish(supervisor).rows["t1"].text
+    outcome, jobs = listed(tmp_path)
+    assert (jobs["kept"]["state"], jobs["kept"]["attempts"], "attempt 1 (crash" in outcome.output) == (
+        "stopped",
+        2,
+        True,
+    )

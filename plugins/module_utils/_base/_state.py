@@ -30,6 +30,9 @@ TYPES: dict[str, type] = {
     "placed": list,
     "lifted": list,
     "restart": str,
+    "ended": dict,
+    "closed": dict,
+    "loan": dict,
 }
 # Its files are for root alone, and stay out of support bundles: a verify command may hold a token.
 PROOFS = "proofs"
@@ -70,7 +73,7 @@ def remove(name: str) -> None:
 
 def names() -> list[str]:
     found = []
-    for folder in ("", "containers/", "jobs/", "claims/"):
+    for folder in ("", "containers/", "jobs/", "claims/", "reservations/"):
         with suppress(FileNotFoundError):
             files = sorted(os.listdir(f"{STATE_DIR}/{folder}"))
             found += [folder + file[: -len(".json")] for file in files if file.endswith(".json")]

@@ -53,7 +53,8 @@ def _stop_all(items: list[Item], gate: Policy) -> None:
 
 def _forget() -> None:
     """The hold, the audit log and what is known of the host stay."""
-    for name in set(_state.names()) - {"hold", "lock", "driver", "driver-holds", "docker", "repositories"}:
+    of_the_host = {"hold", "lock", "driver", "driver-holds", "maintenance", "docker", "repositories"}
+    for name in set(_state.names()) - of_the_host:
         _state.remove(name)
     for folder in ("builds", "compose", _state.PROOFS):
         shutil.rmtree(_state.STATE_DIR / folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""What a job's folder says. job_tool.py writes the files rank-N.* and .attempts/N.json there."""
+"""What a job's folder says. The programs of the role swift_train write rank-N.* and .attempts there."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from pathlib import Path
 
 from .._base._files import read_text
 from .._run import _checkpoints, _console, _reading
+from ._attempt_files import Attempt, silences
 from ._jobs import JobRecord
 
-# A rank touches its file every 10 s, and NFS may show that a minute late.
+# A rank touches its file every 5 s, and NFS may show that a minute late.
 ALIVE_SECONDS = 90
 FULL_BYTES = 1 << 20
 PART_BYTES = 8 << 20
@@ -64,7 +65,19 @@ def occupants(output: Path) -> dict[str, object]:
         "has_results": bool(run.curve) or 0 in codes.values(),
         "has_checkpoints": bool(_checkpoints.numbered(output)),
         "run": {**run._asdict(), "curve": []},
+        "pace": Attempt(output, attempts).read("pace"),
     }
+
+
+def _exits(output: Path) -> dict[str, int | None]:
+    return {path.stem[5:]: _exit_code(path) for path in sorted(output.glob("rank-*.exit"))}
+
+
+def overview(output: Path) -> dict[str, object]:
+    """What any node that shares the folder knows of the last attempt."""
+    found: JobRecord = occupants(output)
+    sealed = Attempt(output, found["attempts"]).read("sealed").get("ranks", [])
+    return {**found, "exits": _exits(output), "silences": silences(output), "sealed": sealed}
 
 
 def _run_of(record: JobRecord, output: Path, log: Path) -> tuple[Path, int]:
@@ -101,13 +114,17 @@ def rank(record: JobRecord, output: Path) -> dict[str, object]:
     code, console = _exit_code(exit_file), _console_end(log, record["offsets"]["log"])
     folder, start = _run_of(record, output, log)
     run, holder, now = _reading.read(folder, code, start, console), _attempts(output)[1], time.time()
-    replaced = holder and holder["number"] > (record.get("attempt") or {}).get("number", 0)
+    attempt = Attempt(output, (record.get("attempt") or {}).get("number", 0))
+    replaced = holder and holder["number"] > attempt.number
     return {
         "code": code,
         "run": run._asdict(),
         "steps": run.curve if run.step else [],
         "resumable": bool(run.checkpoint),
-        "quiet": now - max(record["started"], _last_progress(run, log, console)),
+        "quiet": now - max(record["started"], _last_progress(run, log, console), _changed(attempt.path("pace"))),
+        "age": now - record["started"],
+        "pace": attempt.read("pace"),
+        "peers_ended": any(_exits(output).get(str(peer)) for peer in range(len(record.get("hosts", [])))),
         "ended_ago": now - (_changed(exit_file) or _changed(log, log.with_suffix(".alive")) or record["started"]),
         "checkpoint_age": run.checkpoint_time and max(0, now - run.checkpoint_time),
         "moved_to": holder["hosts"] if holder and replaced else None,

@@ -43,7 +43,7 @@ class _View:
         self.processes = _jobs.among(living, record["container_id"], name)
         self.container = _container(record)
 
-    def read(self, work: Callable[[Path], dict[str, object]]) -> JobRecord:
+    def read(self, work: Callable[[Path], object]) -> Any:
         """As the container sees the folder, or through its volume while it does not run."""
         output, container = self.record["output"], self.container
         if container and container.running:
@@ -89,8 +89,8 @@ def _owner(name: str, record: JobRecord) -> str | None:
 
 
 def _facts(name: str, record: JobRecord) -> dict[str, object]:
-    facts = {key: record.get(key) for key in ("rank", "kind", "stopped", "started", "output")}
-    return {**facts, **_jobs.identity(record), "name": name, "owner": _owner(name, record)}
+    facts = {key: record.get(key) for key in ("rank", "kind", "started", "output")}
+    return {**facts, **_jobs.identity(record), **_jobs.marks(name, record), "name": name, "owner": _owner(name, record)}
 
 
 def _look(view: _View, lines: int) -> dict[str, Any]:
@@ -114,7 +114,12 @@ def _look(view: _View, lines: int) -> dict[str, Any]:
     }
 
 
-def look(name: str, lines: int = 15) -> dict[str, object] | None:
+def files_of(name: str, record: JobRecord) -> Callable[[Callable[[Path], object]], Any]:
+    """Gives a function that does some work on the job's folder."""
+    return _View(name, record, list(_processes.living())).read
+
+
+def look(name: str, lines: int = 15) -> JobRecord | None:
     record = _state.load(_jobs.of_job(name))
     # The processes come before the files, so that an exit between the two is not missed.
     return _look(_View(name, record, list(_processes.living())), lines) if record else None

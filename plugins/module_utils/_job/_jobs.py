@@ -12,6 +12,7 @@ from .._base._values import digest
 from .._container import _containers
 from .._docker import _engine
 from .._docker._inspected import Container
+from .._safety import _lease, _reservations
 
 MARK = "METAX_JOB"
 # What the node keeps about a job.
@@ -70,6 +71,32 @@ def identity(record: JobRecord) -> dict[str, object]:
     return {"id": attempt["id"], "attempt": attempt["number"], "hosts": record["hosts"]}
 
 
+def number_in(record: JobRecord, job_id: str) -> int | None:
+    """The attempt of the job with that identity which the record is of, if it is of that job."""
+    found: JobRecord = identity(record) if record else {}
+    return int(found["attempt"]) if found.get("id") == job_id else None
+
+
+def note(name: str, job_id: str, attempt: int, **values: object) -> bool:
+    """Changes the record only while it is of that attempt."""
+    with _lease.alone():
+        is_current = number_in(_state.load(of_job(name)), job_id) == attempt
+        if is_current:
+            _state.update(of_job(name), **values)
+    return is_current
+
+
+def marks(name: str, record: JobRecord) -> dict[str, object]:
+    """How the attempt began, and what supervisors and rollouts have noted since."""
+    reservation = _reservations.of_job(name)
+    return {
+        **{key: record.get(key) for key in ("stopped", "ended", "closed", "loan")},
+        "origin": record.get("attempt") or {},
+        "reserved": bool(reservation),
+        "lent": bool(reservation and reservation.lent),
+    }
+
+
 def find(name: str) -> dict[str, object] | None:
     """Whether the node has a part in the job. It needs neither Docker nor the job's folder."""
     record = _state.load(of_job(name))
@@ -77,6 +104,7 @@ def find(name: str) -> dict[str, object] | None:
         return None
     return {
         **identity(record),
+        **marks(name, record),
         **{key: record[key] for key in ("container", "request")},
         "running": bool(processes(name)),
     }

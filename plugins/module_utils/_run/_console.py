@@ -12,7 +12,7 @@ SYMPTOM = re.compile(
     r"(Connection (reset|closed) by (remote )?peer|Broken pipe|Socket Timeout|Dist(Network|Store)Error"
     r"|Rendezvous\w*Error|collective operation timeout|Timed out waiting|remote process exited)"
 )
-# job_tool.py ends the log with this.
+# job_keeper.py ends the log with this.
 MEMORY_KILL = "The kernel killed a process of this container for want of memory"
 # In the order in which they are tried.
 KINDS = {

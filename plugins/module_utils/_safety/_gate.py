@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from enum import Enum
+from functools import partial
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._base import _processes, _state
@@ -14,7 +15,7 @@ from .._base._processes import Process
 from .._docker import _engine, _family
 from .._docker._inspected import Container
 from .._gpu import _hardware
-from . import _agents, _hold, _journal, _lease, _members
+from . import _agents, _hold, _journal, _lease, _members, _reservations
 
 ARGUMENT = {
     "type": "dict",
@@ -47,6 +48,9 @@ class Evidence(Enum):
     BUILD = "build"
     SIBLINGS = "siblings"
     PROCESSES = "processes"
+    # After the processes, since a job's node is reserved before they end.
+    RESERVED = "reserved"
+    LENT = "lent"
 
 
 class Purpose(Enum):
@@ -65,7 +69,7 @@ class Purpose(Enum):
     PEER = "peer"
 
 
-_WORK = {Evidence.PROCESSES, Evidence.BUILD}
+_WORK = {Evidence.PROCESSES, Evidence.BUILD, Evidence.RESERVED}
 _NEW_WORK = {*_WORK, Evidence.HOLD, Evidence.SITE, Evidence.LOCK}
 _OUTAGE = {Evidence.DRIVER_CHANGE, Evidence.MAINTENANCE}
 COUNTS = {
@@ -74,13 +78,13 @@ COUNTS = {
     Purpose.LAUNCH: {*_NEW_WORK, *_OUTAGE, Evidence.OWN_SWITCH},
     Purpose.DRIVER: {*_NEW_WORK, Evidence.MAINTENANCE, Evidence.ANY_SWITCH},
     Purpose.MAINTENANCE: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH},
-    Purpose.JOB: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.DOUBT},
+    Purpose.JOB: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.DOUBT, Evidence.LENT},
     # A repaired node is tested under its hold.
     Purpose.TEST: {*_WORK, *_OUTAGE, Evidence.SITE, Evidence.LOCK, Evidence.OWN_SWITCH},
     Purpose.BUILD: {*_NEW_WORK, *_OUTAGE},
-    Purpose.PRUNE: _NEW_WORK,
+    Purpose.PRUNE: {*_NEW_WORK, Evidence.LENT},
     Purpose.STEP: {*_WORK, Evidence.HOLD},
-    Purpose.STATUS: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.SIBLINGS},
+    Purpose.STATUS: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.SIBLINGS, Evidence.LENT},
     Purpose.PEER: {*_WORK, Evidence.HOLD, Evidence.SITE_UNLESS_DRAINED},
 }
 # Force is consent to disturb a node's users, and none to cross another operation.
@@ -106,6 +110,9 @@ class Policy(NamedTuple):
     timeout: int = 30
     forced: bool = False
     agent_containers: Sequence[str] = ()
+    # The job that asks, whose own reservation is no obstacle, and the PIDs that it would end first.
+    job: str | None = None
+    excused: Sequence[int] = ()
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Policy:
@@ -170,6 +177,7 @@ def _work(policy: Policy, scope: Scope) -> Iterator[str]:
     for name in _containers_in(scope):
         own, work = _members.of(name)
         members.update(own)
+        work = [item for item in work if item.pid not in policy.excused]
         if work:
             yield f"container {name} runs {_some(work)}"
     holders = [item for item in processes if item not in members and devices and item.holds_any(devices)]
@@ -183,6 +191,16 @@ def _siblings(_policy: Policy, scope: Scope) -> Iterator[str]:
         work = _members.of(name).work
         if work:
             yield f"container {name} runs {_some(work)}"
+
+
+def _kept(policy: Policy, scope: Scope, lent: bool) -> Iterator[str]:
+    for kept in _reservations.current():
+        if (
+            bool(kept.lent) == lent
+            and kept.job != policy.job
+            and (scope.whole_node or kept.container == scope.container)
+        ):
+            yield str(kept)
 
 
 def _site(policy: Policy, _scope: Scope) -> Iterator[str]:
@@ -250,6 +268,8 @@ _LOOKS: dict[Evidence, Callable[[Policy, Scope], Iterator[str]]] = {
     Evidence.BUILD: _builds,
     Evidence.SIBLINGS: _siblings,
     Evidence.PROCESSES: _work,
+    Evidence.RESERVED: partial(_kept, lent=False),
+    Evidence.LENT: partial(_kept, lent=True),
 }
 
 

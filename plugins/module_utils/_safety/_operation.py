@@ -8,10 +8,10 @@ import traceback
 from contextlib import suppress
 from typing import Callable
 
-from .._base import _state
+from .._base import _login, _state
 from .._base._errors import Deferred, Refusal, refusal_of
 from .._base._outcome import Outcome, Result
-from . import _lease, _login
+from . import _lease
 from ._lease import Lease
 
 Work = Callable[[], Result]

@@ -83,7 +83,14 @@ def collect(timeout: float) -> dict[str, str]:
         "docker.json": json.dumps(docker, indent=2),
         **_smi_files(timeout),
     }
-    for pattern in ("audit.log", "*.json", "containers/*.json", "jobs/*.json", "builds/*/build.log"):
+    for pattern in (
+        "audit.log",
+        "*.json",
+        "containers/*.json",
+        "jobs/*.json",
+        "reservations/*.json",
+        "builds/*/build.log",
+    ):
         for path in STATE_DIR.glob(pattern):
             files[str(Path("state") / path.relative_to(STATE_DIR))] = read_end(path, FILE_BYTES)
     return {

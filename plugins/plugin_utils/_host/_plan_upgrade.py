@@ -12,7 +12,7 @@ from .._core._outcome import State
 from .._core._plan import Plan, operation
 from .._core._run import Run
 from .._core._settings import Variables
-from .._rollout._turn import Turn
+from .._rollout._turn import ALL_AT_ONCE, Turn
 from . import _driver, _plan_driver, _platforms
 from ._driver import WantedDriver
 from ._outage import Outage
@@ -53,6 +53,10 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         return result
     outage, consent = settings.outage, {"reboot": settings.reboot, "one_way": settings.one_way}
     arguments = {"driver": _driver.argument(wanted, node), **consent, **outage.arguments(node)}
+    if run.order.get("way_back"):
+        step = operation("change_driver", controller=None, **arguments)
+        result.add("turn", Turn("driver", result.subject, step, 0, ALL_AT_ONCE, [], outage.container), "go back")
+        return result
     if wanted.version and not is_release(driver["release"] or "", wanted.version) and not driver["unfinished"]:
         platform = _platforms.identify(wanted.packaging, node["system"])
         packages, source = _driver.build_packages(wanted, platform, node), _driver.repository(wanted, platform)

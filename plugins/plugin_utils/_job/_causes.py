@@ -15,6 +15,16 @@ class Complaint(TypedDict):
     worker_code: int | None
 
 
+class Pace(TypedDict, total=False):
+    """What job_callback.py has timed in an attempt. It is empty before the first step."""
+
+    first: int
+    step: int
+    # Of all its steps, without saves and evaluations, and the longest time between the ends of two.
+    seconds: float
+    longest: float
+
+
 class Rank(TypedDict):
     """One node's part of a job, as the module swift_job shows it."""
 
@@ -30,6 +40,13 @@ class Rank(TypedDict):
     running: bool
     code: int | None
     stopped: str | None
+    # How the attempt began, and what a supervisor has noted of its end. _healing/_views.py explains these.
+    origin: dict[str, Any]
+    ended: dict[str, str | None] | None
+    closed: dict[str, str] | None
+    reserved: bool
+    age: float
+    pace: Pace
     # The hosts of a later attempt in the same folder.
     moved_to: list[str] | None
     # The results of swift_run_info, and its curve if this attempt has logged.

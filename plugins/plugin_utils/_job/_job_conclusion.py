@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._core._outcome import Entry, NextStep, State
@@ -104,6 +104,16 @@ def _after_stop(verdict: Verdict, stops: Results, looks: Looks) -> Verdict:
     if not any(stop["changed"] for stop in stops.values()):
         return verdict if len(ranks_of(looks)) == len(looks) else Verdict("stopped", "none of its processes runs")
     return verdict if verdict.state == "stopped" else Verdict("stopped", f"stopped{at(looks)}")
+
+
+def with_save(row: Entry, action: str, saves: Results) -> Entry:
+    """`saves` has the answers to the request for a checkpoint. Only the first rank's node gives one."""
+    said = next((save for save in saves.values() if save.get("said")), None)
+    if said and said["done"]:
+        return replace(row, reason=f"{row.reason}; {said['said']}")
+    why = said["said"].rstrip(".") if said else "its first rank does not run on these nodes"
+    unsaved = replace(row, reason=f"{row.reason}; it could not be saved{' first' * (action == 'stop')}: {why}")
+    return replace(unsaved, state=State.FAILED) if action == "save" else unsaved
 
 
 def conclude(plan: Mapping[str, Any], starts: Results, stops: Results, looks: Looks, now: float) -> Conclusion:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from ...module_utils._base._errors import Refusal
 from .._report._table import names
-from . import _arguments, _training
+from . import _account, _arguments, _training
+from ._account import Origin
 from ._causes import Rank
 from ._training import Request
 
@@ -53,7 +54,7 @@ def _holder(offers: Offers) -> Mapping[str, Any] | None:
     output = next(iter(offers.values()))["request"]["output"]
     claims = [offer["files"]["holder"] for offer in offers.values() if offer["files"]["holder"]]
     own = [
-        {**last, "number": last["attempt"], "request": offers[host]["earlier"]}
+        {**last["origin"], **last, "number": last["attempt"], "request": offers[host]["earlier"]}
         for host, last in own_ranks(offers).items()
         if last["output"] == output
     ]
@@ -108,9 +109,23 @@ def changes_on_resume(offers: Offers) -> list[str]:
     return [f"Its arguments have changed: {difference}."] * bool(difference) + moved
 
 
-def next_attempt(offers: Offers, token: str) -> dict[str, object]:
+def _carried_on(offers: Offers, holder: Mapping[str, Any], now: float) -> _account.Account:
+    """The time for which an operator had stopped the job is not held against it."""
+    ranks = {host: rank for host, rank in own_ranks(offers).items() if rank["attempt"] == holder["number"]}
+    files = max((offer["files"] for offer in offers.values()), key=lambda item: item["run"]["checkpoint_step"] or 0)
+    ending, seconds = _account.ending_of(ranks), now - holder.get("at", now)
+    seconds -= min((rank["ended_ago"] for rank in ranks.values() if ending["kind"] == _account.STOPPED), default=0)
+    return _account.closed(cast(Origin, holder), _account.Progress(files["pace"], files["run"]), ending, seconds)
+
+
+def next_attempt(offers: Offers, token: str, origin: Origin) -> Origin:
+    """What `origin` says stands."""
     first, holder = next(iter(offers.values())), _holder(offers)
-    job = holder if holder and first["action"] == "resume" else {"id": token, "owner": None}
+    job: Mapping[str, Any] = holder if holder and first["action"] == "resume" else {"id": token, "owner": None}
     taken = [max(offer["files"]["attempts"], (offer["last"] or {}).get("attempt", 0)) for offer in offers.values()]
-    owner = job["owner"] or first["module"]["lease"]["owner"]
-    return {"id": job["id"], "owner": owner, "number": max(taken) + 1, "token": token}
+    attempt = Origin(
+        id=job["id"], owner=job["owner"] or first["module"]["lease"]["owner"], number=max(taken) + 1, token=token
+    )
+    attempt["account"] = _carried_on(offers, job, origin.get("at", 0)) if job is holder else _account.NEW
+    attempt["left"] = {host: item for host, item in job.get("left", {}).items() if host not in offers}
+    return attempt | origin

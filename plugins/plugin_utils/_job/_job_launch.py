@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from ...module_utils._base._errors import Refusal
 from .._report._table import names
 from . import _job_identity, _training
+from ._account import Origin
 from ._job_identity import NOTHING, Offers
 
 
@@ -58,11 +60,20 @@ def _checkpoint(offers: Offers) -> dict[str, Any]:
     return newest
 
 
-def _launches(offers: Offers, resume: dict[str, str | None], token: str) -> dict[str, dict[str, Any]]:
+def _launches(offers: Offers, run: Mapping[str, Any], token: str, origin: Origin) -> dict[str, dict[str, Any]]:
+    """`run` has the checkpoint to resume from, or is empty."""
     first, launches = next(iter(offers.values())), {}
     request = first["request"] | {"config": _training.config_file(first["request"]["kind"], first["request"]["words"])}
-    command, overridden = _training.command(request, resume)
-    attempt = _job_identity.next_attempt(offers, token)
+    saves = all(offer["saves"] for offer in offers.values()) and _training.can_save(request)
+    command, overridden = _training.command(request, run.get("resume_args", {}), saves)
+    attempt = _job_identity.next_attempt(offers, token, origin) | Origin(
+        from_step=run.get("checkpoint_step", 0),
+        saves=saves,
+        container=first["container"],
+        image=first["image"],
+        processes=first["processes"],
+        variables=sorted(set.intersection(*(set(offer["variables"]) for offer in offers.values()))),
+    )
     for rank, (host, offer) in enumerate(offers.items()):
         env = {"NPROC_PER_NODE": first["processes"], "NNODES": len(offers), "NODE_RANK": rank}
         env |= {"MASTER_ADDR": first["address"], **offer["env"]} if len(offers) > 1 else {}
@@ -81,12 +92,12 @@ def _launches(offers: Offers, resume: dict[str, str | None], token: str) -> dict
     return launches
 
 
-def _resume(offers: Offers, token: str) -> Decision:
+def _resume(offers: Offers, token: str, origin: Origin) -> Decision:
     changes, run = _job_identity.changes_on_resume(offers), _checkpoint(offers)
     notes = [f"Resuming from checkpoint-{run['checkpoint_step']}.", *changes]
     notes += [f"{lack}, and was passed over." for lack in run["incomplete"][:1]]
     notes += ["It holds weights only, so the optimizer's state is not restored."] * run["weights_only"]
-    return Decision(launches=_launches(offers, run["resume_args"], token), notes=[" ".join(notes)])
+    return Decision(launches=_launches(offers, run, token, origin), notes=[" ".join(notes)])
 
 
 def _require_one_job(offers: Offers) -> None:
@@ -103,7 +114,16 @@ def _require_one_job(offers: Offers) -> None:
         raise Refusal(cause, "Nothing was done. One run is about one job; choose its nodes with --limit.")
 
 
-def decide(hosts: list[str], offers: Offers, token: str) -> Decision:
+def again(offers: Offers, token: str, origin: Origin) -> Decision:
+    """For a supervisor, which has ended or fenced off every earlier rank. Without a checkpoint the job begins anew."""
+    _check(offers)
+    if any(offer["files"]["run"]["checkpoint"] for offer in offers.values()):
+        return _resume(offers, token, origin)
+    _job_identity.changes_on_resume(offers)
+    return Decision(launches=_launches(offers, {}, token, origin), notes=["It had no checkpoint yet."])
+
+
+def decide(hosts: list[str], offers: Offers, token: str, origin: Origin | None = None) -> Decision:
     """`token` is this run's own. The hosts without an offer could not be asked."""
     _require_one_job(offers)
     first = next(iter(offers.values()))
@@ -122,7 +142,7 @@ def decide(hosts: list[str], offers: Offers, token: str) -> Decision:
     _check(offers)
     _job_identity.require_no_second_copy(offers)
     if first["action"] == "resume":
-        return _resume(offers, token)
+        return _resume(offers, token, origin or {})
     if not again:
         _job_identity.require_unused_folder(offers)
-    return Decision(launches=_launches(offers, {}, token), notes=[])
+    return Decision(launches=_launches(offers, {}, token, origin or {}), notes=[])

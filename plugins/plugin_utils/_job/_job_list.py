@@ -8,8 +8,9 @@ from dataclasses import replace
 
 from .._core._outcome import Entry, NextStep, State
 from .._report._jobs import Job
+from . import _account
 from ._causes import Rank
-from ._job_conclusion import Results, next_step
+from ._job_conclusion import Results, action, next_step
 from ._job_finding import hosts_of, jobs_among
 from ._job_verdict import Look, Looks, at, last_word, ranks_of, run_of
 
@@ -30,6 +31,19 @@ def _state(looks: Looks, stall_timeout: int) -> tuple[str, str, NextStep | None]
     verdict = last_word(asked if running else looks, stall_timeout, 0)
     unproven = len(ranks) < len(asked) and all(rank["running"] or rank["code"] == 0 for rank in ranks)
     state = "unknown" if unproven or (verdict.state == "running" and not running) else verdict.state
+    closed = next((rank["closed"] for rank in ranks if rank["closed"]), None)
+    if (
+        state in ("failed", "unstarted", "stalled", "stopped")
+        and not closed
+        and any(rank["reserved"] for rank in ranks)
+    ):
+        reason = next((str(rank["ended"]["reason"]) for rank in ranks if rank["ended"]), verdict.reason)
+        return "recovering", reason, action("supervise", "unless a supervisor or a rollout is at work")
+    if closed and not running and any(rank["ended"] for rank in ranks):
+        verdict = replace(
+            verdict, state="stopped" if closed["state"] == "stopped" else "failed", reason=closed["reason"]
+        )
+        state = verdict.state
     return SHOWN_AS.get(state, state), verdict.reason, next_step(verdict, ranks[0]["name"], looks)
 
 
@@ -40,7 +54,8 @@ def _job(looks: Looks, stall_timeout: int) -> Job:
     if step and not step.playbook:
         variables = {"swift_train_name": first["name"], **dict(step.variables)}
         step = replace(step, playbook="train", nodes=tuple(looks), variables=tuple(variables.items()))
-    return Job(
+    is_going = state == "recovering" or any(rank["running"] for rank in ranks)
+    job = Job(
         name=first["name"],
         owner=first["owner"],
         nodes=list(looks),
@@ -59,6 +74,7 @@ def _job(looks: Looks, stall_timeout: int) -> Job:
         weights_only=saved["run"]["weights_only"],
         curve=[{key: point[key] for key in ("step", "loss", "reward")} for point in run["curve"]],
     )
+    return job | _account.so_far(ranks_of(looks), state in ("running", "succeeded"), not is_going)
 
 
 def jobs(answers: Results) -> Iterator[Job]:

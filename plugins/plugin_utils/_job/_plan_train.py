@@ -46,6 +46,8 @@ class Launch:
     own_image: bool
     # Whether the job's variables may lead it to other packages than the probe finds.
     own_paths: bool
+    # The names in swift_train_env.
+    variables: list[str]
 
     @classmethod
     def read(cls, given: Variables) -> Launch:
@@ -58,6 +60,7 @@ class Launch:
             judging=given.read(Judging),
             request=_training.request(given),
             env={name: own[name] for name in LAUNCH_VARIABLES if name in own},
+            variables=sorted(own),
             own_image=bool(given["swift_image_ref"]),
             own_paths=not own.keys().isdisjoint(("PATH", "PYTHONPATH")),
         )
@@ -73,6 +76,8 @@ class Settings:
     wait: bool
     stall_timeout: int
     stop_timeout: int
+    save_on_request: bool
+    save_timeout: int
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
@@ -94,7 +99,7 @@ def probes(settings: Settings, run: Run) -> Probes:
     job = {"name": settings.name, "container": settings.container, "tool": _training.tool()}
     return {
         "job": {**job, "request": launch.request or run.order.get("recorded") or {}},
-        "gate": launch.gate.question("job", scoped=True),
+        "gate": launch.gate.question("job", scoped=True, job=settings.name),
         "gpus": {},
         "network": {"address": run.address},
         "mounts": {"name": settings.container, "folders": []},
@@ -192,6 +197,7 @@ def _offer(launch: Launch, node: Node, result: Plan) -> Arguments:
         **{key: job[key] for key in ("files", "image", "last", "earlier")},
         **_means(launch, node, result),
         "request": request,
+        "variables": launch.variables,
         "has_arguments": bool(launch.request),
         "obstacle": _obstacle(launch, node),
         "lack": request and _lack(launch, node, request, result),
@@ -202,8 +208,11 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     launch, result = settings.launch, Plan("job")
     gate = launch.gate if launch else {"container": settings.container}
     result.arguments = {
-        **{key: getattr(settings, key) for key in ("name", "action", "wait", "stall_timeout")},
+        **{key: getattr(settings, key) for key in ("name", "action", "container", "wait", "stall_timeout")},
+        "save": settings.save_timeout if settings.save_on_request or settings.action == "save" else None,
         "module": {"gate": gate, "lease": settings.lease, "grace": settings.stop_timeout},
         **(_offer(launch, node, result) if launch else {}),
     }
+    if launch:
+        result.arguments["saves"] = settings.save_on_request and bool((node["job"]["files"] or {}).get("has_callbacks"))
     return result

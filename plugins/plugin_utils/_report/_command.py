@@ -23,8 +23,8 @@ from .._core._settings import OPTIONS, ROOT
 # A row for more nodes than this keeps the run's own limit.
 MOST_NAMES = 8
 LONGEST_VALUE = 120
-# It was given for one kind of work, and does not pass to another playbook.
-CONSENT = "metax_force_hosts"
+# These were given for one kind of work, and do not pass to another playbook.
+CONSENTS = ("metax_force_hosts", "metax_interrupt_jobs")
 MAY_HOLD_SECRETS = r"_(env|command|steps|services|container_options)$|^swift_containers$"
 
 
@@ -117,7 +117,7 @@ class Command:
     def spell(self, step: NextStep | None, state: State, nodes: Sequence[str]) -> str:
         if step is None or step.command:
             return str(step or "")
-        dropped = {*dict(step.variables), *([CONSENT] if step.playbook else [])}
+        dropped = {*dict(step.variables), *(CONSENTS if step.playbook else ())}
         extra = [text for name, text in self._extra if name not in dropped]
         extra += [_assignment(*pair) for pair in step.variables]
         work = [self._playbook(step.playbook)] if step.playbook else [*self.playbooks, *self._selection(state)]

@@ -56,6 +56,7 @@ def as_html(report: Document) -> str:
         skew=report.skew,
         jobs=report.jobs,
         figures=_jobs.figures,
+        causes=_jobs.causes,
         drawing=_jobs.drawing,
         names=_table.names,
         made=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(report.time)),

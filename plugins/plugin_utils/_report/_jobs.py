@@ -9,7 +9,7 @@ from .._core._outcome import Entry, NextStep, State
 from ._command import Command
 
 # In the order of the table.
-STATES = ("running", "stalled", "unknown", "diverged", "failed", "stopped", "succeeded")
+STATES = ("running", "recovering", "stalled", "unknown", "diverged", "failed", "stopped", "succeeded")
 
 
 class Job(TypedDict, total=False):
@@ -33,6 +33,11 @@ class Job(TypedDict, total=False):
     checkpoint_age_seconds: int | None
     weights_only: bool
     curve: list[dict[str, float | None]]
+    attempts: int
+    steps_lost: int
+    # Of the time since its first start, what went into steps that are kept.
+    kept_share: float | None
+    earlier_attempts: list[dict[str, Any]]
 
 
 def listed(rows: Mapping[str, Entry], command: Command) -> list[Job] | None:
@@ -60,7 +65,17 @@ def figures(job: Job) -> dict[str, str]:
         "loss or reward": measure,
         "time left": duration(job["seconds_left"]),
         "checkpoint age": duration(job["checkpoint_age_seconds"]) + ", weights only" * bool(job["weights_only"]),
+        "attempts": str(job["attempts"] or "-"),
+        "steps lost": "-" if job["steps_lost"] is None else str(job["steps_lost"]),
+        "time kept": "-" if job["kept_share"] is None else f"{job['kept_share']:.0%}",
     }
+
+
+def causes(job: Job) -> list[str]:
+    return [
+        f"attempt {past['attempt']} ({past['kind']}, {past['steps_lost']} steps lost): {past['reason']}"
+        for past in job["earlier_attempts"] or []
+    ]
 
 
 def drawing(curve: Sequence[Mapping[str, float | None]], width: int, height: int) -> dict[str, str] | None:

@@ -28,6 +28,9 @@ JOB_METRICS = {
     "reward": ("metax_job_reward", "The last logged reward."),
     "seconds_left": ("metax_job_remaining_seconds", "Swift's estimate of the time that is left."),
     "checkpoint_age_seconds": ("metax_job_checkpoint_age_seconds", "The age of the newest whole checkpoint."),
+    "attempts": ("metax_job_attempts", "How often the job has been started."),
+    "steps_lost": ("metax_job_lost_steps", "The steps that were taken after a checkpoint, and lost."),
+    "kept_share": ("metax_job_kept_time_ratio", "The share of its time that went into steps that are kept."),
 }
 HELP = {
     "metax_report_timestamp_seconds": "When the report was made.",

@@ -15,6 +15,7 @@ from . import _jobs
 from ._command import Command
 
 NODE_WIDTH, REASON_WIDTH = 24, 72
+MOST_CAUSES = 5
 # The summary of each node's entries.
 Rows = Mapping[str, Entry]
 
@@ -135,7 +136,8 @@ def _job_lines(jobs: list[_jobs.Job] | None) -> list[str]:
     lines = [heading]
     for job, row in zip(jobs, rows, strict=True):
         more = [*_wrap(job["reason"], 116), *[f"next: {printable(job['next'])}"] * bool(job["next"])]
-        lines += [row, *(f"  {line}" for line in more if job["state"] not in ("running", "succeeded"))]
+        earlier = [part for line in _jobs.causes(job)[-MOST_CAUSES:] for part in _wrap(line, 116, "  ")]
+        lines += [row, *(f"  {line}" for line in earlier + more * (job["state"] not in ("running", "succeeded")))]
     return [*lines, ""]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -16,8 +16,8 @@ SPARE_ROUNDS = 3
 HARMLESS = ("passed", "deferred")
 # On the run's board: a node's wish for a turn, and how its last step ended.
 PLACE, OUTCOME = "place", "outcome"
-# On the play's board: the stamp and the batches of the rollouts that the role has made for other containers.
-EARLIER = "earlier"
+# On the play's board: the Campaign, and the state of a playbook that is returning to deferred nodes.
+EARLIER, RETURNING = "earlier", "returning"
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,16 @@ class Policy:
 class Batch(TypedDict):
     hosts: list[str]
     canary: bool
+
+
+class Campaign(TypedDict):
+    """What the rollouts of one run share: those for several containers, and those of later passes."""
+
+    stamp: str
+    batches: list[Batch]
+    budget: int
+    # Each host that has had a turn, after the subject and its kind.
+    turns: list[tuple[str, str, str]]
 
 
 def share(text: str, total: int) -> int:
@@ -84,8 +94,9 @@ def next_batch(
     outcomes: Mapping[str, str | None],
     busy_pools: Mapping[str, str],
     earlier: Mapping[str, bool] | None = None,
+    proven_before: Collection[str] = (),
 ) -> tuple[Batch, dict[str, Entry]]:
-    """The next entry for `history`, and why the others have had no turn. `earlier` are other containers' failures."""
+    """The next entry for `history`, and why the others have had no turn. `earlier` are the run's other failures."""
     started = {name for batch in history for name in batch["hosts"]}
     failed = {**(earlier or {}), **failures(history, outcomes)}
     stopped = len(failed) > policy.budget or any(failed.values())
@@ -106,6 +117,7 @@ def next_batch(
     waiting.sort(key=lambda member: (member.sick, member.pool or ""))
     proven = {
         None,
+        *proven_before,
         *(member.kind for member in members if member.name in started and outcomes.get(member.name) == "passed"),
     }
     canaries = [member for member in waiting if member.kind not in proven][:1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ...module_utils._base import _values
+from ...module_utils._base._errors import Refusal
 from .._core._plan import Arguments, Step
 from .._core._safety import Gate, Lease
 from .._core._settings import Variables
@@ -42,6 +43,27 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Patience:
+    """What a rolling playbook does about busy nodes."""
+
+    wait: int
+    jobs: list[str]
+    # These are read only where a job is named.
+    save_timeout: int = 0
+    stall_timeout: int = 0
+    stop_timeout: int = 0
+
+    @classmethod
+    def read(cls, given: Variables) -> Patience:
+        if given["metax_rollout_wait"] < 0:
+            raise Refusal("metax_rollout_wait is negative", "Give it in seconds, or 0 not to wait.")
+        name = "metax_interrupt_jobs"
+        jobs = [_values.matching(f"A name in {name}", job, r"[a-zA-Z0-9][\w.-]*", "qwen-sft") for job in given[name]]
+        limits = [given[f"swift_train_{what}_timeout"] for what in ("save", "stall", "stop") if jobs]
+        return cls(given["metax_rollout_wait"], list(dict.fromkeys(jobs)), *limits)
+
+
+@dataclass(frozen=True)
 class Pace:
     """Numbers, or percentages of the nodes that take part."""
 
@@ -50,6 +72,7 @@ class Pace:
 
     @classmethod
     def read(cls, given: Variables) -> Pace:
+        given.read(Patience)  # It is used only after the first pass.
         name = "metax_rollout_batches"
         sizes = [_values.matching(name, size, r"[1-9]\d*%?", "[2, 4, 25%]") for size in given[name] or ["0"]]
         return cls(sizes, given.matching("metax_rollout_max_failures", r"\d+%?", "0 or 5%"))

@@ -2,6 +2,7 @@
 - name: Probe the driver and decide
   gpufleet.metax.metax_plan:
     role: upgrade
+    order: "{{ _metax_driver_order | default({}) }}"
   register: _metax_driver_plan
 
 - name: Bring the repository, the headers and the installers

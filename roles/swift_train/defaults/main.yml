@@ -15,5 +15,9 @@ swift_train_master_port: null
 swift_train_wait: true
 swift_train_stall_timeout: 3600
 swift_train_stop_timeout: 30
+swift_train_save_on_request: true
+swift_train_save_timeout: 900
+swift_train_spares: []
+swift_train_max_attempts: 3
 swift_train_log_lines: 40
 swift_train_log_folder: null

@@ -2,7 +2,7 @@
 # Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
-    short_description: Start, watch, stop or resume a training job on the play's hosts
+    short_description: Start, watch, save, stop, resume or supervise a training job on the play's hosts
     options:
       swift_train_name:
         type: str
@@ -10,9 +10,11 @@ argument_specs:
       swift_train_action:
         type: str
         default: start
-        choices: [start, watch, stop, resume, logs, "", null, Start, START, Watch, WATCH, Stop, STOP, Resume, RESUME,
-                  Logs, LOGS]
-        description: What to do with the job. start attaches to a job that exists. The others need only its name.
+        choices: [start, watch, stop, resume, logs, save, supervise, "", null, Start, START, Watch, WATCH, Stop, STOP,
+                  Resume, RESUME, Logs, LOGS, Save, SAVE, Supervise, SUPERVISE]
+        description: >-
+          What to do with the job. start and supervise start one, or attach to it if it exists. The others need only
+          its name.
       swift_train_kind:
         type: str
         default: sft
@@ -61,7 +63,8 @@ argument_specs:
       swift_train_wait:
         type: bool
         default: true
-        description: Whether to watch to the end. False returns at the first logged step.
+        description: >-
+          Whether to watch to the end. False returns at the first logged step, or after one step of supervise.
       swift_train_stall_timeout:
         type: int
         default: 3600
@@ -70,6 +73,23 @@ argument_specs:
         type: int
         default: 30
         description: Seconds between SIGTERM and SIGKILL.
+      swift_train_save_on_request:
+        type: bool
+        default: true
+        description: Whether a job is started with the plugin that saves on request, and whether stop saves first.
+      swift_train_save_timeout:
+        type: int
+        default: 900
+        description: Seconds for the rest of a step and the checkpoint after it.
+      swift_train_spares:
+        type: list
+        elements: str
+        default: []
+        description: The hosts, or groups of them, with which supervise may replace a node of the job.
+      swift_train_max_attempts:
+        type: int
+        default: 3
+        description: After so many attempts in a row without a newer checkpoint, supervise gives up.
       swift_train_log_lines:
         type: int
         default: 40

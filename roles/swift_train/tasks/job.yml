@@ -5,6 +5,12 @@
   register: _swift_train_started
   when: inventory_hostname in _swift_train_job.launches
 
+- name: Have the job save a checkpoint
+  gpufleet.metax.swift_job_step:
+    step: save
+  register: _swift_train_saved
+  when: _swift_train_plan.action in ['save', 'stop'] and _swift_train_plan.save is not none
+
 - name: Stop the job's processes
   gpufleet.metax.swift_job_step:
     step: stop

@@ -11,7 +11,7 @@
   register: _swift_train_located
 
 - name: Work on the job's nodes
-  ansible.builtin.include_tasks: act.yml
+  ansible.builtin.include_tasks: "{{ 'supervise' if _swift_train_located.supervises else 'act' }}.yml"
   when: inventory_hostname in _swift_train_located.nodes
 
 - name: Say how it went

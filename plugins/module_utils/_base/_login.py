@@ -6,8 +6,8 @@ import os
 import re
 import time
 
-from .._base._files import read_text
-from .._base._process import run
+from ._files import read_text
+from ._process import run
 
 MANAGER = ("org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager")
 

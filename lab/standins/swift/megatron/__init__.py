@@ -1,0 +1,1 @@
+"""What a plugin can import of Megatron's side."""

@@ -1,0 +1,96 @@
+"""Asks the supervisor's decision for the next round, and hands out its errands or writes its rows."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from dataclasses import asdict, replace
+
+from ansible.utils.display import Display
+
+from ..module_utils._base._errors import Refusal
+from ..plugin_utils._core._action import FleetAction
+from ..plugin_utils._core._answers import Result
+from ..plugin_utils._core._ledger import PLAN
+from ..plugin_utils._core._outcome import Entry, NextStep, State, failure
+from ..plugin_utils._healing import _errands, _supervisor
+from ..plugin_utils._healing._terms import Round, Terms
+from ..plugin_utils._healing._views import Claim
+from ..plugin_utils._report._table import names, printable
+
+TERMS = "terms"
+OVER = {"more": False, "visits": {}}
+
+
+class ActionModule(FleetAction):
+    _requires_connection = False
+
+    def act(self) -> Result:
+        so_far = self.options(so_far={"type": "dict"})["so_far"]
+        if so_far and not so_far["more"]:
+            return OVER
+        self.carriers = list(self.task_vars["_swift_train_located"]["nodes"])
+        if not so_far:
+            self.play_board.take("", _errands.ROUND)
+        known = (self.play_board.look("", _errands.ROUND) or {}).get("claim")
+        try:
+            terms = Terms(**self.play_board.look("", TERMS)) if so_far else self._terms()
+            decided = self._checked(_supervisor.decide(terms, known, _errands.views(self.play_board), time.time()))
+            if decided.end:
+                return self._end(decided.end, decided.claim)
+            self._tell(terms.name, decided.news)
+            time.sleep(decided.pause)
+            about = {
+                "name": terms.name,
+                "output": terms.output,
+                "stall_timeout": terms.stall_timeout,
+                "supervised": True,
+            }
+            inventory = self.task_vars["groups"]["all"]
+            visits = _errands.hand_out(self.play_board, about, decided.claim, decided.errands, self.carriers, inventory)
+        except Refusal as refusal:
+            return self._end(failure(str(refusal)), known)
+        rounds = (so_far or {}).get("rounds", 0) + 1
+        return {"more": True, "visits": visits, "rounds": rounds, "batch": _errands.batch(rounds)}
+
+    def _terms(self) -> Terms:
+        terms = Terms.read(self.variables(), self.carriers, self.task_vars["groups"], uuid.uuid4().hex)
+        self.play_board.pin("", TERMS, asdict(terms))
+        return terms
+
+    def _checked(self, decided: Round) -> Round:
+        if not self._task.check_mode or not any(errand.deeds for errand in decided.errands.values()):
+            return decided
+        verb = "supervise" if decided.claim else "start and supervise"
+        return replace(decided, end=Entry(State.PLANNED, f"would {verb} the job", NextStep()))
+
+    def _tell(self, name: str, news: str) -> None:
+        if news and news != self.play_board.look(name, "told"):
+            self.play_board.pin(name, "told", news)
+            Display().display(printable(f"{time.strftime('%H:%M:%S')} {name}: {news}"))
+
+    def _end(self, row: Entry, claim: Claim | None) -> Result:
+        """A node that the job has left says so, and is no failure of this run."""
+        spares = (self.play_board.look("", TERMS) or {}).get("spares", [])
+        own = claim["hosts"] if claim else [host for host in self.carriers if host not in spares]
+        left, views = claim.get("left", {}) if claim else {}, _errands.views(self.play_board)
+        if row.next and not row.next.nodes and dict(row.next.variables) and claim:
+            row = replace(row, next=replace(row.next, nodes=tuple(own)))
+        shown = [host for host in own if host in self.hosts] or self.carriers
+        row = replace(row, details=(f"its nodes are {names(own)}",) * (shown != own))
+        for host in {*self.carriers, *shown, *left} & set(self.hosts):
+            entries = [row] if host in shown else [Entry(State.SKIPPED, "has no part in the job")] * (host not in left)
+            if host in left:
+                entries.append(
+                    _left(left[host][1], bool(views.get(host, {}).get("lost")), views.get(host, {}).get("hold"))
+                )
+            self.ledger.write(host, "job", PLAN, entries)
+        return OVER
+
+
+def _left(why: str, lost: bool, hold: str | None) -> Entry:
+    if why and lost:
+        return Entry(State.DEGRADED, f"was replaced, and is still to be held: {why}", NextStep("when it answers"))
+    if why and hold == why:
+        return Entry(State.DEGRADED, f"was replaced, and is held: {why}", NextStep("when mended", "unhold"))
+    return Entry(State.SKIPPED, "was replaced")

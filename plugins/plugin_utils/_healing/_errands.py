@@ -1,0 +1,51 @@
+"""Hands a round's errands to the play's hosts, and brings back the views. Both go by the play's board."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from ...module_utils._base._errors import Refusal
+from .._core._ledger import Board
+from .._report._table import names
+from ._views import Claim, Errand, View
+
+# About no host: what the round is about, and whether a watcher has news. About each host: its errand and its view.
+ROUND, NEWS, ERRAND, VIEW = "round", "news", "errand", "view"
+# So many rounds are laid out at once: few at first, since each costs a moment even after the end.
+FEWEST_ROUNDS, MOST_ROUNDS = 4, 500
+
+
+def batch(rounds_so_far: int) -> int:
+    return min(max(FEWEST_ROUNDS, rounds_so_far // 2), MOST_ROUNDS)
+
+
+def hand_out(
+    board: Board,
+    about: Mapping[str, object],
+    claim: Claim | None,
+    errands: Mapping[str, Errand],
+    carriers: Sequence[str],
+    inventory: Sequence[str],
+) -> dict[str, list[str]]:
+    """Gives the nodes that each carrier is to visit. One outside --limit is visited by delegation."""
+    unknown = [host for host in errands if host not in inventory]
+    if unknown:
+        raise Refusal(f"Job {about['name']} needs {names(unknown)}, which the inventory lacks", "Use one that has it.")
+    board.take("", NEWS)
+    board.pin("", ROUND, {**about, "claim": claim, "hosts": list(errands), "began": time.monotonic()})
+    visits: dict[str, list[str]] = {host: [host] * (host in errands) for host in carriers}
+    for host, errand in errands.items():
+        board.pin(host, ERRAND, asdict(errand))
+        board.take(host, VIEW)
+        if host not in visits:
+            # A short errand comes first, or it would wait for a watch to end.
+            own = min(visits.values(), key=len)
+            own.insert(len(own) if errand.seconds else 0, host)
+    return visits
+
+
+def views(board: Board) -> dict[str, View]:
+    hosts = (board.look("", ROUND) or {}).get("hosts", [])
+    return {host: board.look(host, VIEW) or View(lost=True, said="it gave no answer", sign="") for host in hosts}

@@ -1,0 +1,109 @@
+"""Which nodes a job's next attempt runs on, and which it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._job._account import Ending
+from ._diagnosis import CRASH, REBOOTED
+from ._views import Job
+
+MOST_HOLDS = 3
+# A healthy node that is only busy, perhaps with another supervisor's start, is not given up at once.
+PATIENCE_SECONDS = 60
+
+
+class Fault(NamedTuple):
+    reason: str
+    # Whether the node is held for it, and whether the job can run there at all.
+    blamed: bool
+    unusable: bool = True
+
+
+def objection(job: Job, host: str) -> str | None:
+    """Why the next attempt cannot start on a node that has been asked for its offer."""
+    view = job.views[host]
+    offer = view.get("offer")
+    if not offer:
+        return view.get("unfit") or view.get("said") or "it was not asked"
+    lacking = set(job.claim.get("variables", [])) - set(offer["variables"])
+    lack = offer.get("lack") and f"its container {offer['lack'][0]}"
+    return offer["obstacle"] or lack or (f"its swift_train_env lacks {min(lacking)}" if lacking else None)
+
+
+def _failed_first_before(job: Job, ending: Ending) -> bool:
+    """At the same step again it is rather the job's doing."""
+    past = job.claim["account"]["endings"][-1:] if "account" in job.claim else []
+    same = [item for item in past if (item["kind"], item["host"]) == (CRASH, ending["host"])]
+    return any(abs(item["step"] - job.progress.step) > 1 for item in same) and not job.claim.get("fruitless")
+
+
+def fault_of(job: Job, host: str, ending: Ending) -> Fault | None:
+    view = job.views[host]
+    if host in job.lost:
+        return Fault("it did not answer", blamed=True)
+    if job.trouble(host, "end") or view.get("sick"):
+        return Fault(job.trouble(host, "end") or str(view["sick"]), blamed=True)
+    if objection(job, host):
+        return Fault(str(objection(job, host)), blamed=False)
+    if host == ending["host"] and ending["kind"] == REBOOTED:
+        return Fault("it went down during the job", blamed=True, unusable=False)
+    if host == ending["host"] and ending["kind"] == CRASH and _failed_first_before(job, ending):
+        return Fault("it failed first twice in a row", blamed=True, unusable=False)
+    return None
+
+
+def spare_objection(job: Job, host: str) -> str | None:
+    offer = job.views[host].get("offer")
+    if objection(job, host) or not offer:
+        return objection(job, host)
+    if host not in job.folders:
+        return "it does not see the job's folder"
+    kept = [other for peer in job.reached if (other := job.views[peer].get("offer"))]
+    for key, what in (("image", "another image"), ("processes", "another number of GPUs")):
+        if offer[key] != (kept[0][key] if kept else job.claim.get(key, offer[key])):
+            return f"it has {what}"
+    return job.trouble(host, "take") or None
+
+
+def has_taken(job: Job, host: str) -> bool:
+    reserved = job.views[host].get("reserved")
+    return bool(reserved and (reserved["id"], reserved["attempt"]) == (job.claim["id"], job.claim["number"] + 1))
+
+
+def replacements(job: Job, faults: dict[str, Fault], spares: Sequence[str]) -> dict[str, str]:
+    """A spare for each faulty node that gets one. Those that the job cannot do without come first."""
+    ended_ago = min((rank["ended_ago"] for rank in job.ranks.values()), default=PATIENCE_SECONDS)
+    due = [host for host, fault in faults.items() if fault.blamed or ended_ago >= PATIENCE_SECONDS]
+    fit = sorted((host for host in spares if not spare_objection(job, host)), key=lambda host: not has_taken(job, host))
+    return dict(zip(sorted(due, key=lambda host: not faults[host].unusable), fit, strict=False))
+
+
+def _prefix(job: Job) -> str:
+    return f"job {job.name}, attempt "
+
+
+def _is_held(job: Job, host: str) -> bool:
+    return str(job.views.get(host, {}).get("hold")).startswith(_prefix(job))
+
+
+def still_left(job: Job) -> dict[str, tuple[int, str]]:
+    """Without the nodes that have been seen to since, and that an operator has let go."""
+
+    def is_open(host: str) -> bool:
+        return not job.has_done(host, "leave") or bool(job.trouble(host, "leave")) or _is_held(job, host)
+
+    return {host: (number, why) for host, (number, why) in job.claim.get("left", {}).items() if is_open(host)}
+
+
+def holds(job: Job, faults: dict[str, Fault]) -> dict[str, str]:
+    """The reason for each node's hold. A fault that many nodes show is more likely that of a setting or a switch."""
+    reasons = {host: str(job.views[host]["hold"]) for host in faults if _is_held(job, host)}
+    # A node that does not answer may be held already.
+    counted = {*still_left(job), *reasons, *job.lost}
+    for host in (host for host, fault in faults.items() if fault.blamed and host not in reasons):
+        if len(counted | {host}) <= MOST_HOLDS:
+            counted.add(host)
+            reasons[host] = f"{_prefix(job)}{job.claim['number']} ({job.claim['id'][:6]}): {faults[host].reason}"
+    return reasons

@@ -1,0 +1,36 @@
+"""When a rolling playbook goes back to the nodes that it has deferred."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._core._outcome import WHEN_IDLE, Entry, State
+from ._rollout import Campaign, failures
+
+POLL_SECONDS = 15
+# A node may also be deferred for something that its gate does not show, such as its health.
+PASS_SECONDS = 600
+
+
+def waits_to_be_idle(row: Entry) -> bool:
+    return row.state is State.DEFERRED and row.next == WHEN_IDLE
+
+
+def has_stopped(campaign: Campaign, outcomes: Mapping[str, str | None]) -> bool:
+    failed = failures(campaign["batches"], outcomes)
+    return len(failed) > campaign["budget"] or any(failed.values())
+
+
+def is_worth_a_pass(before: Mapping[str, str | None], gates: Mapping[str, str | None], seconds: float) -> bool:
+    """Each gate is its obstacle, or None. One container of a busy node may have become idle, so any change counts."""
+    return seconds > PASS_SECONDS or any(gate != before.get(host, gate or "busy") for host, gate in gates.items())
+
+
+def way_back(means: Mapping[str, object]) -> dict[str, object]:
+    """The order for the planner of a driver's change. The installer is the one that the node has kept."""
+    return {
+        "way_back": True,
+        "metax_driver_version": means["driver"],
+        "metax_driver_parameters": means["parameters"],
+        "metax_driver_files": [],
+    }
