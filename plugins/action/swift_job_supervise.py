@@ -16,6 +16,7 @@ from ..plugin_utils._core._outcome import Entry, NextStep, State, failure
 from ..plugin_utils._healing import _errands, _supervisor
 from ..plugin_utils._healing._terms import Round, Terms
 from ..plugin_utils._healing._views import Claim
+from ..plugin_utils._job import _plan_train
 from ..plugin_utils._report._table import names, printable
 
 TERMS = "terms"
@@ -54,6 +55,8 @@ class ActionModule(FleetAction):
         return {"more": True, "visits": visits, "rounds": rounds, "batch": _errands.batch(rounds)}
 
     def _terms(self) -> Terms:
+        # Only a later attempt uses these, and by then nobody is there to correct them.
+        self.variables(order={"swift_train_action": "resume"}).read(_plan_train.Settings)
         terms = Terms.read(self.variables(), self.carriers, self.task_vars["groups"], uuid.uuid4().hex)
         self.play_board.pin("", TERMS, asdict(terms))
         return terms

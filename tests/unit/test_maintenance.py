@@ -1,12 +1,14 @@
 """The site's command within the frame, on a node in memory."""
 
 import json
+import shutil
 from itertools import count
 
 import pytest
 
 from plugins.module_utils._base import _state
 from plugins.module_utils._base._errors import Refusal
+from plugins.module_utils._gpu import _hardware
 from plugins.module_utils._safety import _gate
 from plugins.plugin_utils._core._settings import Variables
 from plugins.plugin_utils._host import _plan_maintain
@@ -58,14 +60,15 @@ def test_a_failing_command_is_followed_by_no_reboot(node):
 @pytest.mark.parametrize("again", [PATCH | {"reboot": True}, {}])
 def test_a_driver_that_does_not_load_leaves_the_node_drained_until_it_is_proven(node, again):
     node.codes["modprobe"] = 1
+    node.trap = lambda *at: at == ("before", "modprobe") and node.codes and shutil.rmtree(_hardware.MODULE)
     done = node.maintain(**PATCH, reboot=True)
     assert (done["outcome"], node.drained, takes_jobs()) == ("failed", True, False)
-    assert "does not load" in done["msg"]
+    assert ("does not load" in done["msg"], node.box("swift").running) == (True, False)
     assert "stays drained until maintain.yml has proven it" in done["msg"]
     assert "hunter2" not in json.dumps([_state.load("maintenance"), list(_state.audited())])
 
     del node.codes["modprobe"]
-    assert (node.change_driver()["outcome"], node.drained) == ("passed", True)
+    assert (node.change_driver()["outcome"], node.drained, node.box("swift").running) == ("passed", True, False)
     assert (node.maintain(**again)["outcome"], node.drained, takes_jobs()) == ("passed", False, True)
     assert (node.effects.count("patch"), node.boots, node.unproven_hand_backs) == (1, 2, [])
 

@@ -10,6 +10,7 @@ from .._base._outcome import Outcome, Result
 from .._base._process import run
 from .._base._values import digest
 from .._docker import _daemon_start, _engine
+from .._gpu import _hardware
 from .._safety import _frame, _gate, _journal, _reboot
 from .._safety._drain import Hooks
 from .._safety._gate import Purpose
@@ -91,8 +92,7 @@ class Maintenance(Outage):
         try:
             _kernel_module.load()
         except Refusal as refusal:
-            remedy = "After a new kernel, site.yml builds the module for it. Then run this again."
-            raise Refusal(refusal.cause, remedy) from None
+            raise Refusal(f"{refusal.cause} (site.yml builds it for a new kernel)", refusal.remedy) from None
         self.require_module()
         self.hear_witnesses("After the maintenance")
 
@@ -103,7 +103,9 @@ class Maintenance(Outage):
         if self.journal.doubt:
             # The journal stays open: it alone knows what is to start again, and that the command need not be repeated.
             self.journal.note(failed=True)
-            self.start_what_can_start()
+            # A container that starts without the driver has no GPUs until its next start.
+            if _hardware.MODULE.is_dir():
+                self.start_what_can_start()
             cause = f"{', '.join(did)}, but the node is not proven" if did else "the node is not proven"
             raise _frame.Unfinished(f"{cause}: {self.journal.doubt}")
         self.start_neighbours()

@@ -37,7 +37,7 @@ def _sharing(terms: Terms, views: Views) -> Round | None:
 def decide(terms: Terms, views: Views, now: float) -> Round:
     silent = [host for host in terms.hosts if views.get(host, {}).get("lost")]
     if silent:
-        raise Refusal(f"{names(silent)} could not be asked", f"{NOTHING} See there.")
+        raise Refusal(f"{names(silent)} could not be asked ({views[silent[0]]['said']})", NOTHING)
     if not terms.request:
         raise Refusal(f"There is no job {terms.name} on these nodes", "Set swift_train_args to start one.")
     if not terms.hosts:
