@@ -30,9 +30,12 @@ from ..plugin_utils._report import _bundle
 # One call waits so long on the node, so that a watcher soon hears of another's news.
 CALL_SECONDS = 30
 # A connection that was cut may never say so. These bound a call that only looks, and one that acts.
-LOOK_SECONDS, WORK_SECONDS = 150, 900
+LOOK_SECONDS = 150
+WORK_SECONDS = 900
 # For so long a node that was lost is not tried again, except by a watch.
-LOST, LOST_SECONDS, RETRY_SECONDS = "lost", 30, 5
+LOST_SECONDS = 30
+RETRY_SECONDS = 5
+LOST = "lost"
 QUICK_DEEDS = ("keep", "free", "hold", "settle")
 
 

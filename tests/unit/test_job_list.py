@@ -10,8 +10,9 @@ import pytest
 
 from plugins.module_utils._base import _state
 from plugins.module_utils._job import _job_files, _job_look, _job_secrets
-from plugins.plugin_utils._job import _job_list
+from plugins.plugin_utils._job import _account, _job_list
 from plugins.plugin_utils._report import _exports, _table
+from plugins.plugin_utils._report._prometheus import as_prometheus
 from tests.support.modules import ROOT
 from tests.support.reports import COMMAND, converged, document_of, status_of
 from tests.support.runs import NAN, end, rank_in, save, step, write_run
@@ -124,3 +125,33 @@ def test_a_secret_stays_out_of_the_log_though_it_is_stored_nowhere(old_node, mon
     assert fetched.decode() == "".join(f"line {number}: <[removed]>\n" for number in range(99)) + "KeyError: [removed]"
     shown = json.dumps(_job_look.look("finished", 40)) + (_state.STATE_DIR / "proofs/job-finished.json").read_text()
     assert ([secret for secret in secrets if secret in shown], shown.count("line ")) == ([], 39)
+
+
+def test_the_account_counts_only_steps_that_are_kept(tmp_path):
+    def timed(folder, reached, saved, first, **state):
+        save(write_run(tmp_path / folder, [step(f"{reached}/900")]), saved)
+        pace = {"first": first, "step": reached, "seconds": 2.0 * (reached - first), "longest": 3}
+        return rank_in(tmp_path / folder, **state, pace=pace, hosts="x")
+
+    first = timed("first", 130, 100, 0, code=137)
+    ending = {"kind": "crash", "reason": "<b>killed", "host": "x"}
+    origin = {
+        "saves": True,
+        "account": _account.closed({"saves": True}, _account.progress_of({"x": first}), ending, 300),
+    }
+    second = timed("second", 200, 150, 100, **RUNNING, origin=origin, age=200)
+
+    def shown(**changes):
+        (job,) = _job_list.jobs({"x": answer(second | changes)})
+        return job["state"], job["attempts"], job["steps_lost"], job["kept_share"]
+
+    assert shown() == ("running", 2, 30, 400 / 500)
+    dead = {"running": False, "code": 137, "ended_ago": 100, "age": 300}
+    assert shown(**dead) == ("failed", 2, 80, 300 / 500)
+    assert shown(**dead, reserved=True) == ("recovering", 2, 80, 300 / 600)
+    assert shown(origin={})[1:] == (1, 0, None)
+
+    rows = _job_list.entries({"x": answer(second)})
+    assert "attempt 1 (crash, 30 steps lost): <b>killed" in _table.render(rows, COMMAND)
+    assert "30 steps lost): &lt;b&gt;killed" in _exports.as_html(document_of(rows))
+    assert 'metax_job_kept_time_ratio{node="x",name="a"} 0.8' in as_prometheus(document_of(rows), "")

@@ -2,10 +2,12 @@ import random
 
 import pytest
 
+from plugins.module_utils._base._errors import Refusal
 from plugins.plugin_utils._core._run import Run
-from plugins.plugin_utils._rollout import _plan_turn, _rollout
+from plugins.plugin_utils._core._settings import Variables
+from plugins.plugin_utils._rollout import _plan_turn, _returning, _rollout
 from plugins.plugin_utils._rollout._rollout import Member, Policy
-from plugins.plugin_utils._rollout._turn import Pace
+from plugins.plugin_utils._rollout._turn import Pace, Patience
 from tests.support import plans
 from tests.support.reports import converged
 
@@ -89,3 +91,37 @@ def test_a_rollback_is_about_the_newest_rollout_and_those_it_completed():
     records = [None, *({"when": when, "releases": [release]} for when, release in lasts)]
     assert _rollout.releases_to_reject(records) == ["fast", "full"]
     assert _rollout.releases_to_reject([None]) == []
+
+
+def test_a_later_pass_follows_the_canary_of_an_earlier_one_and_shares_its_budget():
+    members, policy = [Member("a", kind="old"), Member("b", kind="new")], Policy([5], 1)
+    assert _rollout.next_batch(members, policy, [], {}, {}, {}, ["old"])[0] == {"hosts": ["b"], "canary": True}
+    assert _rollout.next_batch(members, policy, [], {}, {}, {}, ["old", "new"])[0]["hosts"] == ["a", "b"]
+    campaign = {"budget": 1, "batches": [{"hosts": ["c"], "canary": True}, {"hosts": ["d", "e"], "canary": False}]}
+    for failed, stopped in [("", False), ("d", False), ("de", True), ("c", True)]:
+        outcomes = dict.fromkeys("cde", "passed") | dict.fromkeys(failed, "reverted")
+        assert _returning.has_stopped(campaign, outcomes) is stopped
+
+
+@pytest.mark.parametrize(
+    ("before", "gate", "seconds", "due"),
+    [
+        ({}, "busy: a job", 0, False),
+        ({}, None, 0, True),
+        ({"a": "busy: a job"}, None, 15, True),
+        ({"a": "busy: two jobs"}, "busy: a job", 15, True),
+        ({"a": None}, None, 15, False),
+        ({"a": None}, None, 601, True),
+    ],
+)
+def test_a_deferred_node_is_tried_again_when_its_gate_changes_or_after_a_while(before, gate, seconds, due):
+    assert _returning.is_worth_a_pass(before, {"a": gate}, seconds) is due
+
+
+@pytest.mark.parametrize(
+    "given", [{"metax_rollout_wait": -1}, {"metax_rollout_wait": "2h"}, {"metax_interrupt_jobs": "*"}]
+)
+def test_bad_patience_is_refused_before_the_first_pass(given):
+    with pytest.raises(Refusal, match=next(iter(given))):
+        Variables.of(given).read(Pace)
+    assert Variables.of({"metax_interrupt_jobs": "a, b,a"}).read(Patience).jobs == ["a", "b"]
