@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import asdict
 
 from ansible.utils.display import Display
 
@@ -13,10 +14,11 @@ from ..plugin_utils._core._asking import SURVEY
 from ..plugin_utils._core._outcome import Entry, State, summary
 from ..plugin_utils._healing import _errands, _interruption
 from ..plugin_utils._healing._interruption import BACK, CHANGE, Move, Situation
-from ..plugin_utils._healing._views import Errand, Job, claims, newest
+from ..plugin_utils._healing._views import Errand, Job, claims, latest
 from ..plugin_utils._job._job_finding import jobs_among
 from ..plugin_utils._report._table import names, printable
 from ..plugin_utils._rollout import _returning
+from ..plugin_utils._rollout._returning import Progress
 from ..plugin_utils._rollout._rollout import EARLIER, OUTCOME, RETURNING
 from ..plugin_utils._rollout._turn import Patience
 
@@ -31,30 +33,26 @@ class ActionModule(FleetAction):
         self.purpose = args["purpose"]
         if args["so_far"] and not args["so_far"]["more"]:
             return NOTHING
-        self.state: Result = self.play_board.look("", RETURNING) if args["so_far"] else self._begin()
-        step = self._next() if self.state else None
-        self.play_board.pin("", RETURNING, step and self.state | {"rounds": self.state["rounds"] + 1})
+        state = Progress(**self.play_board.look("", RETURNING)) if args["so_far"] else self._begin()
+        if not state:
+            return NOTHING
+        self.state, state.rounds = state, state.rounds + 1
+        step = self._next()
+        self.play_board.pin("", RETURNING, step and asdict(state))
         for host in [*step.get(CHANGE, []), *step.get(BACK, [])] if step else []:
             self.play_board.take(host, SURVEY)
-        return NOTHING | step | {"more": True, "batch": _errands.batch(self.state["rounds"])} if step else NOTHING
+        return NOTHING | step | {"more": True, "batch": _errands.batch(state.rounds)} if step else NOTHING
 
-    def _begin(self) -> Result:
+    def _begin(self) -> Progress | None:
         try:
             wanted = self.variables().read(Patience)
         except Refusal:
             # Each host that has work has failed with that already.
-            return {}
+            return None
         if self._task.check_mode or not (wanted.wait or wanted.jobs):
-            return {}
+            return None
         self.play_board.take("", _errands.ROUND)
-        own = {
-            "until": time.monotonic() + wanted.wait,
-            "tried": [],
-            "rounds": 0,
-            "gates": {},
-            "passed": time.monotonic(),
-        }
-        return own | {"jobs": wanted.jobs, "named": wanted.jobs, "failed": False, "polled": False, "ending": False}
+        return Progress(time.monotonic() + wanted.wait, time.monotonic(), wanted.jobs, wanted.jobs)
 
     def _rows(self) -> dict[str, Entry]:
         return {host: summary(self.ledger.read(host)) for host in self.hosts}
@@ -62,15 +60,15 @@ class ActionModule(FleetAction):
     def _halted(self) -> bool:
         shared = self.play_board.look("", EARLIER)
         outcomes = {host: self.board.look(host, OUTCOME) for host in self.hosts}
-        return bool(self.state["failed"] or (shared and _returning.has_stopped(shared, outcomes)))
+        return bool(self.state.failed or (shared and _returning.has_stopped(shared, outcomes)))
 
     def _next(self) -> Result | None:
-        while self.state["jobs"]:
-            step = None if self.state["ending"] else self._interrupt(self.state["jobs"][0])
+        while self.state.queue:
+            step = None if self.state.ending else self._interrupt(self.state.queue[0])
             if step:
                 return step
             self.play_board.take("", _errands.ROUND)
-            self.state |= {"jobs": self.state["jobs"][1:], "tried": [], "ending": False}
+            self.state.queue, self.state.tried, self.state.ending = self.state.queue[1:], [], False
         return self._wait()
 
     def _situation(self) -> Situation:
@@ -78,7 +76,7 @@ class ActionModule(FleetAction):
         waiting = [host for host, row in rows.items() if _returning.waits_to_be_idle(row)]
         troubled = [host for host, row in rows.items() if row.state.rank >= State.DEFERRED.rank and host not in waiting]
         limits = given.save_timeout, given.stall_timeout
-        return Situation(self.purpose, self.hosts, waiting, troubled, self._halted(), self.state["tried"], *limits)
+        return Situation(self.purpose, self.hosts, waiting, troubled, self._halted(), self.state.tried, *limits)
 
     def _find(self, name: str) -> Job | Entry:
         views, known = _errands.views(self.play_board), self.play_board.look("", _errands.ROUND)["claim"]
@@ -89,8 +87,7 @@ class ActionModule(FleetAction):
             many = f"There are {len(busy)} jobs called {name}, so none was interrupted. Choose one with --limit."
             return Entry(notes=(many if busy else f"No job {name} runs on these nodes.",))
         lead = known or claims([views[next(iter(busy[0]))]])[0]
-        claim = newest([*(item for item in claims(views.values()) if item["id"] == lead["id"]), lead]) or lead
-        return Job(name, claim, views, time.time())
+        return Job(name, latest(lead, views), views, time.time())
 
     def _interrupt(self, name: str) -> Result | None:
         if not self.play_board.look("", _errands.ROUND):
@@ -106,14 +103,14 @@ class ActionModule(FleetAction):
         if move.end:
             for host in set(job.hosts) & set(self.hosts) if move.end != Entry() else ():
                 self.ledger.write(host, f"job {name}", "interruption", [move.end])
-            self.state |= {"ending": True, "failed": self.state["failed"] or move.end.state.is_bad}
+            self.state.ending, self.state.failed = True, self.state.failed or move.end.state.is_bad
         if move.work:
-            self.state["tried"].append(move.work)
-            self.state["named"] = [other for other in self.state["named"] if other != name]
+            self.state.tried.append(move.work)
+            self.state.named = [other for other in self.state.named if other != name]
         return self._send(name, job, move) if move.errands else None
 
     def _send(self, name: str, job: Job | None, move: Move) -> Result:
-        about = {"name": name, "output": None, "supervised": False}
+        about: Result = {"name": name, "output": None, "supervised": False}
         about["stall_timeout"] = self.variables().read(Patience).stall_timeout
         inventory = self.task_vars["groups"]["all"]
         visits = _errands.hand_out(
@@ -128,20 +125,20 @@ class ActionModule(FleetAction):
     def _wait(self) -> Result | None:
         state, now = self.state, time.monotonic()
         deferred = [host for host, row in self._rows().items() if row.state is State.DEFERRED]
-        if not deferred or self._halted() or (now > state["until"] and not state["polled"]):
+        if not deferred or self._halted() or (now > state.until and not state.polled):
             return None
-        if state["polled"]:
+        if state.polled:
             polls = self.registered("_metax_gates")
             gates = {host: polls[host]["results"][0].get("obstacle") for host in deferred}
-            due = _returning.is_worth_a_pass(state["gates"], gates, now - state["passed"])
-            state |= {"gates": gates, "polled": False}
+            due = _returning.is_worth_a_pass(state.gates, gates, now - state.last_pass)
+            state.gates, state.polled = gates, False
             if due:
                 # A job that could not be saved, or had not begun, gets another chance after the pass.
-                state |= {"passed": now, "jobs": state["named"]}
+                state.last_pass, state.queue = now, state.named
                 return {CHANGE: deferred}
             return self._wait()
-        if not state["gates"]:
-            Display().display(f"Waiting up to {state['until'] - now:.0f} s for {names(deferred)}")
-        time.sleep(max(0, min(_returning.POLL_SECONDS * bool(state["gates"]), state["until"] - now)))
-        state["polled"] = True
+        if not state.gates:
+            Display().display(f"Waiting up to {state.until - now:.0f} s for {names(deferred)}")
+        time.sleep(max(0, min(_returning.POLL_SECONDS * bool(state.gates), state.until - now)))
+        state.polled = True
         return {"polled": deferred}

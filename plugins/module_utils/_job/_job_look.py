@@ -27,6 +27,8 @@ LIST_SECONDS = 120
 KILL_SECONDS = 600
 # SIGKILL, as Python, a shell and `swift` pass it on.
 KILLED = (-9, 137, 247)
+# No code, or that of the SIGTERM which every process gets when its node shuts down.
+CUT_OFF = (None, -15, 143, 241)
 
 
 def _container(record: JobRecord) -> Container | None:
@@ -109,7 +111,7 @@ def _look(view: _View, lines: int) -> dict[str, Any]:
         "log": f"{record['output']}/rank-{record['rank']}.log",
         "tail": tail(view.clean("\n".join(seen["tail"].split("\n")[-lines:])), lines) if lines else "",
         "complaint": {**complaint, "line": view.clean(complaint["line"])[:300]},
-        "restarted": view.restarted() if code is None and not running else None,
+        "restarted": view.restarted() if code in CUT_OFF and not running else None,
         "memory_kill": _memory_kill(seen["ended_ago"], record["started"]) if suspect else None,
     }
 

@@ -10,7 +10,7 @@ from ._diagnosis import PASSED, Going, diagnose
 from ._recovery import Recovery
 from ._tending import Tending
 from ._terms import Round, Terms
-from ._views import Claim, Errand, Job, Views, claims, newest
+from ._views import Claim, Errand, Job, Views, claims, latest, newest
 
 
 def _closure(job: Job) -> dict[str, str] | None:
@@ -18,10 +18,8 @@ def _closure(job: Job) -> dict[str, str] | None:
     earliest = job.claim["number"] - bool(job.claim.get("automatic"))
     parts = [part for host in job.hosts if (part := job.part(host)) and part["attempt"] >= earliest]
     # Release 0.1.0 left only this.
-    stops = [part["stopped"] for part in job.parts.values() if not (part["ended"] or part["loan"])]
-    closed = [part["closed"] for part in parts] + [
-        {"state": STOPPED, "reason": f"stopped by {who}"} for who in stops if who
-    ]
+    stops = [part["stopped"] for part in job.parts.values() if part["stopped"] and not (part["ended"] or part["loan"])]
+    closed = [*(part["closed"] for part in parts), *({"state": STOPPED, "reason": f"stopped by {by}"} for by in stops)]
     return next(filter(None, closed), None)
 
 
@@ -61,8 +59,8 @@ def _current(terms: Terms, known: Claim | None, views: Views) -> Claim | None:
     """A spare's word counts only where the job's own nodes have none to give."""
     own = [views[host] for host in terms.hosts if host in views]
     asks_spares = any(view.get("lost") for view in own) or not terms.hosts
-    lead = newest(claims(own) + [known] * bool(known)) or (newest(claims(views.values())) if asks_spares else None)  # type: ignore[list-item]
-    return lead and newest([*(claim for claim in claims(views.values()) if claim["id"] == lead["id"]), lead])
+    lead = newest([*claims(own), *filter(None, [known])]) or newest(claims(views.values()) if asks_spares else [])
+    return lead and latest(lead, views)
 
 
 def decide(terms: Terms, known: Claim | None, views: Views, now: float) -> Round:

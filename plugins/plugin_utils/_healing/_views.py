@@ -98,6 +98,11 @@ def newest(found: Iterable[Claim]) -> Claim | None:
     return max(found, key=lambda claim: claim["number"], default=None)
 
 
+def latest(known: Claim, views: Views) -> Claim:
+    """The last attempt of that job."""
+    return newest([*(claim for claim in claims(views.values()) if claim["id"] == known["id"]), known]) or known
+
+
 @dataclass(frozen=True)
 class Job:
     """One attempt, as the views of a round show it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from .._core._outcome import WHEN_IDLE, Entry, State
 from ._rollout import Campaign, failures
@@ -10,6 +11,26 @@ from ._rollout import Campaign, failures
 POLL_SECONDS = 15
 # A node may also be deferred for something that its gate does not show, such as its health.
 PASS_SECONDS = 600
+
+
+@dataclass
+class Progress:
+    """How far a run has got with its returning. Times are those of the monotonic clock."""
+
+    until: float
+    last_pass: float
+    # The named jobs that may still be interrupted, and those that are next in turn.
+    named: list[str]
+    queue: list[str]
+    # For the first of those: the work that has been done, and whether its last errands are out.
+    tried: list[str] = field(default_factory=list)
+    ending: bool = False
+    # Whether an interruption has gone wrong.
+    failed: bool = False
+    # The deferred nodes' gates at the last poll, and whether a new poll has come in.
+    gates: dict[str, str | None] = field(default_factory=dict)
+    polled: bool = False
+    rounds: int = 0
 
 
 def waits_to_be_idle(row: Entry) -> bool:
