@@ -17,8 +17,9 @@ from typing import Any
 NAME = "metax_job_callback"
 ATTEMPT = "METAX_JOB_ATTEMPT"
 BEAT_SECONDS = 5
-# What a rank wants at the end of a step. The highest wish of any rank is that of all.
-GO_ON, SAVE, SAVE_AND_WAIT, END = range(4)
+GO_ON, SAVE, SAVE_AND_WAIT = range(3)
+# An all-reduce takes milliseconds. So where steps are quick, the ranks agree only about once in this time.
+AGREE_SECONDS, MOST_STEPS_BETWEEN = 1, 10
 
 
 def is_fenced(attempt: Path) -> bool:
@@ -51,27 +52,26 @@ class Steps:
 
     def __init__(self, first: int, device: Callable[[], object]) -> None:
         self.attempt, self.device = Path(os.environ[ATTEMPT]), device
-        self.leads, self.leads_node = (int(os.environ.get(name, 0)) <= 0 for name in ("RANK", "LOCAL_RANK"))
+        self.leads = int(os.environ.get("RANK", 0)) <= 0
         self.pace = {"first": first, "step": first, "seconds": 0.0, "longest": 0.0}
         self.began = self.ended = time.monotonic()
         self.beaten = self.began - BEAT_SECONDS
-        self.wish = GO_ON
+        self.ranks = int(os.environ.get("WORLD_SIZE", 1))
+        # What the ranks have agreed on, and after which step they agree again.
+        self.wish, self.due = GO_ON, first + 1
         self.request: dict[str, Any] = {}
-        if self.leads_node:
+        if int(os.environ.get("LOCAL_RANK", 0)) <= 0:
             with suppress(OSError, ValueError):
                 forget_plugin(self.attempt.parents[1] / "args.json")
 
-    def agree(self, wish: int) -> int:
-        """Ranks see a file at different moments, and saving takes them all."""
-        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
-            torch = importlib.import_module("torch")
-            wishes = torch.tensor([float(wish)], device=self.device())
-            torch.distributed.all_reduce(wishes, op=torch.distributed.ReduceOp.MAX)
-            wish = int(wishes.item())
-        if wish == END:
-            # An exception would let Swift append to the log.
-            os.kill(os.getpid(), signal.SIGKILL)
-        return wish
+    def agree(self, word: int) -> int:
+        """The first rank's word. Ranks would see a file at different moments, and saving takes them all."""
+        if self.ranks == 1:
+            return word
+        torch = importlib.import_module("torch")
+        words = torch.tensor([float(word * self.leads)], device=self.device())
+        torch.distributed.all_reduce(words, op=torch.distributed.ReduceOp.MAX)
+        return int(words.item())
 
     def tell(self, kind: str, content: object) -> None:
         if self.leads:
@@ -83,25 +83,33 @@ class Steps:
             return dict(json.loads(self.attempt.with_suffix(".request").read_bytes())) if self.leads else {}
         return {}
 
-    def beat(self) -> int:
+    def beat(self) -> None:
         """The keeper ends a fenced rank too, but may have been killed or not have had its turn."""
-        if self.leads_node and time.monotonic() - self.beaten >= BEAT_SECONDS:
+        if time.monotonic() - self.beaten >= BEAT_SECONDS:
             self.beaten = time.monotonic()
             with suppress(OSError):
                 if is_fenced(self.attempt):
-                    return END
+                    # An exception would let Swift append to the log.
+                    os.kill(os.getpid(), signal.SIGKILL)
             self.tell("pace", self.pace)
-        return GO_ON
+
+    def wished(self) -> int:
+        request = self.asked()
+        if not request or request == self.request:
+            return GO_ON
+        self.request = request
+        return SAVE_AND_WAIT if request.get("wait") else SAVE
 
     def end(self, step: int) -> bool:
         """Whether a checkpoint is wanted."""
-        now, request = time.monotonic(), self.asked()
-        self.pace["seconds"] += now - self.began
-        self.pace.update(step=step, longest=max(self.pace["longest"], now - self.ended))
-        self.ended, wish = now, GO_ON
-        if request and request != self.request:
-            self.request, wish = request, SAVE_AND_WAIT if request.get("wait") else SAVE
-        self.wish = self.agree(max(wish, self.beat()))
+        took, self.ended = time.monotonic() - self.ended, time.monotonic()
+        self.pace["seconds"] += self.ended - self.began
+        self.pace.update(step=step, longest=max(self.pace["longest"], took))
+        self.beat()
+        if step >= self.due:
+            between = int(AGREE_SECONDS / max(took, AGREE_SECONDS / MOST_STEPS_BETWEEN)) * (self.ranks > 1)
+            self.wish, between = divmod(self.agree(self.wished() * 16 + between), 16)
+            self.due = step + between
         if self.wish:
             self.answer(done=False)
         return bool(self.wish)
@@ -118,7 +126,8 @@ class Steps:
             self.answer(done=True)
         if self.wish == SAVE_AND_WAIT:
             until = time.monotonic() + self.request.get("wait", 0)
-            while self.agree(max(self.beat(), int(time.monotonic() < until and self.asked() == self.request))):
+            while self.agree(int(time.monotonic() < until and self.asked() == self.request)):
+                self.beat()
                 time.sleep(0.5)
             self.ended = time.monotonic()
         self.wish, self.began = GO_ON, time.monotonic()
