@@ -23,7 +23,7 @@ STEP_SECONDS = 0.2
 RANK = f"""
 import time, torch, job_callback
 torch.distributed.init_process_group("gloo")
-steps, spent = job_callback.Steps(0, lambda: "cpu"), 0
+steps, spent = job_callback.Steps(0, "cpu"), 0
 for step in range(1, 151):
     time.sleep({STEP_SECONDS})
     torch.distributed.barrier()

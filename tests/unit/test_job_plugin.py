@@ -146,7 +146,7 @@ def test_a_requested_save_does_not_count_for_early_stopping(tmp_path, monkeypatc
     (tmp_path / ".attempts").mkdir()
     early = EarlyStopCallback()
     callback = job_callback.for_trainer(object)(*given, Namespace(callback_handler=Namespace(callbacks=[early])))
-    callback.on_train_begin(None, Namespace(global_step=0), None)
+    callback.on_train_begin(Namespace(device="cpu"), Namespace(global_step=0), None)
     for number, (asked, due, counted) in enumerate([("a", False, 0), ("a", True, 1), ("b", True, 2)]):
         _attempt_files.Attempt(tmp_path, 1).write("request", id=asked)
         control = Namespace(should_save=due)

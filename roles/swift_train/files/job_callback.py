@@ -50,7 +50,7 @@ def forget_plugin(settings: Path) -> None:
 class Steps:
     """What both of Swift's trainers do between two steps."""
 
-    def __init__(self, first: int, device: Callable[[], object]) -> None:
+    def __init__(self, first: int, device: object) -> None:
         self.attempt, self.device = Path(os.environ[ATTEMPT]), device
         self.leads = int(os.environ.get("RANK", 0)) <= 0
         self.pace = {"first": first, "step": first, "seconds": 0.0, "longest": 0.0}
@@ -69,7 +69,7 @@ class Steps:
         if self.ranks == 1:
             return word
         torch = importlib.import_module("torch")
-        words = torch.tensor([float(word * self.leads)], device=self.device())
+        words = torch.tensor([float(word * self.leads)], device=self.device)
         torch.distributed.all_reduce(words, op=torch.distributed.ReduceOp.MAX)
         return int(words.item())
 
@@ -147,7 +147,7 @@ def for_trainer(base: Any) -> type:
             return guarded
 
         def on_train_begin(self, args: Any, state: Any, _control: Any, **_more: Any) -> None:
-            self.steps = Steps(state.global_step, lambda: args.device)
+            self.steps = Steps(state.global_step, args.device)
             # Swift's early stopping would count a requested save as one that brought no gain.
             for other in self.trainer.callback_handler.callbacks:
                 if type(other).__name__ == "EarlyStopCallback":
@@ -169,7 +169,7 @@ def for_trainer(base: Any) -> type:
 def for_megatron(base: Any) -> type:
     class Callback(base):
         def on_train_begin(self) -> None:
-            self.steps = Steps(self.state.iteration, lambda: importlib.import_module("torch").cuda.current_device())
+            self.steps = Steps(self.state.iteration, importlib.import_module("torch").cuda.current_device())
 
         def finish_saving(self) -> None:
             if getattr(self.args, "async_save", False):
