@@ -26,7 +26,7 @@ class Site:
         record = self.records.get(host)
         seen = record and record | _job_files.rank(record, self.folder) | _jobs.identity(record)
         unset = dict.fromkeys(("owner", "stopped", "ended", "restarted", "memory_kill", "log"))
-        return seen and seen | unset | {"running": host in self.running, "origin": record.get("attempt", {}), "seen": 0}
+        return seen and seen | unset | {"running": host in self.running, "origin": record.get("attempt", {})}
 
     def decide(self, hosts, action="start", args=ARGS, **variables):
         given, offers = request(args=args, output_folder=str(self.root), **variables), {}

@@ -111,7 +111,8 @@ def changes_on_resume(offers: Offers) -> list[str]:
 
 def _carried_on(offers: Offers, holder: Mapping[str, Any], now: float) -> _account.Account:
     """The time for which an operator had stopped the job is not held against it."""
-    ranks = {host: rank for host, rank in own_ranks(offers).items() if rank["attempt"] == holder["number"]}
+    lasts: dict[str, Rank] = {host: {**rank, "seen": now} for host, rank in own_ranks(offers).items()}
+    ranks = {host: rank for host, rank in lasts.items() if rank["attempt"] == holder["number"]}
     files = max((offer["files"] for offer in offers.values()), key=lambda item: item["run"]["checkpoint_step"] or 0)
     ending, seconds = _account.ending_of(ranks), now - holder.get("at", now)
     seconds -= min((rank["ended_ago"] for rank in ranks.values() if ending["kind"] == _account.STOPPED), default=0)
