@@ -19,8 +19,8 @@ from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry
 from ..plugin_utils._core._plan import plain
-from ..plugin_utils._core._safety import Gate, Lease
-from ..plugin_utils._core._settings import CONTAINER, OPTIONS, Variables
+from ..plugin_utils._core._safety import Gate, Lease, names_container
+from ..plugin_utils._core._settings import CONTAINER, Variables
 from ..plugin_utils._healing._errands import ERRAND, NEWS, ROUND, VIEW
 from ..plugin_utils._healing._views import Errand
 from ..plugin_utils._health._judging import Limits
@@ -59,7 +59,7 @@ class ActionModule(FleetAction):
             order |= {"swift_train_action": "resume", "recorded": self.claim["request"], "swift_train_kind": "sft"}
             order |= {"swift_train_args": [], "swift_train_script": None}
             order |= {"fallbacks": {"swift_train_processes": self.claim.get("processes")}}
-        named = self.variables(self.node).look_up(CONTAINER) not in (None, "", OPTIONS[CONTAINER]["default"])
+        named = names_container(self.variables(self.node))
         if self.claim.get("container") and not (named and self.about["supervised"]):
             order[CONTAINER] = self.claim["container"]
         return self.variables(self.node, order=order)

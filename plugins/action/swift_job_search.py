@@ -11,7 +11,8 @@ from ..module_utils._base._errors import Refusal
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry, State, rescued
-from ..plugin_utils._core._settings import CONTAINER, OPTIONS
+from ..plugin_utils._core._safety import names_container
+from ..plugin_utils._core._settings import CONTAINER
 from ..plugin_utils._job import _job_finding, _job_list, _training
 from ..plugin_utils._report._table import names
 
@@ -53,7 +54,7 @@ class ActionModule(FleetAction):
             return asked | {"lost": True, "said": " ".join(str(error).split())}
         except Refusal as refusal:
             return asked | {"said": str(refusal)}
-        asked["names_container"] = given.look_up(CONTAINER) not in (None, "", OPTIONS[CONTAINER]["default"])
+        asked["names_container"] = names_container(given)
         return asked | {"part": node.get("job_record"), "said": node["refusals"].get("job_record"), **self.discovered}
 
     def _nodes(self, search: _job_finding.Search, found: Result) -> list[str]:

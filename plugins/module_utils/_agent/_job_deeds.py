@@ -39,8 +39,8 @@ class Deeds:
     grace: int
     secret_env: str | None
 
-    def _note(self, **values: object) -> bool:
-        return _jobs.note(self.name, self.id, self.attempt, **values)
+    def _note(self, **values: object) -> None:
+        _jobs.note(self.name, self.id, self.attempt, **values)
 
     def _record(self) -> _jobs.JobRecord:
         """Empty unless it is of this attempt."""
@@ -48,10 +48,7 @@ class Deeds:
         return record if _jobs.number_in(record, self.id) == self.attempt else {}
 
     def _reserve(self, attempt: int, container: str, lent: bool = False) -> None:
-        expires = int(time.time()) + self.lease.seconds
-        _reservations.place(
-            _reservations.Reservation(self.name, self.id, attempt, container, self.lease.owner, expires, lent)
-        )
+        _reservations.place(self.name, self.id, attempt, container, self.lease, lent)
 
     def _locked(self, verb: str, work: Callable[[], Result]) -> None:
         deadline = time.monotonic() + LOCK_SECONDS

@@ -38,7 +38,7 @@ def means(container: str) -> dict[str, object]:
 def _sign(view: View, stall_timeout: int) -> str:
     """Changes with whatever a supervisor would want to hear of at once."""
     part, rank, folder = (view[key] or {} for key in ("part", "rank", "folder"))
-    limit = max(stall_timeout, _job_save.STEP_FACTOR * (rank.get("pace") or {}).get("longest", 0))
+    limit = _job_save.hang_limit(stall_timeout, (rank.get("pace") or {}).get("longest", 0))
     return digest(
         [
             [part.get(key) for key in ("attempt", "running", "closed", "lent")],

@@ -162,13 +162,14 @@ class DriverChange(Outage):
         self._activate()
 
     def _prove(self, parameters: Mapping[str, str], when: str) -> None:
-        self.module_version = self.require_module()
+        module = self.require_module()
         for name, value in _kernel_module.parameters(parameters).items():
             if value != parameters[name]:
                 cause = f"The module's {name} reads {value}, not {parameters[name]}"
                 raise Refusal(cause, "Correct metax_driver_parameters.")
         witnesses = "health and the container's test" if self.hear_witnesses(when) else "health alone"
-        unknown = _kernel_module.unknown_version(_hardware.kernel_module())
+        self.module_version = module["loaded_version"]
+        unknown = _kernel_module.unknown_version(module)
         self.remarks += [f"{unknown}, so {witnesses} decided"] if unknown else []
 
     def forward(self) -> None:

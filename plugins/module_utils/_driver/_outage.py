@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import asdict, dataclass, replace
-from typing import Mapping
+from typing import Any, Mapping
 
 from .._base._errors import Deferred, Refusal
 from .._container import _launch
@@ -63,16 +63,14 @@ class Outage(_frame.Steps):
             "silent": self.witnesses.silent(stopped.existing()),
         }
 
-    def require_module(self) -> str | None:
-        """Gives the loaded module's version."""
+    def require_module(self) -> Mapping[str, Any]:
         module = _hardware.kernel_module()
         if not module["loaded"]:
             raise Refusal("The metax module is not loaded", "Read dmesg.")
         if _hardware.is_stale(module):
             cause = f"Module {module['installed_version']} is installed, but {module['loaded_version']} is loaded"
             raise Refusal(cause, "Look for an older one in the initramfs.")
-        version: str | None = module["loaded_version"]
-        return version
+        return module
 
     def hear_witnesses(self, when: str) -> list[Container]:
         _launch.require_health(self.node.container, when)

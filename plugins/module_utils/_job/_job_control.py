@@ -57,8 +57,7 @@ def _reserve(name: str, attempt: _jobs.JobRecord, container: str, lease: _lease.
     _job_loan.forget(name)
     _reservations.lift(name)
     if attempt.get("supervised"):
-        whose = name, attempt["id"], attempt["number"], container
-        _reservations.place(_reservations.Reservation(*whose, lease.owner, int(time.time()) + lease.seconds))
+        _reservations.place(name, attempt["id"], attempt["number"], container, lease)
 
 
 def start(

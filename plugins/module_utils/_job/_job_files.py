@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._base._files import read_text
 from .._run import _checkpoints, _console, _reading
-from ._attempt_files import Attempt, silences
+from ._attempt_files import FOLDER, Attempt, silences
 from ._jobs import JobRecord
 
 # A rank touches its file every 5 s, and NFS may show that a minute late.
@@ -45,8 +45,8 @@ def _console_end(log: Path, start: int) -> str:
 
 def _attempts(output: Path) -> tuple[int, JobRecord | None]:
     """The highest number that is taken, and the last attempt that is on record."""
-    numbers = sorted((int(path.stem) for path in output.glob(".attempts/*.json") if path.stem.isdigit()), reverse=True)
-    claims = (_checkpoints.mapping_in(output / f".attempts/{number}.json").get("data") for number in numbers)
+    numbers = sorted((int(path.stem) for path in output.glob(f"{FOLDER}/*.json") if path.stem.isdigit()), reverse=True)
+    claims = (Attempt(output, number).read("json").get("data") for number in numbers)
     return max(numbers, default=0), next(filter(None, claims), None)
 
 
@@ -115,7 +115,7 @@ def rank(record: JobRecord, output: Path) -> dict[str, object]:
     folder, start = _run_of(record, output, log)
     run, holder, now = _reading.read(folder, code, start, console), _attempts(output)[1], time.time()
     attempt = Attempt(output, (record.get("attempt") or {}).get("number", 0))
-    replaced = holder and holder["number"] > attempt.number
+    replaced, exits = holder and holder["number"] > attempt.number, _exits(output)
     return {
         "code": code,
         "run": run._asdict(),
@@ -124,7 +124,7 @@ def rank(record: JobRecord, output: Path) -> dict[str, object]:
         "quiet": now - max(record["started"], _last_progress(run, log, console), _changed(attempt.path("pace"))),
         "age": now - record["started"],
         "pace": attempt.read("pace"),
-        "peers_ended": any(_exits(output).get(str(peer)) for peer in range(len(record.get("hosts", [])))),
+        "peers_ended": any(exits.get(str(peer)) for peer in range(len(record.get("hosts", [])))),
         "ended_ago": now - (_changed(exit_file) or _changed(log, log.with_suffix(".alive")) or record["started"]),
         "checkpoint_age": run.checkpoint_time and max(0, now - run.checkpoint_time),
         "moved_to": holder["hosts"] if holder and replaced else None,

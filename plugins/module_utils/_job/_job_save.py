@@ -21,9 +21,13 @@ STEP_FACTOR, LEAST_PATIENCE = 5, 60
 SHOW_SECONDS = 60
 
 
+def hang_limit(least: float, longest_step: float) -> float:
+    return max(least, STEP_FACTOR * longest_step)
+
+
 class _Request:
     def __init__(self, name: str, record: _jobs.JobRecord) -> None:
-        self.name, self.record, self.number = name, record, record["attempt"]["number"]
+        self.name, self.number = name, record["attempt"]["number"]
         self.id, self.files = os.urandom(8).hex(), _job_look.files_of(name, record)
 
     def _attempt(self, output: Path) -> Attempt:
@@ -48,7 +52,7 @@ def _futile(rank: _jobs.JobRecord, then_stop: bool) -> str | None:
         return "it has diverged, and that checkpoint could displace a good one"
     if not pace:
         return "it has taken no step yet" if then_stop else None
-    hung = rank["quiet"] > max(LEAST_PATIENCE, STEP_FACTOR * pace["longest"])
+    hung = rank["quiet"] > hang_limit(LEAST_PATIENCE, pace["longest"])
     return f"it has made no progress for {rank['quiet']:.0f} s" if hung else None
 
 

@@ -77,13 +77,11 @@ def number_in(record: JobRecord, job_id: str) -> int | None:
     return int(found["attempt"]) if found.get("id") == job_id else None
 
 
-def note(name: str, job_id: str, attempt: int, **values: object) -> bool:
+def note(name: str, job_id: str, attempt: int, **values: object) -> None:
     """Changes the record only while it is of that attempt."""
     with _lease.alone():
-        is_current = number_in(_state.load(of_job(name)), job_id) == attempt
-        if is_current:
+        if number_in(_state.load(of_job(name)), job_id) == attempt:
             _state.update(of_job(name), **values)
-    return is_current
 
 
 def marks(name: str, record: JobRecord) -> dict[str, object]:

@@ -6,6 +6,7 @@ import time
 from typing import Iterator, NamedTuple
 
 from .._base import _state
+from ._lease import Lease
 
 FOLDER = "reservations/"
 
@@ -37,8 +38,9 @@ def current() -> Iterator[Reservation]:
     return filter(None, (of_job(name[len(FOLDER) :]) for name in _state.names() if name.startswith(FOLDER)))
 
 
-def place(reservation: Reservation) -> None:
-    _state.update(FOLDER + reservation.job, **reservation._asdict())
+def place(name: str, job_id: str, attempt: int, container: str, lease: Lease, lent: bool = False) -> None:
+    kept = Reservation(name, job_id, attempt, container, lease.owner, int(time.time()) + lease.seconds, lent)
+    _state.update(FOLDER + name, **kept._asdict())
 
 
 def lift(name: str) -> None:

@@ -6,13 +6,19 @@ from dataclasses import asdict, dataclass
 
 from ...module_utils._base import _values
 from ._answers import GateAnswer
-from ._settings import Variables
+from ._settings import CONTAINER, OPTIONS, Variables
 
 NAME_PATTERN = r"[a-zA-Z0-9][\w.-]+"
+JOB_PATTERN = r"[a-zA-Z0-9][\w.-]*"
 
 
 def container_name(given: Variables) -> str:
     return given.matching("swift_container_name", NAME_PATTERN, "swift")
+
+
+def names_container(given: Variables) -> bool:
+    """Whether the operator has chosen one, in place of that in which a job last ran."""
+    return given.look_up(CONTAINER) not in (None, "", OPTIONS[CONTAINER]["default"])
 
 
 @dataclass(frozen=True)

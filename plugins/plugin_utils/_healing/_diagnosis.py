@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from ...module_utils._job._attempt_files import FENCE_SECONDS
-from ...module_utils._job._job_save import STEP_FACTOR
+from ...module_utils._job._job_save import hang_limit
 from .._job._account import Ending
 from .._job._causes import Rank, cause_of, culprits_first, has_failed
 from .._job._job_verdict import Verdict, at, judge, run_of
@@ -115,7 +115,7 @@ def diagnose(job: Job, stall_timeout: int) -> Ending | Going:
     early = noted or _unstarted(job)
     if early or not job.ranks:
         return early or _unseen(job)
-    limit = max(stall_timeout, STEP_FACTOR * job.progress.pace.get("longest", 0))
+    limit = hang_limit(stall_timeout, job.progress.pace.get("longest", 0))
     verdict, run = judge(job.looks, limit, job.now), run_of(job.looks)
     if run["verdict"] == "succeeded" and all(rank["code"] == 0 for rank in job.ranks.values()):
         return Ending(kind=PASSED, reason=run["reason"], host=None)

@@ -65,10 +65,9 @@ def nodes_of(
     search: Search, hosts: Sequence[str], parts: Mapping[str, Part], unclear: Sequence[str], lost: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """The job's nodes among the hosts, and those outside. `unclear` hosts could not say what they have."""
-    if search.action == "supervise" and (search.limited or not parts):
-        return list(hosts), []
     resume = search.action == "resume"
-    if resume and search.has_arguments and (search.limited or not parts):
+    may_start = search.action == "supervise" or (resume and search.has_arguments)
+    if may_start and (search.limited or not parts):
         return list(hosts), []
     if not parts and not unclear:
         silent = f", but {names(list(lost))} did not answer" * bool(lost)

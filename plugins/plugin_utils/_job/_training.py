@@ -11,6 +11,7 @@ from typing import TypedDict
 from ...module_utils._base import _values
 from ...module_utils._job._attempt_files import FOLDER
 from ...module_utils._job._job_survey import PATH_OPTIONS
+from .._core._safety import JOB_PATTERN
 from .._core._settings import ROOT, Variables
 from .._definition._smoke import flags, smoke_program
 from . import _arguments
@@ -67,7 +68,7 @@ def config_file(kind: str, words: list[str]) -> str | None:
 
 def job_name(given: Variables) -> str:
     name = given["swift_train_name"] or ("smoke" if given["swift_train_kind"] == "smoke" else "")
-    return _values.matching("swift_train_name", name, r"[a-zA-Z0-9][\w.-]*", "qwen-sft")
+    return _values.matching("swift_train_name", name, JOB_PATTERN, "qwen-sft")
 
 
 def output_of(given: Variables) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .._core._outcome import WHEN_IDLE, Entry, State
-from ._rollout import Campaign, failures
+from ._rollout import Campaign, failures, must_stop
 
 POLL_SECONDS = 15
 # A node may also be deferred for something that its gate does not show, such as its health.
@@ -38,8 +38,7 @@ def waits_to_be_idle(row: Entry) -> bool:
 
 
 def has_stopped(campaign: Campaign, outcomes: Mapping[str, str | None]) -> bool:
-    failed = failures(campaign["batches"], outcomes)
-    return len(failed) > campaign["budget"] or any(failed.values())
+    return must_stop(failures(campaign["batches"], outcomes), campaign["budget"])
 
 
 def is_worth_a_pass(before: Mapping[str, str | None], gates: Mapping[str, str | None], seconds: float) -> bool:

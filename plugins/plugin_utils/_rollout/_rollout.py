@@ -87,6 +87,10 @@ def failures(history: Sequence[Batch], outcomes: Mapping[str, str | None]) -> di
     return {name: canary for name, canary in canaries.items() if outcomes.get(name) not in HARMLESS}
 
 
+def must_stop(failed: Mapping[str, bool], budget: int) -> bool:
+    return len(failed) > budget or any(failed.values())
+
+
 def next_batch(
     members: Sequence[Member],
     policy: Policy,
@@ -99,7 +103,7 @@ def next_batch(
     """The next entry for `history`, and why the others have had no turn. `earlier` are the run's other failures."""
     started = {name for batch in history for name in batch["hosts"]}
     failed = {**(earlier or {}), **failures(history, outcomes)}
-    stopped = len(failed) > policy.budget or any(failed.values())
+    stopped = must_stop(failed, policy.budget)
     why = f"left as it is: the rollout stopped after {names(list(failed))} failed"
     halt = Entry(State.HALTED, why, NextStep(playbook="status"))
     left, waiting = {}, []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from .._core._plan import Arguments, Step
-from .._core._safety import Gate, Lease
+from .._core._safety import JOB_PATTERN, Gate, Lease
 from .._core._settings import Variables
 from .._health._judging import Limits
 
@@ -58,7 +58,7 @@ class Patience:
         if given["metax_rollout_wait"] < 0:
             raise Refusal("metax_rollout_wait is negative", "Give it in seconds, or 0 not to wait.")
         name = "metax_interrupt_jobs"
-        jobs = [_values.matching(f"A name in {name}", job, r"[a-zA-Z0-9][\w.-]*", "qwen-sft") for job in given[name]]
+        jobs = [_values.matching(f"A name in {name}", job, JOB_PATTERN, "qwen-sft") for job in given[name]]
         limits = [given[f"swift_train_{what}_timeout"] for what in ("save", "stall", "stop") if jobs]
         return cls(given["metax_rollout_wait"], list(dict.fromkeys(jobs)), *limits)
 
