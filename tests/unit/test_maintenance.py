@@ -73,6 +73,19 @@ def test_a_driver_that_does_not_load_leaves_the_node_drained_until_it_is_proven(
     assert (node.effects.count("patch"), node.boots, node.unproven_hand_backs) == (1, 2, [])
 
 
+@pytest.mark.parametrize(("again", "commands"), [(PATCH, 2), ({}, 1)])
+def test_a_command_that_fails_and_takes_the_driver_away_starts_no_container_without_gpus(node, again, commands):
+    node.codes |= {"patch": 3, "modprobe": 1}
+    node.trap = lambda *at: at == ("before", "modprobe") and node.codes and shutil.rmtree(_hardware.MODULE)
+    done = node.maintain(**PATCH)
+    assert (done["outcome"], node.box("swift").running, node.drained, takes_jobs()) == ("failed", False, True, False)
+    assert ("metax_maintain_command failed (3)" in done["msg"], "does not load" in done["msg"]) == (True, True)
+
+    node.codes.clear()
+    assert (node.maintain(**again)["outcome"], node.effects.count("patch")) == ("passed", commands)
+    assert (node.box("swift").running, node.agent_runs, node.drained, takes_jobs()) == (True, True, False, True)
+
+
 def test_another_command_runs_on_a_node_that_is_left_unproven(node):
     node.sick = True
     assert node.maintain(**PATCH)["outcome"] == "failed"

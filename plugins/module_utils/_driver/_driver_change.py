@@ -222,8 +222,13 @@ class DriverChange(Outage):
             cause = f"The old driver could not be restored after this: {error.splitlines()[0]}"
             raise self._give_up(cause, refusal) from None
 
-    def prove_as_it_is(self) -> None:
-        self._prove({}, "After the way back")
+    def prove_undone(self) -> None:
+        try:
+            self._prove({}, "After the way back")
+        except (Refusal, Deferred):
+            self.start_what_can_start()
+            raise
+        self.start_neighbours()
 
     def reverted(self, proven: bool) -> Result:
         # A node that was unhealthy before is as it was, although it stays drained.

@@ -96,16 +96,17 @@ class Maintenance(Outage):
         self.require_module()
         self.hear_witnesses("After the maintenance")
 
-    prove_as_it_is = prove
+    def _leave_open(self) -> None:
+        """The journal alone knows what is to start again, and whether the command need be repeated."""
+        self.journal.note(failed=True, error=None)
+        # A container that starts without the driver has no GPUs until its next start.
+        if _hardware.MODULE.is_dir():
+            self.start_what_can_start()
 
     def finish(self) -> str:
         did = ["the command has run"] * bool(self.task.command) + ["the node has rebooted"] * self.task.reboot
         if self.journal.doubt:
-            # The journal stays open: it alone knows what is to start again, and that the command need not be repeated.
-            self.journal.note(failed=True)
-            # A container that starts without the driver has no GPUs until its next start.
-            if _hardware.MODULE.is_dir():
-                self.start_what_can_start()
+            self._leave_open()
             cause = f"{', '.join(did)}, but the node is not proven" if did else "the node is not proven"
             raise _frame.Unfinished(f"{cause}: {self.journal.doubt}")
         self.start_neighbours()
@@ -122,8 +123,15 @@ class Maintenance(Outage):
         if not self.journal.entries["error"]:
             _neighbours.start(self.stopped)
 
+    def prove_undone(self) -> None:
+        if _frame.prove(self.journal, self.prove):
+            error = self.journal.entries["error"]
+            self._leave_open()
+            raise _frame.Unfinished(f"The node is not proven: {self.journal.doubt}. The work was given up. {error}")
+        self.start_neighbours()
+
     def reverted(self, proven: bool) -> Result:
-        return Result(Outcome.FAILED, "The maintenance was given up" + ", and the node is verified" * proven, True)
+        return Result(Outcome.FAILED, "The maintenance was given up, and the node is verified", True)
 
 
 def maintain(node: NodeOrder, task: Task, hooks: Hooks) -> Result:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Mapping
 
-from .._base._errors import Deferred, Refusal
+from .._base._errors import Refusal
 from .._container import _launch
 from .._docker import _engine
 from .._docker._inspected import Container
@@ -97,15 +96,3 @@ class Outage(_frame.Steps):
             raise _frame.Unfinished(f"The way back waits for Docker. {error}") from None
         except Refusal:
             pass
-
-    @abstractmethod
-    def prove_as_it_is(self) -> None:
-        """The proof after work that has failed."""
-
-    def prove_undone(self) -> None:
-        try:
-            self.prove_as_it_is()
-        except (Refusal, Deferred):
-            self.start_what_can_start()
-            raise
-        self.start_neighbours()
