@@ -11,6 +11,11 @@ def train(name, *args, launcher=fleet.run, **variables):
     return launcher(*args, playbook="playbooks/train.yml", swift_train_name=name, **settings)
 
 
+def failing(fault, step=13, rank=0, **more):
+    """Arguments that make the stand-in trainer fail."""
+    return {"lab_failing_rank": rank, "lab_fault": fault, "lab_fault_step": step, **more}
+
+
 def trainers(node):
     return fleet.sh(node, "grep -lz ^METAX_JOB= /proc/[0-9]*/environ 2>/dev/null || true").split()
 

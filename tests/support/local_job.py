@@ -12,9 +12,7 @@ from lab.waiting import wait_for
 from plugins.module_utils._job._attempt_files import Attempt
 from plugins.plugin_utils._job import _training
 from tests.support.offers import request
-from tests.support.runs import ROOT
-
-STANDIN = [sys.executable, "-c", "import sys; sys.argv.pop(0); from swift.cli import main; main()"]
+from tests.support.runs import ROOT, STANDIN
 
 
 class LocalJob:

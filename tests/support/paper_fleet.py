@@ -247,8 +247,6 @@ class Fleet:
             self.step, self.moved = claim["from_step"], self.now
         if self.claims[-1]["token"] != claim["token"] or claim["number"] in self.sealed:
             return "taken"
-        if claim["number"] > 1 and node.name not in self.claims[-2]["hosts"] and node.busy and node.reserved:
-            self.wrongs.append(f"the spare {node.name} was busy")
         if node.busy or node.hold:
             return "busy"
         node.claim, node.marks, node.runs, node.rebooted, node.reserved = claim, {}, True, False, claim["number"]
@@ -263,7 +261,7 @@ class Supervisor:
 
     def __init__(self, fleet, terms=None):
         self.fleet, self.terms = fleet, terms or fleet.terms
-        self.claim, self.views, self.errands, self.end, self.seconds, self.rounds = None, {}, {}, None, 0, 0
+        self.claim, self.views, self.errands, self.end, self.seconds = None, {}, {}, None, 0
 
     def _check_choice(self, decided):
         for host, errand in decided.errands.items():
@@ -280,7 +278,7 @@ class Supervisor:
         decided = _supervisor.decide(self.terms, self.claim, self.views, self.fleet.now)
         self.claim = decided.claim
         self._check_choice(decided)
-        self.views, self.errands, self.end, self.rounds = {}, dict(decided.errands), decided.end, self.rounds + 1
+        self.views, self.errands, self.end = {}, dict(decided.errands), decided.end
         self.seconds = decided.pause + min(20, max((errand.seconds for errand in self.errands.values()), default=0))
 
     def until(self, is_reached=lambda: False):

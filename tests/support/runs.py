@@ -10,6 +10,7 @@ from pathlib import Path
 from plugins.module_utils._job import _job_files
 
 ROOT = Path(__file__).resolve().parents[2]
+STANDIN = [sys.executable, "-c", "import sys; sys.argv.pop(0); from swift.cli import main; main()"]
 NAN = float("nan")
 PLACE = "global_step/max_steps"
 
@@ -65,9 +66,8 @@ def long_run(folder, count, finished=False):
 
 def standin(program, *words, **env):
     """Gives the exit code and the output."""
-    start = "import sys; sys.argv.pop(0); from swift.cli import main; main()"
     done = subprocess.run(
-        [sys.executable, "-c", start, program, *map(str, words), "--lab_step_seconds=0", "--add_version=false"],
+        [*STANDIN, program, *map(str, words), "--lab_step_seconds=0", "--add_version=false"],
         env=os.environ | {"PYTHONPATH": str(ROOT / "lab/standins")} | env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

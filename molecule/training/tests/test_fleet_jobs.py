@@ -8,14 +8,20 @@ from lab.waiting import wait_for
 from tests.support import stages
 from tests.support.fleet import finish, output_of, paste, run, sh, start
 from tests.support.hosts import full_disk, powered_off, stopped_docker
-from tests.support.jobs import kill_rank, listed, logged, steps_of, train, trainers, wait_for_checkpoint, wait_for_step
+from tests.support.jobs import (
+    failing,
+    kill_rank,
+    listed,
+    logged,
+    steps_of,
+    train,
+    trainers,
+    wait_for_checkpoint,
+    wait_for_step,
+)
 
 pytestmark = pytest.mark.usefixtures("converged")
 LONG = {"max_steps": 900, "save_steps": 2, "logging_steps": 1, "lab_step_seconds": 1}
-
-
-def failing(fault, rank=0, step=13, **more):
-    return {"lab_failing_rank": rank, "lab_fault": fault, "lab_fault_step": step, **more}
 
 
 def test_two_jobs_are_listed_and_one_is_stopped_by_its_name_while_the_other_lives(tmp_path):
