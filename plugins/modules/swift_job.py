@@ -88,7 +88,10 @@ def main() -> None:
         module.exit_json(**done.as_dict())
     else:
         rank, gate = _job_control.Rank.parse(params["launch"], params["secret_env"]), _gate.Policy.parse(params["gate"])
-        done = _operation.perform(lease, f"start job {name}", lambda: _job_control.start(name, tool, rank, gate, lease))
+        with _lease.preparing_a_job():
+            done = _operation.perform(
+                lease, f"start job {name}", lambda: _job_control.start(name, tool, rank, gate, lease)
+            )
         module.exit_json(**done.as_dict())
 
 

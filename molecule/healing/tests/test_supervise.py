@@ -9,7 +9,17 @@ from lab.waiting import wait_for
 from tests.support import stages
 from tests.support.fleet import faults, finish, job, kill, node, output_of, play, sh, start
 from tests.support.hosts import cut_off, powered_off
-from tests.support.jobs import kill_rank, listed, logged, steps_of, train, trainers, wait_for_checkpoint, wait_for_step
+from tests.support.jobs import (
+    failing,
+    kill_rank,
+    listed,
+    logged,
+    steps_of,
+    train,
+    trainers,
+    wait_for_checkpoint,
+    wait_for_step,
+)
 from tests.support.releases import new_release
 
 pytestmark = pytest.mark.usefixtures("converged")
@@ -17,13 +27,9 @@ STEPS = {"max_steps": 60, "save_steps": 5, "logging_steps": 1, "lab_step_seconds
 HOLD = "/var/lib/metax-fleet/hold.json"
 
 
-def supervise(*args, launcher=start, more=None, **variables):
+def supervise(*args, more=None, **variables):
     settings = {"action": "supervise", "spares": ["h3"], "args": STEPS | (more or {}), **variables}
-    return train("run", *args, launcher=launcher, **settings)
-
-
-def failing(fault, step, rank=1, **more):
-    return {"lab_failing_rank": rank, "lab_fault": fault, "lab_fault_step": step, **more}
+    return train("run", *args, launcher=start, **settings)
 
 
 def finished(supervisor, tmp_path, nodes, *kinds, steps=60):
@@ -55,6 +61,19 @@ def test_a_killed_rank_with_two_supervisors(tmp_path):
     _outcome, found = finished(supervisors[0], tmp_path, ["h1", "h2"], "crash")
     assert "rank 1 on h2 was killed with SIGKILL" in found["earlier_attempts"][0]["reason"]
     assert (finish(supervisors[1]).code, found["attempts"], 0.2 < found["kept_share"] < 1, held()) == (0, 2, True, {})
+
+
+def test_two_supervisors_start_one_attempt_although_counting_the_devices_is_slow(tmp_path):
+    delay = 'import os, sys; "devices" in sys.orig_argv and os.system("touch /tmp/counting; sleep 12")'
+    folder = sh("h2", "docker exec swift python -c 'import site; print(site.getsitepackages()[0])'")
+    node("h2").check_output("docker exec swift sh -c %s", f"echo '{delay}' >{folder}/slow.pth")
+    try:
+        first = supervise(more={"max_steps": 10})
+        wait_for("the count", lambda: node("h2").run("docker exec swift test -e /tmp/counting").succeeded, 120)
+        _outcome, found = finished(supervise(more={"max_steps": 10}), tmp_path, ["h1", "h2"], steps=10)
+        assert (finish(first).code, found["attempts"]) == (0, 1)
+    finally:
+        sh("h2", f"docker exec swift rm {folder}/slow.pth")
 
 
 def test_a_lost_gpu_with_the_spare_outside_the_limit(tmp_path):
@@ -111,7 +130,7 @@ def test_one_of_two_nodes_is_cut_off_and_then_back(tmp_path):
 
 def test_a_hang_leaves_its_evidence(tmp_path):
     supervisor = supervise(
-        more=failing("hang", 13, lab_fault_times=1), stall_timeout=10, metax_bundle_folder=str(tmp_path)
+        more=failing("hang", 13, rank=1, lab_fault_times=1), stall_timeout=10, metax_bundle_folder=str(tmp_path)
     )
     finished(supervisor, tmp_path, ["h1", "h2"], "hang")
     with tarfile.open(next(tmp_path.glob("h1-*.tar.gz"))) as bundle:
@@ -120,7 +139,7 @@ def test_a_hang_leaves_its_evidence(tmp_path):
 
 
 def test_a_kill_in_the_middle_of_a_save(tmp_path):
-    supervisor = supervise(more=failing("save", 15, rank=0, lab_fault_times=1))
+    supervisor = supervise(more=failing("save", 15, lab_fault_times=1))
     outcome, found = finished(supervisor, tmp_path, ["h1", "h2"], "crash")
     assert ("Resuming from checkpoint-10. checkpoint-15 lacks" in outcome.output, found["steps_lost"]) == (True, 5)
 
@@ -145,16 +164,16 @@ def test_a_killed_controller_leaves_the_nodes_busy_and_a_timer_carries_on(tmp_pa
 
 def test_an_import_error_is_tried_once_and_mended_arguments_start_again(tmp_path):
     for _run in range(2):
-        outcome = finish(supervise(more=failing("import", 0), env={"HF_TOKEN": "s3cret-token"}))
+        outcome = finish(supervise(more=failing("import", 0, rank=1), env={"HF_TOKEN": "s3cret-token"}))
         assert (outcome.code, "ImportError" in outcome.rows["h1"].text, "s3cret" in outcome.output) == (2, True, False)
         assert (sh("h2", "wc -c </srv/shared/output/run/.lab-faults"), trainers("h1")) == ("1", [])
     finished(supervise(more={"max_steps": 5}), tmp_path, ["h1", "h2"], steps=5)
 
 
 def test_a_job_that_always_dies_at_one_step_is_given_up(tmp_path):
-    outcome = finish(supervise(more=failing("kill", 7), max_attempts=2))
+    outcome = finish(supervise(more=failing("kill", 7, rank=1), max_attempts=2))
     assert (outcome.code, "given up after 2 attempts in a row" in outcome.rows["h1"].text) == (2, True)
-    assert finish(supervise(more=failing("kill", 7), max_attempts=2)).code == 2
+    assert finish(supervise(more=failing("kill", 7, rank=1), max_attempts=2)).code == 2
     found = listed(tmp_path)[1]["run"]
     assert (found["state"], found["attempts"], found["steps_lost"], held()) == ("failed", 3, 3, {})
     assert steps_of("h1", "run") == [1, 2, 3, 4, 5, 6, 6, 6]

@@ -21,7 +21,7 @@ from .._safety import _gate, _hold, _lease, _operation, _reservations
 from . import _job_view
 
 T = TypeVar("T")
-# Another supervisor's start has the node's lock for a moment.
+# Other work, such as a launch of another container, may have the node's lock for a moment.
 LOCK_SECONDS = 30
 FOLDER_SECONDS = 240
 
@@ -53,7 +53,8 @@ class Deeds:
     def _locked(self, verb: str, work: Callable[[], Result]) -> None:
         deadline = time.monotonic() + LOCK_SECONDS
         while True:
-            done = _operation.perform(self.lease, f"{verb} job {self.name}", work)
+            with _lease.preparing_a_job():
+                done = _operation.perform(self.lease, f"{verb} job {self.name}", work)
             if done.outcome is Outcome.PASSED:
                 return
             if not done.msg.startswith("locked by") or time.monotonic() > deadline:
@@ -145,8 +146,10 @@ class Deeds:
     def check(self, whole_node: bool) -> None:
         """Refuses a node that would not take the job again once it has stopped."""
         scope = _gate.scope_of(_jobs.running_container(self.gate.scope.container))
-        own = self.gate._replace(job=self.name, excused=[item.pid for item in _jobs.processes(self.name)])
-        _gate.require(own, _gate.Purpose.JOB, _gate.Scope(scope.container, whole_node=True) if whole_node else scope)
+        scope = _gate.Scope(scope.container, whole_node=True) if whole_node else scope
+        with _lease.preparing_a_job():
+            own = self.gate._replace(job=self.name, excused=[item.pid for item in _jobs.processes(self.name)])
+            _gate.require(own, _gate.Purpose.JOB, scope)
         trouble = _health.obstacle(self.health) if self.health else "health was not examined"
         if trouble:
             raise Deferred(trouble)

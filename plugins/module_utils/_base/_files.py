@@ -6,9 +6,10 @@ import fcntl
 import hashlib
 import os
 import tempfile
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, Iterator
 
 
 def read_text(path: str | Path) -> str | None:
@@ -60,6 +61,24 @@ def sha256_of(path: Path) -> str:
         for block in iter(lambda: data.read(1 << 20), b""):
             digest.update(block)
     return digest.hexdigest()
+
+
+@contextmanager
+def locking(folder: Path, seconds: float) -> Iterator[bool]:
+    """Holds an exclusive flock on the folder. It gives False if another process has kept it for all that time."""
+    handle, deadline, taken = os.open(folder, os.O_RDONLY), time.monotonic() + seconds, False
+    try:
+        while not taken and time.monotonic() <= deadline:
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                taken = True
+            except BlockingIOError:
+                time.sleep(0.02)
+        yield taken
+    finally:
+        # A child that hangs on dead storage shares the handle, and would keep the lock.
+        fcntl.flock(handle, fcntl.LOCK_UN)
+        os.close(handle)
 
 
 def is_locked(path: Path) -> bool:

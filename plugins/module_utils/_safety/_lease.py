@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Iterator, NamedTuple
 
 from .._base import _processes, _state
 from .._base._errors import Deferred, Refusal
+from .._base._files import locking
 
 ARGUMENT = {
     "type": "dict",
     "required": True,
     "options": {"owner": {"type": "str", "required": True}, "seconds": {"type": "int", "default": 7200}},
 }
+# Longer than a survey for a job, in which torch alone may take two minutes.
+QUEUE_SECONDS = 300
 
 
 class Lease(NamedTuple):
@@ -28,20 +30,23 @@ class Lease(NamedTuple):
 def alone() -> Iterator[None]:
     """Makes reading and writing the lock, or a claim, one step."""
     _state.STATE_DIR.mkdir(parents=True, exist_ok=True)
-    handle = os.open(_state.STATE_DIR, os.O_RDONLY)
-    try:
-        deadline = time.monotonic() + 30
-        while True:
-            try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise Refusal(f"Another process keeps {_state.STATE_DIR} locked", "Find it with lslocks.") from None
-                time.sleep(0.02)
+    with locking(_state.STATE_DIR, 30) as taken:
+        if not taken:
+            raise Refusal(f"Another process keeps {_state.STATE_DIR} locked", "Find it with lslocks.")
         yield
-    finally:
-        os.close(handle)
+
+
+@contextmanager
+def preparing_a_job() -> Iterator[None]:
+    """Runs that survey the node for a job or start one take turns, since to the gate each looks like work.
+
+    Enter it before the node's lock. It guards nothing: a run that gets no turn goes on, and the gate decides.
+    """
+    with ExitStack() as stack:
+        folder = _state.STATE_DIR / _state.of_container("")
+        if folder.is_dir():
+            stack.enter_context(locking(folder, QUEUE_SECONDS))
+        yield
 
 
 def other_holder() -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Callable, Mapping
 
@@ -123,13 +124,14 @@ def run(asked: Mapping[str, Any]) -> dict[str, object]:
         raise Refusal(f"There is no probe called {unknown[0]}", f"Choose from {', '.join(PROBES)}.")
     shared, node, refusals = Survey(asked), {}, {}
     memory: _engine.Memory = {}
-    for key in sorted(asked, key=lambda item: list(PROBES).index(names[item])):
-        name = names[key]
-        shared.asked = {**asked, name: asked[key]}
-        try:
-            # The active test acts, so its gate must see the node as it is then.
-            with _engine.remembering(None if name == "active" else memory):
-                node[key] = PROBES[name](shared)
-        except Refusal as refusal:
-            refusals[key] = str(refusal)
+    with _lease.preparing_a_job() if "job" in names.values() else nullcontext():
+        for key in sorted(asked, key=lambda item: list(PROBES).index(names[item])):
+            name = names[key]
+            shared.asked = {**asked, name: asked[key]}
+            try:
+                # The active test acts, so its gate must see the node as it is then.
+                with _engine.remembering(None if name == "active" else memory):
+                    node[key] = PROBES[name](shared)
+            except Refusal as refusal:
+                refusals[key] = str(refusal)
     return {"node": node, "refusals": refusals}
