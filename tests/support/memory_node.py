@@ -68,7 +68,8 @@ IMPORTED_DOORS = [
     for key, door in {"run": _process.run, "write_atomically": _files.write_atomically, "time": time}.items()
     if name.startswith("plugins.module_utils.")
     and getattr(module, key, None) is door
-    and module not in (_files, _process)
+    and module is not _process
+    and (module, key) != (_files, "write_atomically")
 ]
 
 

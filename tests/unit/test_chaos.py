@@ -1,5 +1,7 @@
 """A short campaign in memory, and proof that it notices a missing guard. `make chaos` runs the long one."""
 
+import time
+
 import pytest
 
 from plugins.module_utils._base import _state
@@ -12,7 +14,8 @@ from tests.support.memory_node import MemoryNode
 SEED, FAULTS = 1, 500
 
 
-def test_every_kind_of_fault_strikes_and_nothing_is_lost():
+def test_every_kind_of_fault_strikes_and_nothing_is_lost(monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _seconds: pytest.fail("A wait has escaped the node's clock."))
     assert set(+in_memory.run(SEED, FAULTS)) == set(in_memory.FAULTS)
 
 
