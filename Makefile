@@ -1,7 +1,7 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 SCENARIOS ?= default failures rollout training
-SLOW := upgrade delivery matrix driver hosts suites versions stranger healing swift vm
+SLOW := upgrade delivery matrix driver hosts suites versions stranger healing monitor chat swift vm
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
@@ -76,7 +76,7 @@ dist: setup ## Build the collection into dist/
 sanity: dist ## ansible-test sanity, on the built collection
 	scripts/sanity.sh </dev/null
 
-docs: setup ## Write docs/variables.md and the roles' READMEs and defaults from the argument specs
+docs: setup ## Write the variables' docs and defaults from the argument specs, and the findings' alerts
 	python -m scripts.variables
 
 locks: .venv/dev.done ## Write the locks of the newest revision of the recipes from PyPI

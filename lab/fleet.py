@@ -38,10 +38,12 @@ class Node:
     packages: str = ""
     # One of Debian's other suites, in place of trixie.
     suite: str = ""
+    # Whether it has Slurm, Prometheus, Alertmanager and the node exporter.
+    cluster: bool = False
 
     @property
     def image(self) -> str:
-        return self.suite or ("vm" if self.family == "vm" else "node")
+        return self.suite or ("vm" if self.family == "vm" else "cluster" if self.cluster else "node")
 
 
 def read_nodes(inventory: Path) -> list[Node]:

@@ -134,9 +134,10 @@ def suite_node(client: DockerClient, suite: str) -> str:
     return _cached(client, tag, make)
 
 
-def vm(client: DockerClient) -> str:
-    tag = _tag("vm", [NODE, SOURCE / "vm" / "Dockerfile"])
-    return _cached(client, tag, lambda _: _build(client, tag, SOURCE / "vm", "host", NODE=node(client)))
+def extended_node(client: DockerClient, name: str) -> str:
+    """By the Dockerfile in the folder of that name."""
+    tag = _tag(name, [NODE, SOURCE / name / "Dockerfile"])
+    return _cached(client, tag, lambda _: _build(client, tag, SOURCE / name, "host", NODE=node(client)))
 
 
 def _tools(client: DockerClient) -> str:

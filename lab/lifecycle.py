@@ -16,7 +16,8 @@ def _client() -> DockerClient:
 def _images(client: DockerClient, nodes: list[Node]) -> dict[str, str]:
     made = {"node": images.node(client), "mirror": images.mirror(client)}
     made |= {suite: images.suite_node(client, suite) for suite in sorted({node.suite for node in nodes} - {""})}
-    return made | ({"vm": images.vm(client)} if any(node.family == "vm" for node in nodes) else {})
+    extended = sorted({node.image for node in nodes} - set(made))
+    return made | {name: images.extended_node(client, name) for name in extended}
 
 
 def _identity(nodes: list[Node], made: dict[str, str]) -> str:

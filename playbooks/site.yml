@@ -23,7 +23,7 @@
         - name: Ask the node once, for all the roles
           gpufleet.metax.metax_plan:
             role: survey
-            order: {roles: [metax_driver, docker_host, swift_image, swift_container, metax_health]}
+            order: {roles: [metax_driver, docker_host, swift_image, swift_container, metax_monitor, metax_health]}
           when: _metax_has_gpus
         - name: Install or adopt the driver
           ansible.builtin.import_role:
@@ -55,6 +55,12 @@
             rolespec_validate: false
           when: _metax_has_gpus and _metax_may_store
           tags: [container]
+        - name: Install or remove the monitor
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax_monitor
+            rolespec_validate: false
+          when: _metax_has_gpus
+          tags: [monitor]
         - name: Check the GPUs, unless their driver is only planned
           ansible.builtin.import_role:
             name: gpufleet.metax.metax_health

@@ -8,6 +8,8 @@ from typing import Any
 
 import yaml
 
+from scripts import alerts
+
 ROOT = Path(__file__).resolve().parents[1]
 # In a role's README, all from this heading on is written here.
 HEADING = "## Variables"
@@ -61,5 +63,5 @@ def files() -> dict[Path, str]:
 
 
 if __name__ == "__main__":
-    for target, text in files().items():
+    for target, text in (files() | alerts.files()).items():
         target.write_text(text, encoding="utf-8")

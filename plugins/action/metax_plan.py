@@ -74,7 +74,7 @@ class ActionModule(FleetAction):
         role, run = planner_for(name, given), given.run
         settings = given.read(role.Settings)
         probes = role.probes(settings, run)
-        if getattr(role, "READS_HEALTH", False) and "health" in probes:
+        if getattr(role, "READS_HEALTH", False) and {"health", "unattended_health"} & set(probes):
             # Until the node answers, an earlier report of its health no longer counts.
             self.ledger.write(run.host, "survey", PLAN, [Entry(facts={"health": None})])
         node = _asking.answers(probes, self.play_board.look(run.host, _asking.SURVEY), self.ask)

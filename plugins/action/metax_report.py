@@ -9,6 +9,7 @@ from ansible import context
 from ansible.utils.display import Display
 
 from ..module_utils._base._files import write_atomically
+from ..module_utils._base._values import printable
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._asking import SURVEY
@@ -17,6 +18,8 @@ from ..plugin_utils._report import _table
 from ..plugin_utils._report._command import Command
 from ..plugin_utils._report._destinations import Destinations
 from ..plugin_utils._report._document import document, plain_row
+from ..plugin_utils._report._jobs import JOB
+from ..plugin_utils._rollout._rollout import TURN
 
 
 class ActionModule(FleetAction):
@@ -39,6 +42,7 @@ class ActionModule(FleetAction):
         command = Command(sys.argv, context.CLIARGS["args"], args["together"])
         Display().display(f"\n{_table.render(rows, command, args['grouped'])}\n")
         if not self._task.check_mode:
+            self._notify(rows)
             self._export(rows, command)
         return {"rows": [plain_row(host, row, command) for host, row in rows.items()]}
 
@@ -53,11 +57,20 @@ class ActionModule(FleetAction):
     def _own_row(self, subject: str | None) -> Result:
         row = summary(self.ledger.read(self.host, subject, closed_too=True))
         if subject and not self.ends_with_table and row.state.rank > State.PLANNED.rank and not row.state.is_bad:
-            Display().warning(_table.printable(f"{self.host} is {row.state.value}: {row.reason}"))
+            Display().warning(printable(f"{self.host} is {row.state.value}: {row.reason}"))
         result: Result = {"state": row.state.value, "reason": row.reason, "deferred": row.state is State.DEFERRED}
         return result | (
             {"failed": True, "msg": f"The node is listed as {row.state.value}."} if row.state.is_bad else {}
         )
+
+    def _notify(self, rows: _table.Rows) -> None:
+        if self.task_vars.get("metax_notify"):
+            from ..plugin_utils._report import _news, _notifier  # Most runs have no chat.
+
+            turns = {host: goal for host in rows if (goal := self.play_board.take(host, TURN))}
+            job = self.play_board.take("", JOB)
+            facts = _news.of_rows(rows) | _news.of_rollout(turns, rows) | (_news.of_job(*job) if job else {})
+            _notifier.notify(self.variables(), facts)
 
     def _export(self, rows: _table.Rows, command: Command) -> None:
         wanted = self.variables().read(Destinations)

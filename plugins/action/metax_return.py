@@ -8,6 +8,7 @@ from dataclasses import asdict
 from ansible.utils.display import Display
 
 from ..module_utils._base._errors import Refusal
+from ..module_utils._base._values import printable
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._asking import SURVEY
@@ -16,7 +17,7 @@ from ..plugin_utils._healing import _errands, _interruption
 from ..plugin_utils._healing._interruption import BACK, CHANGE, Move, Situation
 from ..plugin_utils._healing._views import Errand, Job, claims, latest
 from ..plugin_utils._job._job_finding import jobs_among
-from ..plugin_utils._report._table import names, printable
+from ..plugin_utils._report._table import names
 from ..plugin_utils._rollout import _returning
 from ..plugin_utils._rollout._returning import Progress
 from ..plugin_utils._rollout._rollout import EARLIER, OUTCOME, RETURNING

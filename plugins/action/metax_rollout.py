@@ -13,7 +13,7 @@ from ..plugin_utils._core._outcome import Entry, notices
 from ..plugin_utils._report._table import names
 from ..plugin_utils._rollout import _rollout
 from ..plugin_utils._rollout._rivals import RIVAL
-from ..plugin_utils._rollout._rollout import EARLIER, OUTCOME, PLACE, RETURNING, Batch, Campaign, Member, Policy
+from ..plugin_utils._rollout._rollout import EARLIER, OUTCOME, PLACE, RETURNING, TURN, Batch, Campaign, Member, Policy
 from ..plugin_utils._rollout._turn import Pace
 
 
@@ -109,6 +109,7 @@ class ActionModule(FleetAction):
         for host in batch["hosts"]:
             # A node that is lost during its turn must not show the outcome of an earlier step.
             self.board.take(host, OUTCOME)
+            self.play_board.pin(host, TURN, self.places[host]["goal"])
         if batch["hosts"]:
             Display().display(f"{'Canary' if batch['canary'] else 'Batch'}: {names(batch['hosts'])}")
         return {"history": [*state["history"], batch], **self._record(left, batch["hosts"])}

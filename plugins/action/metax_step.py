@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..plugin_utils._core._outcome import entry_of
 from ..plugin_utils._core._settings import CONTAINER
 from ..plugin_utils._definition import _services
 from ..plugin_utils._rollout._rollout import OUTCOME
+from ..plugin_utils._watch import _program
 
 # The options whose variable has another form than they have.
 SECRETS: dict[str, Callable[[str, Any], object]] = {"env": _values.environment, "entrypoint": _services.entrypoint}
@@ -26,6 +28,9 @@ class ActionModule(FleetAction):
         arguments = dict(step["arguments"])
         for option, name in step["secrets"].items():
             arguments[option] = given.parsed(name, SECRETS[option]) if option in SECRETS else given[name]
+        if "program" in arguments:
+            # It is too large to keep in each host's plan.
+            arguments["program"] = base64.b64encode(_program.packed()).decode()
         own = dict(arguments.get("arguments", {}))
         if own:
             late = {"stamp": args["stamp"], "controller": boot_id()}

@@ -7,9 +7,9 @@ import time
 from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils._base._errors import Refusal
+from ..module_utils._base._values import printable
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
-from ..plugin_utils._report._table import printable
 
 RECONNECT_SECONDS = 600
 

@@ -19,7 +19,7 @@ from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry
 from ..plugin_utils._core._plan import plain
-from ..plugin_utils._core._safety import Gate, Lease, names_container
+from ..plugin_utils._core._safety import Cap, Gate, Lease, names_container
 from ..plugin_utils._core._settings import CONTAINER, Variables
 from ..plugin_utils._healing._errands import ERRAND, NEWS, ROUND, VIEW
 from ..plugin_utils._healing._views import Errand
@@ -36,7 +36,7 @@ WORK_SECONDS = 900
 LOST_SECONDS = 30
 RETRY_SECONDS = 5
 LOST = "lost"
-QUICK_DEEDS = ("keep", "free", "hold", "settle")
+QUICK_DEEDS = ("keep", "free", "settle")
 
 
 class ActionModule(FleetAction):
@@ -118,6 +118,7 @@ class ActionModule(FleetAction):
             "sign": errand.sign,
             "seconds": errand.seconds,
             **plain({"gate": given.read(Gate), "lease": given.read(Lease), "health": given.read(Limits)}),
+            "cap": vars(given.read(Cap)) if self.about["supervised"] else None,
         }
         done = self.call("swift_job_deeds", arguments)
         if "view" not in done:

@@ -20,13 +20,13 @@ from ..module_utils._base import _values
 from ..module_utils._base._errors import Refusal
 from ..module_utils._base._files import write_in_parts
 from ..module_utils._base._redact import secrets_in, without
+from ..module_utils._base._values import printable
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry, NextStep, State, failure, notices
-from ..plugin_utils._job import _job_conclusion, _job_launch, _job_verdict, _training
+from ..plugin_utils._job import _job_conclusion, _job_launch, _job_list, _job_verdict, _training
 from ..plugin_utils._report._destinations import writable
-from ..plugin_utils._report._jobs import duration
-from ..plugin_utils._report._table import printable
+from ..plugin_utils._report._jobs import JOB, duration
 
 RECONNECT_SECONDS = 600
 
@@ -189,4 +189,8 @@ class ActionModule(FleetAction):
             row = _job_conclusion.with_save(end.row, self.plan["action"], self.registered("_swift_train_saved"))
             end = replace(end, row=row)
         Display().display(end.shown)
+        if self.plan["action"] != "logs" and not any(
+            rank["reserved"] for rank in _job_verdict.ranks_of(looks).values()
+        ):
+            self.play_board.pin("", JOB, _job_list.standing(looks, end.verdict))
         return {"verdict": asdict(end.verdict), "stop": end.stop, **self._rows(end.row, _job_verdict.lost_of(looks))}

@@ -9,15 +9,17 @@ from dataclasses import asdict, replace
 from ansible.utils.display import Display
 
 from ..module_utils._base._errors import Refusal
+from ..module_utils._base._values import printable
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._ledger import PLAN
 from ..plugin_utils._core._outcome import Entry, NextStep, State, failure
 from ..plugin_utils._healing import _errands, _supervisor
 from ..plugin_utils._healing._terms import Round, Terms
-from ..plugin_utils._healing._views import Claim
+from ..plugin_utils._healing._views import Claim, View
 from ..plugin_utils._job import _plan_train
-from ..plugin_utils._report._table import names, printable
+from ..plugin_utils._report import _news, _notifier
+from ..plugin_utils._report._table import names
 
 TERMS = "terms"
 OVER = {"more": False, "visits": {}}
@@ -37,6 +39,7 @@ class ActionModule(FleetAction):
         try:
             terms = Terms(**self.play_board.look("", TERMS)) if so_far else self._terms()
             decided = self._checked(_supervisor.decide(terms, known, _errands.views(self.play_board), time.time()))
+            self._notify(terms.name, decided)
             if decided.end:
                 return self._end(decided.end, decided.claim)
             self._tell(terms.name, decided.news)
@@ -67,6 +70,14 @@ class ActionModule(FleetAction):
         verb = "supervise" if decided.claim else "start and supervise"
         return replace(decided, end=Entry(State.PLANNED, f"would {verb} the job", NextStep()))
 
+    def _notify(self, name: str, decided: Round) -> None:
+        """A supervisor may run for a week, so it tells of each attempt at once."""
+        found = _supervisor.standing(name, decided.claim, _errands.views(self.play_board))
+        is_new = found and list(found[:4]) != self.play_board.look(name, "notified")
+        if found and is_new and self.task_vars.get("metax_notify") and not self._task.check_mode:
+            self.play_board.pin(name, "notified", found[:4])
+            _notifier.notify(self.variables(), _news.of_job(*found))
+
     def _tell(self, name: str, news: str) -> None:
         if news and news != self.play_board.look(name, "told"):
             self.play_board.pin(name, "told", news)
@@ -84,16 +95,17 @@ class ActionModule(FleetAction):
         for host in {*self.carriers, *shown, *left} & set(self.hosts):
             entries = [row] if host in shown else [Entry(State.SKIPPED, "has no part in the job")] * (host not in left)
             if host in left:
-                entries.append(
-                    _left(left[host][1], bool(views.get(host, {}).get("lost")), views.get(host, {}).get("hold"))
-                )
+                entries.append(_left(left[host][1], views.get(host, {})))
             self.ledger.write(host, "job", PLAN, entries)
         return OVER
 
 
-def _left(why: str, lost: bool, hold: str | None) -> Entry:
-    if why and lost:
-        return Entry(State.DEGRADED, f"was replaced, and is still to be held: {why}", NextStep("when it answers"))
-    if why and hold == why:
-        return Entry(State.DEGRADED, f"was replaced, and is held: {why}", NextStep("when mended", "unhold"))
+def _left(why: str, view: View) -> Entry:
+    if why and view.get("lost"):
+        return Entry(
+            State.DEGRADED, f"was replaced, and is still to be quarantined: {why}", NextStep("when it answers")
+        )
+    if why and view.get("quarantine"):
+        said = f"was replaced, and is quarantined: {view['quarantine']}"
+        return Entry(State.DEGRADED, said, NextStep("when mended", "unquarantine"))
     return Entry(State.SKIPPED, "was replaced")

@@ -47,8 +47,13 @@ options:
         type: list
         elements: str
         default: []
+      scheduler:
+        description: The scheduler to ask for its jobs on the node.
+        type: str
+        choices: [none, slurm]
+        default: none
       timeout:
-        description: Seconds that the site's command may take.
+        description: Seconds that the site's command, or one of the scheduler's, may take.
         type: int
         default: 30
       gpus:
@@ -107,6 +112,7 @@ options:
       after: {description: Runs when the node is fit for work again., type: list, elements: str, default: []}
       timeout: {description: Seconds for each., type: int, default: 600}
       node: {description: What they get as C(METAX_NODE)., type: str, default: ""}
+      scheduler: {description: Where to drain the node., type: str, choices: [none, slurm], default: none}
   health:
     description: How health is judged.
     type: dict

@@ -9,9 +9,9 @@ module: metax_operation
 short_description: Carry out one operation on a node
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
-  - Every operation but V(hold), V(claim) and V(unclaim) takes the node's lock, is audited, and goes on when the
-    connection is lost.
-  - In check mode V(prune) and V(hold) say what they would do, and the others are skipped.
+  - Every operation but V(hold), V(unquarantine), V(claim) and V(unclaim) takes the node's lock, is audited, and goes on
+    when the connection is lost.
+  - In check mode V(prune), V(hold) and V(unquarantine) say what they would do, and the others are skipped.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   operation:
@@ -22,6 +22,7 @@ options:
         M(gpufleet.metax.metax_hold).
       - V(claim) and V(unclaim) mark a node for one rollout. V(unstage) removes a container that was staged for another
         release and has never run.
+      - V(unquarantine) clears a quarantine in the name of C(who), if the node passes C(health).
       - V(retire) stops a container and takes its name from it. Its arguments are those of V(recover).
       - V(maintain) runs the site's C(command) within C(timeout) seconds, and reboots if C(reboot) is true. Its other
         arguments are those of V(change_driver) that are not about the driver.

@@ -24,6 +24,7 @@ options:
   tool: {description: The program that runs the job in the container., type: str, default: ""}
   secret_env: {description: "More variables for a rank that is started, as JSON.", type: str}
   health: {description: "How health is judged, as for M(gpufleet.metax.swift_switch).", type: dict}
+  cap: {description: "How many C(nodes), and what C(share), a scheduler may have drained for a quarantine.", type: dict}
   grace: {description: Seconds between SIGTERM and SIGKILL., type: int, default: 30}
   stall_timeout: {description: Seconds without progress after which the sign changes., type: int, default: 3600}
   sign: {description: The sign of an earlier view. The module waits until the view has another., type: str}
@@ -51,6 +52,7 @@ from ..module_utils._agent import _job_deeds, _job_view
 from ..module_utils._base._errors import finish
 from ..module_utils._gpu._health import Standard
 from ..module_utils._safety import _gate, _lease
+from ..module_utils._service._quarantine import Cap
 
 
 def main() -> None:
@@ -62,7 +64,7 @@ def main() -> None:
             **{name: {"type": "str"} for name in ("output", "sign")},
             "deeds": {"type": "list", "elements": "dict", "default": []},
             "secret_env": {"type": "str", "no_log": True},
-            "health": {"type": "dict"},
+            **{name: {"type": "dict"} for name in ("health", "cap")},
             "grace": {"type": "int", "default": 30},
             "stall_timeout": {"type": "int", "default": 3600},
             "gate": _gate.ARGUMENT,
@@ -76,6 +78,7 @@ def main() -> None:
         gate=_gate.Policy.parse(params["gate"]),
         lease=_lease.Lease(**params["lease"]),
         health=Standard(**params["health"]) if params["health"] else None,
+        cap=Cap(**params["cap"] or {}),
     )
 
     def work() -> dict[str, object]:

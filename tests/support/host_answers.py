@@ -29,6 +29,7 @@ def prepared_host(os_release, driver_release):
         "shm": {"bytes": 512 * GIB, "memory_bytes": 1024 * GIB, "fstab_line": None},
         "packages": {},
         "files": {},
+        "monitor": {},
         "readiness": dict.fromkeys(
             ("secure_boot", "unprivileged_container", "rootless_process", "removes_ipc", "iommu"), False
         )

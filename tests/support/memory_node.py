@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from plugins.module_utils._agent import _job_deeds, _operations  # noqa: F401 (its doors are taken too)
+from plugins.module_utils._agent import _job_deeds, _operations, _tick  # noqa: F401 (their doors are taken too)
 from plugins.module_utils._base import _files, _process, _processes, _state
 from plugins.module_utils._base._process import Completed
 from plugins.module_utils._base._processes import Process
@@ -26,6 +26,7 @@ from plugins.module_utils._docker import _daemon_config, _daemon_trial, _engine,
 from plugins.module_utils._driver import _driver_store, _kernel_module
 from plugins.module_utils._gpu import _hardware, _health
 from plugins.module_utils._job import _job_control
+from plugins.module_utils._monitor import _installation
 from plugins.module_utils._safety import _gate, _operation, _reboot, _servers
 from plugins.module_utils._survey import _probes
 from plugins.module_utils._workspace import _mounts
@@ -106,7 +107,8 @@ class MemoryNode:
         stand_ins = {"run": self._command, "write_atomically": self._write, "time": self.clock}
         for module, key in IMPORTED_DOORS:
             patch.setattr(module, key, stand_ins[key])
-        paths = [(_state, "STATE_DIR"), (_hardware, "MODULE"), (_hardware, "DEV"), (_hardware, "PCI_DEVICES")]
+        paths = [(_state, "STATE_DIR"), (_state, "LOCK_DIR"), (_installation, "UNITS"), (_installation, "BOOTED")]
+        paths += [(_hardware, "MODULE"), (_hardware, "DEV"), (_hardware, "PCI_DEVICES")]
         for module, key in [*paths, (_driver_store, "STORE"), (_kernel_module, "OPTIONS"), (_reboot, "BOOT")]:
             patch.setattr(module, key, self.folder / key)
         for module, key in [(_daemon_config, "PATH"), (_daemon_trial, "DROP_IN")]:

@@ -31,10 +31,10 @@ class Node:
     # on, off, cut (from the network) or dark (from its storage too).
     state: str = "on"
     rebooted: bool = False
-    sick: bool = False
+    sick: str = ""
     busy: bool = False
-    hold: str | None = None
-    holds: list = field(default_factory=list)
+    quarantine: str | None = None
+    quarantines: list = field(default_factory=list)
     reserved: int | None = None
 
     @property
@@ -103,8 +103,8 @@ class Fleet:
             if node.runs:
                 self.finish(node, (None, "none", ""))
         node.state = fault if fault in ("on", "off", "cut", "dark") else node.state
-        node.sick = fault == "gpu" or (node.sick and fault != "mend")
-        node.hold = None if fault == "mend" else node.hold
+        node.sick = {"gpu": "health is unhealthy", "smi": "health is unknown", "mend": ""}.get(fault, node.sick)
+        node.quarantine = None if fault == "mend" else node.quarantine
         node.hangs = node.hangs or (fault == "hang" and node.runs)
         # Other work passes the gate only on a node that is neither at work nor reserved.
         node.busy = (node.busy and fault != "idle") or (fault == "busy" and not node.runs and not node.reserved)
@@ -160,11 +160,11 @@ class Fleet:
         return self._part(node) | shown | {"owner": "ops"}
 
     def _offer(self, node, claim):
-        obstacles = [(node.busy or node.runs, "busy"), (node.hold, "held"), (node.sick, "health is unhealthy")]
+        obstacles = [(node.busy or node.runs, "busy"), (node.quarantine, "quarantined"), (node.sick, node.sick)]
         last = node.claim and self._rank(node)
         given = {"action": "resume" if claim else "start", "files": self._folder(), "last": last}
         given |= {"obstacle": next((why for holds, why in obstacles if holds), None), "has_arguments": not claim}
-        return {"offer": offer(**given, saves=True), "sick": "health is unhealthy" if node.sick else None}
+        return {"offer": offer(**given, saves=True), "sick": node.sick or None}
 
     def visit(self, name, errand, claim):
         node = self.nodes[name]
@@ -173,7 +173,14 @@ class Fleet:
         number = claim["number"] if claim else 0
         did = {item["deed"]: getattr(self, f"_{item['deed']}")(node, number, item) or "" for item in errand.deeds}
         reserved = node.reserved and {"id": self.claims[0]["id"], "attempt": node.reserved}
-        view = {"did": did, "said": "", "sign": "", "hold": node.hold, "reserved": reserved, "folder": self._folder()}
+        view = {
+            "did": did,
+            "said": "",
+            "sign": "",
+            "quarantine": node.quarantine,
+            "reserved": reserved,
+            "folder": self._folder(),
+        }
         view |= {"part": node.claim and self._part(node), "rank": node.claim and self._rank(node)}
         return view | (self._offer(node, claim) if errand.offer else {})
 
@@ -184,7 +191,7 @@ class Fleet:
             node.reserved = max(number, node.reserved or 0)
 
     def _take(self, node, number, _deed):
-        if node.busy or node.hold or node.runs:
+        if node.busy or node.quarantine or node.runs:
             return "busy"
         node.reserved = number + 1
         return None
@@ -203,13 +210,13 @@ class Fleet:
             node.marks.setdefault("closed", {"state": deed["state"], "reason": deed["reason"]})
         self._free(node, number, {"attempt": number + 1})
 
-    def _hold(self, node, _number, deed):
-        if deed["why"] and deed["why"] not in node.holds and not node.hold:
-            node.hold = deed["why"]
-            node.holds.append(deed["why"])
+    def _quarantine(self, node, _number, deed):
+        if deed["why"] and deed["why"] not in node.quarantines and not node.quarantine:
+            node.quarantine = deed["why"]
+            node.quarantines.append(deed["why"])
 
     def _leave(self, node, number, deed):
-        self._hold(node, number, deed)
+        self._quarantine(node, number, deed)
         self._end(node, deed["attempt"], {})
         self._free(node, number, deed)
 
@@ -247,7 +254,7 @@ class Fleet:
             self.step, self.moved = claim["from_step"], self.now
         if self.claims[-1]["token"] != claim["token"] or claim["number"] in self.sealed:
             return "taken"
-        if node.busy or node.hold:
+        if node.busy or node.quarantine:
             return "busy"
         node.claim, node.marks, node.runs, node.rebooted, node.reserved = claim, {}, True, False, claim["number"]
         node.end, node.ended_at = (None, "none", ""), self.now

@@ -7,11 +7,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+from plugins.module_utils._agent import _tick
 from plugins.plugin_utils._core._settings import ROOT
 from plugins.plugin_utils._core._spelling import misspellings
+from plugins.plugin_utils._report import _prometheus
 from scripts.variables import defaults, files, table
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*/README.md")])
+METRICS = {*_tick.HELP, *_prometheus.HELP}
 ROLES = sorted(path.name for path in ROOT.glob("roles/*"))
 
 
@@ -48,7 +51,7 @@ def test_a_page_names_only_real_variables_and_files(page):
     others = {"metax_gpu", "metax_builder", *(path.stem for path in ROOT.glob("plugins/modules/*.py"))}
     others |= {*ROLES, *(f"{role}_result" for role in ROLES)}
     names = set(re.findall(r"\b(?:metax|docker_host|swift)_[a-z_]*[a-z]\b(?![*{])", text)) - others
-    assert list(misspellings(names - {"metax_report_timestamp_seconds"})) == []
+    assert list(misspellings(names - METRICS)) == []
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils._base import _state
 from plugins.module_utils._driver import _driver_store
-from plugins.module_utils._safety import _hold
+from plugins.module_utils._service import _hold
 from tests.support.memory_node import DEFAULTS, SHM, URL, VERIFY
 from tests.support.modules import ROOT
 

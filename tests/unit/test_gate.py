@@ -9,26 +9,27 @@ import pytest
 from plugins.module_utils._base import _processes, _state
 from plugins.module_utils._docker import _engine
 from plugins.module_utils._gpu import _hardware
-from plugins.module_utils._safety import _gate, _hold, _journal
+from plugins.module_utils._safety import _gate, _journal
 from plugins.module_utils._safety._gate import Evidence, Policy, Purpose, Scope
+from plugins.module_utils._service import _hold, _quarantine
 
 POLICY = Policy(Scope("swift"), ["mx-smi", "a-very-long-agent-name"], ["busy-command"])
 
 # An x marks what keeps work of a purpose off the node, and an X what does so in spite of force.
 TABLE = """
-            job build hold site drained lock driver own other doubt patching unpatched
-switch       x    x    x    x     x      X     X     .    .     .      X        .
-rollback     x    x    x    x     x      X     X     .    .     .      X        .
-launch       x    x    x    x     x      X     X     X    .     .      X        .
-driver       x    x    x    x     x      X     .     X    X     .      X        .
-maintenance  x    x    x    x     x      X     X     X    X     .      .        .
-job          x    x    x    x     x      X     X     X    X     x      X        x
-test         x    x    .    x     x      X     X     X    .     .      X        .
-build        x    x    x    x     x      X     X     .    .     .      X        .
-prune        x    x    x    x     x      X     .     .    .     .      .        .
-step         x    x    x    .     .      .     .     .    .     .      .        .
-status       x    x    x    x     x      X     X     X    X     .      X        .
-peer         x    x    x    x     .      .     .     .    .     .      .        .
+            job build hold site drained lock driver own other doubt patching unpatched sick
+switch       x    x    x    x     x      X     X     .    .     .      X        .       .
+rollback     x    x    x    x     x      X     X     .    .     .      X        .       .
+launch       x    x    x    x     x      X     X     X    .     .      X        .       .
+driver       x    x    x    x     x      X     .     X    X     .      X        .       .
+maintenance  x    x    x    x     x      X     X     X    X     .      .        .       .
+job          x    x    x    x     x      X     X     X    X     x      X        x       x
+test         x    x    .    x     x      X     X     X    .     .      X        .       .
+build        x    x    x    x     x      X     X     .    .     .      X        .       .
+prune        x    x    x    x     x      X     .     .    .     .      .        .       .
+step         x    x    x    .     .      .     .     .    .     .      .        .       .
+status       x    x    x    x     x      X     X     X    X     .      X        .       .
+peer         x    x    x    x     .      .     .     .    .     .      .        .       .
 """
 HEAD, *ROWS = (line.split() for line in TABLE.strip().splitlines())
 CELLS = [(purpose, situation, mark) for purpose, *marks in ROWS for situation, mark in zip(HEAD, marks, strict=True)]
@@ -64,6 +65,7 @@ SITUATIONS = {
     "doubt": lambda node: _journal.of_driver().set_doubt("the way back failed"),
     "patching": lambda node: _journal.of_maintenance().note(begun=True),
     "unpatched": failed_maintenance,
+    "sick": lambda node: _quarantine.place("the monitor", "a link is down"),
 }
 
 

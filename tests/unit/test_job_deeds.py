@@ -5,15 +5,18 @@ import pytest
 from plugins.module_utils._agent import _job_deeds
 from plugins.module_utils._base import _state
 from plugins.module_utils._job import _job_control, _jobs
-from plugins.module_utils._safety import _gate, _hold, _lease
+from plugins.module_utils._safety import _gate, _lease
 from plugins.module_utils._safety._gate import Policy, Purpose, Scope
+from plugins.module_utils._service import _hold, _quarantine
 
 POLICY = Policy(Scope("swift"))
 ENDING = {"kind": "crash", "reason": "it was killed", "host": None}
 
 
 def do(deed, attempt=1, name="a", job_id="1", **options):
-    deeds = _job_deeds.Deeds(name, job_id, attempt, "/out", "", POLICY, _lease.Lease("ops"), None, 1, None)
+    deeds = _job_deeds.Deeds(
+        name, job_id, attempt, "/out", "", POLICY, _lease.Lease("ops"), None, 1, None, _quarantine.Cap()
+    )
     return _job_deeds.carry_out(deeds, [{"deed": deed, **options}])[deed]
 
 
@@ -68,10 +71,10 @@ def test_after_an_operators_stop_between_attempts_nothing_starts_or_reserves(nod
     assert ("stopped by night shift" in start(2), do("keep"), passes(Purpose.SWITCH)) == (True, "", True)
 
 
-def test_a_hold_is_set_once_so_that_an_unhold_lasts(node):
-    assert (do("hold", why="a GPU"), _hold.current()["why"]) == ("", "a GPU")
-    _hold.clear("ops", dry=False)
-    assert (do("hold", why="a GPU"), _hold.current()) == ("", None)
+def test_a_quarantine_is_set_once_so_that_clearing_it_lasts(node):
+    assert (do("quarantine", why="a GPU"), _quarantine.current()["why"], _hold.current()) == ("", "a GPU", None)
+    assert node.run("unquarantine", who="ops")["changed"]
+    assert (do("quarantine", why="a GPU"), _quarantine.current()) == ("", None)
 
 
 def test_a_lent_node_takes_a_change_but_no_other_job_and_keeps_no_secret_afterwards(node):

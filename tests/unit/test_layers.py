@@ -13,9 +13,9 @@ PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
 LAYERS = {
     "module_utils": [
         "_base",
-        "_docker _gpu _packages _run",
+        "_docker _gpu _packages _run _service",
         "_safety _support",
-        "_image _workspace",
+        "_image _monitor _workspace",
         "_container",
         "_driver _job",
         "_survey",
@@ -24,7 +24,7 @@ LAYERS = {
     "plugin_utils": [
         "_core",
         "_report _health _image",
-        "_definition _rollout",
+        "_definition _rollout _watch",
         "_container",
         "_host _job",
         "_healing _survey",

@@ -5,7 +5,8 @@ import pytest
 from plugins.module_utils._base import _state
 from plugins.module_utils._image import _clearance
 from plugins.module_utils._job import _job_control, _jobs
-from plugins.module_utils._safety import _gate, _hold, _lease, _operation
+from plugins.module_utils._safety import _gate, _lease, _operation
+from plugins.module_utils._service import _hold
 from tests.support.memory_node import GATE
 
 POLICY = _gate.Policy.parse(GATE)

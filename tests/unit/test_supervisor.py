@@ -9,7 +9,7 @@ import pytest
 from plugins.module_utils._base._errors import Refusal
 from plugins.plugin_utils._core._outcome import State
 from plugins.plugin_utils._core._settings import Variables
-from plugins.plugin_utils._healing._replacing import MOST_HOLDS
+from plugins.plugin_utils._healing._replacing import MOST_QUARANTINES
 from plugins.plugin_utils._healing._terms import Terms
 from tests.support.offers import request
 from tests.support.paper_fleet import LAST_STEP, Fleet, Supervisor
@@ -24,8 +24,8 @@ def at_step(step, **shape):
     return fleet, supervisor
 
 
-def held(fleet):
-    return [name for name, node in fleet.nodes.items() if node.hold]
+def quarantined(fleet):
+    return [name for name, node in fleet.nodes.items() if node.quarantine]
 
 
 def stormy(seed):
@@ -49,7 +49,7 @@ def stormy(seed):
             fleet.strike(dice.choice(FAULTS), dice.choice(list(fleet.nodes)))
         if dice.random() < 0.001:
             fleet.stop()
-        assert len(held(fleet)) <= MOST_HOLDS, seed
+        assert len(quarantined(fleet)) <= MOST_QUARANTINES, seed
     return fleet
 
 
@@ -65,7 +65,7 @@ def test_in_any_order_of_faults_there_is_no_second_copy_no_busy_spare_and_no_ret
                 fleet.strike(remedy, name)
         before, supervisor = len(fleet.claims), Supervisor(fleet)
         with suppress(Refusal):
-            supervisor.until(lambda fleet=fleet: [fleet.strike("mend", name) for name in held(fleet)] and False)
+            supervisor.until(lambda fleet=fleet: [fleet.strike("mend", name) for name in quarantined(fleet)] and False)
         assert (fleet.wrongs, fleet.running()) == ([], []), seed
         reason = supervisor.end.reason
         assert fleet.step == LAST_STEP or any(word in reason for word in ("given up", "stopped", "lost GPU")), seed
@@ -76,7 +76,7 @@ def test_in_any_order_of_faults_there_is_no_second_copy_no_busy_spare_and_no_ret
 
 
 @pytest.mark.parametrize(
-    ("fault", "hosts", "kind", "holds"),
+    ("fault", "hosts", "kind", "barred"),
     [
         ("kill", ["n0", "n1"], "crash", []),
         ("hang", ["n0", "n1"], "hang", []),
@@ -86,11 +86,11 @@ def test_in_any_order_of_faults_there_is_no_second_copy_no_busy_spare_and_no_ret
         ("dark", ["n0", "s0"], "lost", []),
     ],
 )
-def test_each_fault_is_healed_and_accounted_for(fault, hosts, kind, holds):
+def test_each_fault_is_healed_and_accounted_for(fault, hosts, kind, barred):
     fleet, supervisor = at_step(13)
     fleet.strike(fault, "n1")
     lost = fleet.step - fleet.saved
-    assert (supervisor.until().state, fleet.step, fleet.wrongs, held(fleet)) == (State.OK, LAST_STEP, [], holds)
+    assert (supervisor.until().state, fleet.step, fleet.wrongs, quarantined(fleet)) == (State.OK, LAST_STEP, [], barred)
     account = fleet.claims[-1]["account"]
     assert (fleet.claims[-1]["hosts"], [past["kind"] for past in account["endings"]]) == (hosts, [kind])
     assert (account["steps_lost"], account["kept_seconds"], lost > 0) == (lost, 50, True)
@@ -103,12 +103,12 @@ def test_a_node_that_only_the_controller_has_lost_keeps_its_job():
     assert (supervisor.until().state, len(fleet.claims)) == (State.OK, 1)
 
 
-def test_without_a_spare_the_job_waits_for_its_node_and_does_not_hold_it():
+def test_without_a_spare_the_job_waits_for_its_node_and_does_not_quarantine_it():
     fleet, supervisor = at_step(13, spares=0)
     fleet.strike("off", "n1")
     supervisor.until(lambda: fleet.now > 5000)
     fleet.strike("on", "n1")
-    assert (supervisor.until().state, len(fleet.claims), held(fleet)) == (State.OK, 2, [])
+    assert (supervisor.until().state, len(fleet.claims), quarantined(fleet)) == (State.OK, 2, [])
 
 
 def test_a_node_that_fails_first_twice_is_replaced():
@@ -116,14 +116,21 @@ def test_a_node_that_fails_first_twice_is_replaced():
     fleet.strike("kill", "n1")
     supervisor.until(lambda: fleet.step > 33)
     fleet.strike("kill", "n1")
-    assert (supervisor.until().state, fleet.claims[-1]["hosts"], held(fleet)) == (State.OK, ["n0", "s0"], ["n1"])
+    assert (supervisor.until().state, fleet.claims[-1]["hosts"], quarantined(fleet)) == (State.OK, ["n0", "s0"], ["n1"])
 
 
-def test_a_fault_that_every_node_shows_holds_only_a_few():
+def test_a_node_whose_health_is_unknown_is_replaced_and_not_quarantined():
+    fleet, supervisor = at_step(13)
+    fleet.strike("smi", "n1")
+    fleet.strike("kill", "n1")
+    assert (supervisor.until().state, fleet.claims[-1]["hosts"], quarantined(fleet)) == (State.OK, ["n0", "s0"], [])
+
+
+def test_a_fault_that_every_node_shows_quarantines_only_a_few():
     fleet, supervisor = at_step(13, size=5, spares=5)
     for name in fleet.terms.hosts:
         fleet.strike("gpu", name)
-    assert (supervisor.until().state, len(held(fleet))) == (State.OK, MOST_HOLDS)
+    assert (supervisor.until().state, len(quarantined(fleet))) == (State.OK, MOST_QUARANTINES)
 
 
 def test_a_users_error_is_never_retried_even_if_a_node_falls_ill_later():
@@ -131,7 +138,7 @@ def test_a_users_error_is_never_retried_even_if_a_node_falls_ill_later():
     fleet.strike("bug", "n1")
     assert (supervisor.until().state, "KeyError" in supervisor.end.reason) == (State.FAILED, True)
     fleet.strike("gpu", "n1")
-    assert (Supervisor(fleet).until().state, len(fleet.claims), held(fleet)) == (State.FAILED, 1, [])
+    assert (Supervisor(fleet).until().state, len(fleet.claims), quarantined(fleet)) == (State.FAILED, 1, [])
 
 
 def test_a_stop_between_two_attempts_is_final():
@@ -148,7 +155,7 @@ def test_a_stop_between_two_attempts_is_final():
 def test_a_job_that_always_dies_at_one_step_has_its_attempts_and_then_ends(cap):
     fleet = Fleet(max_attempts=cap)
     fleet.fatal_step = 25
-    assert (Supervisor(fleet).until().state, len(fleet.claims), held(fleet)) == (State.FAILED, 1 + cap, [])
+    assert (Supervisor(fleet).until().state, len(fleet.claims), quarantined(fleet)) == (State.FAILED, 1 + cap, [])
 
 
 def test_one_step_without_waiting_starts_what_can_start_and_returns():
@@ -157,7 +164,7 @@ def test_one_step_without_waiting_starts_what_can_start_and_returns():
     fleet.strike("busy", "s0")
     fleet.pass_time(60)
     timer = replace(fleet.terms, wait=False, request=None)
-    assert ("no spare can replace n1" in Supervisor(fleet, timer).until().reason, held(fleet)) == (True, ["n1"])
+    assert ("no spare can replace n1" in Supervisor(fleet, timer).until().reason, quarantined(fleet)) == (True, ["n1"])
     fleet.strike("idle", "s0")
     now = fleet.now
     assert (Supervisor(fleet, timer).until().state, len(fleet.running()), fleet.now) == (State.OK, 2, now)

@@ -34,6 +34,14 @@ swift_container_volumes:
 #     command: [swift, deploy, --model, /root/.cache/modelscope/qwen, --port, 8100]
 #     ready_url: http://127.0.0.1:8100/health
 
+# A timer on each node checks the GPUs and writes metrics for the node exporter; docs/monitoring.md has the alerts.
+metax_monitor_enabled: true
+# A fault that lasts can also keep new jobs off its node.
+# metax_monitor_quarantine: true
+# With Slurm, put `metax_scheduler: slurm` into group_vars/metax_gpu.yml, since the builder may not be its node.
+# metax_notify:
+#   - {kind: feishu, url: "{{ vault_feishu_url }}", secret: "{{ vault_feishu_secret }}"}
+
 # A rollout takes one canary, then batches of these sizes, and stops at the first failure.
 metax_rollout_batches: [2, 4, 8, 16]
 metax_rollout_max_failures: 0

@@ -24,7 +24,7 @@ from tests.support.releases import new_release
 
 pytestmark = pytest.mark.usefixtures("converged")
 STEPS = {"max_steps": 60, "save_steps": 5, "logging_steps": 1, "lab_step_seconds": 0.4}
-HOLD = "/var/lib/metax-fleet/hold.json"
+QUARANTINE = "/var/lib/metax-fleet/quarantine.json"
 
 
 def supervise(*args, more=None, **variables):
@@ -46,11 +46,11 @@ def finished(supervisor, tmp_path, nodes, *kinds, steps=60):
     return outcome, found
 
 
-def held():
+def quarantined():
     return {
-        name: json.loads(sh(name, f"cat {HOLD}"))["data"]["why"]
+        name: json.loads(sh(name, f"cat {QUARANTINE}"))["data"]["why"]
         for name in ("h1", "h2", "h3")
-        if node(name).file(HOLD).exists
+        if node(name).file(QUARANTINE).exists
     }
 
 
@@ -60,7 +60,12 @@ def test_a_killed_rank_with_two_supervisors(tmp_path):
     kill_rank("h2")
     _outcome, found = finished(supervisors[0], tmp_path, ["h1", "h2"], "crash")
     assert "rank 1 on h2 was killed with SIGKILL" in found["earlier_attempts"][0]["reason"]
-    assert (finish(supervisors[1]).code, found["attempts"], 0.2 < found["kept_share"] < 1, held()) == (0, 2, True, {})
+    assert (finish(supervisors[1]).code, found["attempts"], 0.2 < found["kept_share"] < 1, quarantined()) == (
+        0,
+        2,
+        True,
+        {},
+    )
 
 
 def test_two_supervisors_start_one_attempt_although_counting_the_devices_is_slow(tmp_path):
@@ -81,22 +86,26 @@ def test_a_lost_gpu_with_the_spare_outside_the_limit(tmp_path):
     wait_for_checkpoint("h1", "run", 10)
     with faults("h2", "lost-gpu"):
         outcome, _found = finished(supervisor, tmp_path, ["h1", "h3"], "sick")
-    assert (list(held()), "job run, attempt 1" in held()["h2"], "health is unhealthy" in held()["h2"]) == (
+    assert (
+        list(quarantined()),
+        "job run, attempt 1" in quarantined()["h2"],
+        "health is unhealthy" in quarantined()["h2"],
+    ) == (
         ["h2"],
         True,
         True,
     )
-    assert (outcome.states["h2"], "unhold" in outcome.rows["h2"].next) == ("degraded", True)
+    assert (outcome.states["h2"], "unquarantine" in outcome.rows["h2"].next) == ("degraded", True)
 
 
-def test_a_node_that_is_powered_off_is_held_when_it_is_back(tmp_path):
+def test_a_node_that_is_powered_off_is_quarantined_when_it_is_back(tmp_path):
     supervisor = supervise()
     wait_for_checkpoint("h1", "run", 10)
     with stages.at_risk("h2"), powered_off("h2"):
         outcome, _found = finished(supervisor, tmp_path, ["h1", "h3"], "lost")
-        assert "still to be held" in outcome.rows["h2"].text
-    assert (finish(supervise()).code, list(held())) == (0, ["h2"])
-    assert (play("unhold", "--limit=h2").code, finish(supervise()).code, held()) == (0, 0, {})
+        assert "still to be quarantined" in outcome.rows["h2"].text
+    assert (finish(supervise()).code, list(quarantined())) == (0, ["h2"])
+    assert (play("unquarantine", "--limit=h2").code, finish(supervise()).code, quarantined()) == (0, 0, {})
 
 
 def test_a_node_that_is_cut_off_trains_no_second_copy(tmp_path):
@@ -112,7 +121,7 @@ def test_a_node_that_is_cut_off_trains_no_second_copy(tmp_path):
             wait_for("the next attempt", lambda: trainers("h1"), 300)
             resumed = json.loads(sh("h1", "cat /srv/shared/output/run/.attempts/2.json"))["data"]["from_step"]
             wait_for_step("h1", "run", resumed + 15)
-    wait_for("the hold", lambda: "h2" in held(), 180)
+    wait_for("the quarantine", lambda: "h2" in quarantined(), 180)
     assert (trainers("h2"), train("run", action="stop").code, finish(supervisor).code) == ([], 0, 0)
     taken = steps_of("h1", "run")
     later = taken[len(taken) - taken[::-1].index(resumed + 1) - 1 :]
@@ -125,7 +134,7 @@ def test_one_of_two_nodes_is_cut_off_and_then_back(tmp_path):
     with stages.at_risk("h2"), cut_off("h2"):
         wait_for("the spare", lambda: trainers("h3"), 400)
     finished(supervisor, tmp_path, ["h1", "h3"], "lost", steps=150)
-    assert (trainers("h2"), list(held())) == ([], ["h2"])
+    assert (trainers("h2"), list(quarantined())) == ([], ["h2"])
 
 
 def test_a_hang_leaves_its_evidence(tmp_path):
@@ -175,7 +184,7 @@ def test_a_job_that_always_dies_at_one_step_is_given_up(tmp_path):
     assert (outcome.code, "given up after 2 attempts in a row" in outcome.rows["h1"].text) == (2, True)
     assert finish(supervise(more=failing("kill", 7, rank=1), max_attempts=2)).code == 2
     found = listed(tmp_path)[1]["run"]
-    assert (found["state"], found["attempts"], found["steps_lost"], held()) == ("failed", 3, 3, {})
+    assert (found["state"], found["attempts"], found["steps_lost"], quarantined()) == ("failed", 3, 3, {})
     assert steps_of("h1", "run") == [1, 2, 3, 4, 5, 6, 6, 6]
 
 
@@ -184,7 +193,7 @@ def test_a_busy_spare_is_waited_for_and_a_stop_ends_the_supervision():
     wait_for_checkpoint("h1", "run", 5)
     with job("h3", "swift"), faults("h2", "lost-gpu"):
         wait_for("the wait", lambda: "no spare can replace h2" in output_of(supervisor), 120)
-        assert (trainers("h3"), list(held())) == ([], ["h2"])
+        assert (trainers("h3"), list(quarantined())) == ([], ["h2"])
     wait_for("the spare", lambda: trainers("h3"), 120)
     wait_for_step("h1", "run", max(steps_of("h1", "run")) + 3)
     stopped = train("run", action="stop")

@@ -17,7 +17,8 @@ from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
 from .._gpu import _health
 from .._job import _attempt_files, _job_control, _job_loan, _job_save, _jobs
-from .._safety import _gate, _hold, _lease, _operation, _reservations
+from .._safety import _gate, _lease, _operation, _reservations
+from .._service import _quarantine
 from . import _job_view
 
 T = TypeVar("T")
@@ -38,6 +39,7 @@ class Deeds:
     health: _health.Standard | None
     grace: int
     secret_env: str | None
+    cap: _quarantine.Cap
 
     def _note(self, **values: object) -> None:
         _jobs.note(self.name, self.id, self.attempt, **values)
@@ -116,15 +118,16 @@ class Deeds:
                 self._note(closed={"state": state, "reason": reason})
         self.free(self.attempt + 1)
 
-    def hold(self, why: str) -> None:
-        """Once only, so that an operator's unhold lasts."""
-        if not any(item.get("event") == "hold" and item.get("said") == why for item in _state.audited()):
-            _hold.place(self.lease.owner, why, dry=False)
+    def quarantine(self, why: str) -> None:
+        """Once only, so that it stays away when a person has cleared it."""
+        if not any(item.get("event") == _quarantine.RECORD and item.get("said") == why for item in _state.audited()):
+            _quarantine.place(self.lease.owner, why)
+            _quarantine.enforce(_quarantine.Terms(self.gate.scheduler, self.gate.timeout, self.cap), is_faulty=True)
 
     def leave(self, attempt: int, why: str) -> None:
         """For a node that the job has left after that attempt."""
         if why:
-            self.hold(why)
+            self.quarantine(why)
         self._end_up_to(attempt)
         self.free(attempt)
 

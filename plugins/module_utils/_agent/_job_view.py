@@ -16,7 +16,8 @@ from .._docker import _engine
 from .._driver import _driver_store, _kernel_module
 from .._job import _job_files, _job_look, _job_save, _jobs
 from .._job._attempt_files import FENCE_SECONDS
-from .._safety import _hold, _reservations
+from .._safety import _reservations
+from .._service import _quarantine
 
 POLL_SECONDS = 5
 # The controller's _healing/_views.py has its shape.
@@ -53,7 +54,7 @@ def look(name: str, container: str, output: str | None, stall_timeout: int) -> V
     """Without `output`, the folder is the one in the node's record."""
     record, reservation = _state.load(_jobs.of_job(name)), _reservations.of_job(name)
     view: View = {"part": _jobs.find(name), "rank": None, "folder": None, "said": "", "means": None}
-    view.update(reserved=reservation and reservation._asdict(), hold=(_hold.current() or {}).get("why"))
+    view.update(reserved=reservation and reservation._asdict(), quarantine=(_quarantine.current() or {}).get("why"))
     try:
         view["rank"] = _job_look.look(name, 0)
     except Refusal as refusal:

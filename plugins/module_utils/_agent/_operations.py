@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from typing import Any, Callable, Mapping
 
 from .._base import _processes
-from .._base._outcome import Result
+from .._base._errors import Refusal
+from .._base._outcome import Outcome, Result
 from .._container import _launch, _prune, _retire, _switch, _verification
 from .._container._leftovers import Choice
 from .._driver import _driver_change, _driver_store, _maintenance
 from .._driver._neighbours import Neighbours
 from .._driver._outage import NodeOrder
-from .._gpu import _health
-from .._safety import _claims, _drain, _gate, _hold, _lease, _operation
+from .._gpu import _health, _unattended
+from .._safety import _claims, _drain, _gate, _journal, _lease, _operation
+from .._service import _hold, _quarantine, _slurm
 
 TEXT = {"type": "str", "required": True}
 WORDS = {"type": "list", "elements": "str", "default": []}
@@ -113,6 +115,16 @@ def _turn(title: str, act: Act, on_success: str = "passed") -> Act:
     return _locked(title, lambda args: _launch.turn(args.order, args.hooks, lambda: act(args), on_success))
 
 
+def _outage(title: str, act: Act) -> Act:
+    """The monitor's mx-smi would keep the module loaded, and would find the GPUs gone."""
+
+    def unwatched(args: Arguments) -> Result:
+        with _unattended.paused(args.given["health"]["timeout"] + 5):
+            return act(args)
+
+    return _turn(title, unwatched)
+
+
 def _launch_container(args: Arguments) -> Result:
     return _launch.launch(args.order, args.given["candidate"], args.hooks if args.given.get("hooks") else None)
 
@@ -131,6 +143,21 @@ def _remove_leftovers(args: Arguments) -> Result:
 def _set_hold(args: Arguments, dry: bool = False) -> Result:
     state, who, why = args.pick("state", "who", "why")
     return _hold.place(who, why, dry) if state == "present" else _hold.clear(who, dry)
+
+
+def _clear_quarantine(args: Arguments, dry: bool = False) -> Result:
+    existing = _quarantine.describe()
+    if not existing:
+        return Result(Outcome.PASSED, "had no quarantine")
+    trouble = _health.obstacle(_health.Standard(**args.given["health"]))
+    if trouble:
+        raise Refusal(f"The quarantine stays, since {trouble}", "Mend the node first.")
+    if dry:
+        return Result(Outcome.PLANNED, f"would no longer be {existing}", True)
+    has_open_work = any(journal.drained for journal in _journal.of_node())
+    other = _quarantine.clear(args.given["who"], args.given["timeout"], has_open_work)
+    done = Result(Outcome.PASSED, f"no longer {existing}", True)
+    return done.also(_slurm.kept_for(other)) if other else done
 
 
 OPERATIONS = {
@@ -170,11 +197,16 @@ OPERATIONS = {
         DRIVER, _locked("prepare driver", lambda args: _driver_change.prepare(args.driver_order))
     ),
     "change_driver": Operation(
-        DRIVER, _turn("change driver", lambda args: _driver_change.change(args.driver_order, args.hooks))
+        DRIVER, _outage("change driver", lambda args: _driver_change.change(args.driver_order, args.hooks))
     ),
-    "maintain": Operation(MAINTAIN, _turn("maintain", _maintain)),
+    "maintain": Operation(MAINTAIN, _outage("maintain", _maintain)),
     "prune": Operation(PRUNE, _remove_leftovers, lambda args: _prune.preview(args.choice, args.gate)),
     "hold": Operation(HOLD, _set_hold, lambda args: _set_hold(args, dry=True)),
+    "unquarantine": Operation(
+        {"who": TEXT, "timeout": {"type": "int", "default": 30}, "health": _health.ARGUMENT},
+        _clear_quarantine,
+        lambda args: _clear_quarantine(args, dry=True),
+    ),
 }
 
 

@@ -64,13 +64,13 @@ def sha256_of(path: Path) -> str:
 
 
 @contextmanager
-def locking(folder: Path, seconds: float) -> Iterator[bool]:
-    """Holds an exclusive flock on the folder. It gives False if another process has kept it for all that time."""
+def locking(folder: Path, seconds: float, shared: bool = False) -> Iterator[bool]:
+    """Holds a flock on the folder. It gives False if another process has stood in the way for all that time."""
     handle, deadline, taken = os.open(folder, os.O_RDONLY), time.monotonic() + seconds, False
     try:
         while not taken and time.monotonic() <= deadline:
             try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(handle, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
                 taken = True
             except BlockingIOError:
                 time.sleep(0.02)

@@ -14,6 +14,7 @@ from ._errors import Refusal
 from ._files import read_text, write_atomically
 
 STATE_DIR = Path("/var/lib/metax-fleet")
+LOCK_DIR = Path("/run/metax-fleet")
 FORMAT = 1
 # The keys that code computes with. A file in which one has another type is damaged.
 TYPES: dict[str, type] = {
@@ -33,6 +34,8 @@ TYPES: dict[str, type] = {
     "ended": dict,
     "closed": dict,
     "loan": dict,
+    **dict.fromkeys(("streaks", "counted", "values", "growth", "jobs"), dict),
+    "changes": list,
 }
 # Its files are for root alone, and stay out of support bundles: a verify command may hold a token.
 PROOFS = "proofs"
@@ -59,7 +62,10 @@ def load(name: str) -> dict[str, Any]:
 
 def update(name: str, **values: object) -> None:
     """Set some keys, drop those given as None, and keep the others."""
-    data = {key: value for key, value in {**load(name), **values}.items() if value is not None}
+    replace(name, {key: value for key, value in {**load(name), **values}.items() if value is not None})
+
+
+def replace(name: str, data: dict[str, object]) -> None:
     document = {"format": FORMAT, "data": data}
     content = json.dumps(document, indent=2, sort_keys=True).encode() + b"\n"
     write_atomically(STATE_DIR / f"{name}.json", content, 0o600 if name.startswith(f"{PROOFS}/") else 0o644)
@@ -105,6 +111,18 @@ def audit(event: str, **details: str) -> None:
     except OSError as error:
         error.filename = str(STATE_DIR / "audit.log")
         raise
+
+
+def try_audit(event: str, **details: str) -> None:
+    """For what has happened, which a full disk must not hide."""
+    with suppress(OSError):
+        audit(event, **details)
+
+
+def lock_folder(name: str) -> Path:
+    """In memory, so that it can be made on a full disk."""
+    (LOCK_DIR / name).mkdir(0o700, parents=True, exist_ok=True)
+    return LOCK_DIR / name
 
 
 @contextmanager

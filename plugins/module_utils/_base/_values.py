@@ -19,6 +19,11 @@ def digest(data: object) -> str:
     return sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:12]
 
 
+def printable(text: str) -> str:
+    """Text from a node must not move the cursor or colour the operator's terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def matching(name: str, value: object, pattern: str, example: str) -> str:
     text = str(value).strip()
     if not re.fullmatch(pattern, text, re.ASCII):

@@ -10,6 +10,7 @@ from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
 from .._docker import _engine, _family
 from .._image import _access
+from .._monitor import _installation
 from .._safety import _claims, _gate, _journal
 from .._safety._gate import Policy, Purpose, Scope
 from .._workspace import _written
@@ -52,8 +53,8 @@ def _stop_all(items: list[Item], gate: Policy) -> None:
 
 
 def _forget() -> None:
-    """The hold, the audit log and what is known of the host stay."""
-    of_the_host = {"hold", "lock", "driver", "driver-holds", "maintenance", "docker", "repositories"}
+    """A hold, a quarantine, the audit log and what is known of the host stay."""
+    of_the_host = {"hold", "quarantine", "lock", "driver", "driver-holds", "maintenance", "docker", "repositories"}
     for name in set(_state.names()) - of_the_host:
         _state.remove(name)
     for folder in ("builds", "compose", _state.PROOFS):
@@ -99,6 +100,7 @@ def prune(choice: Choice, gate: Policy) -> Result:
     for item in going:
         _remove(item)
     if choice.everything:
+        _installation.remove()
         _forget()
     said = f"removed {len(going)} of {len(items)} items"
     said += "; take the node out of the inventory" * choice.everything

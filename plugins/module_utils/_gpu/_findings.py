@@ -46,6 +46,7 @@ CODES = {
     "active_compute_slow": ("warning", "Look for throttling on this GPU, and repeat the test."),
     "active_all_reduce_failed": ("fault", f"{_REBOOT}; suspect a MetaXLink if it returns."),
     "active_not_run": ("unknown", "Run site.yml, and check that the container's python has torch."),
+    "monitor_failed": ("unknown", "Read 'journalctl -u metax-monitor' on the node."),
     "rule_failed": ("unknown", "Correct the rule in metax_health_rules."),
 }
 

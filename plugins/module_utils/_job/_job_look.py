@@ -116,6 +116,12 @@ def _look(view: _View, lines: int) -> dict[str, Any]:
     }
 
 
+def progress(name: str, record: JobRecord, living: list[Process]) -> dict[str, object]:
+    seen = _View(name, record, living).read(lambda output: _job_files.rank(record, output))
+    steps = {key: seen["run"][key] for key in ("step", "max_steps")}
+    return {**steps, "progress": int(time.time() - seen["quiet"])}
+
+
 def files_of(name: str, record: JobRecord) -> Callable[[Callable[[Path], object]], Any]:
     """Gives a function that does some work on the job's folder."""
     return _View(name, record, list(_processes.living())).read

@@ -1,4 +1,4 @@
-"""Takes a node from its scheduler and hands it back, with the site's two commands."""
+"""Takes a node from its scheduler and hands it back, in Slurm or with the site's two commands."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Sequence
 from .._base._errors import Refusal, tail
 from .._base._outcome import Outcome, Result
 from .._base._process import run
+from .._service import _slurm
 from . import _journal
 from ._journal import Journal
 
@@ -20,6 +21,7 @@ ARGUMENT = {
         "after": _COMMAND,
         "timeout": {"type": "int", "default": 600},
         "node": {"type": "str", "default": ""},
+        "scheduler": _slurm.ARGUMENT,
     },
 }
 
@@ -30,6 +32,15 @@ class Hooks:
     after: Sequence[str] = ()
     timeout: int = 600
     node: str = ""
+    scheduler: str = _slurm.NONE
+
+    @property
+    def drains(self) -> bool:
+        return bool(self.before) or self.scheduler == _slurm.SLURM
+
+    @property
+    def hands_back(self) -> bool:
+        return bool(self.after) or self.scheduler == _slurm.SLURM
 
 
 def _run(hooks: Hooks, when: str, outcome: str = "") -> None:
@@ -42,7 +53,15 @@ def _run(hooks: Hooks, when: str, outcome: str = "") -> None:
 
 def begin(hooks: Hooks, journal: Journal) -> None:
     journal.set_drained(True)
+    if hooks.scheduler == _slurm.SLURM:
+        _slurm.drain_for_work(hooks.timeout)
     _run(hooks, "before")
+
+
+def _hand_back(hooks: Hooks, done: Result, outcome: str) -> Result:
+    _run(hooks, "after", outcome)
+    other = _slurm.resume_after_work(hooks.timeout) if hooks.scheduler == _slurm.SLURM else None
+    return done.also(_slurm.kept_for(other)) if other else done
 
 
 def _way_out(journal: Journal) -> str:
@@ -68,8 +87,7 @@ def end(hooks: Hooks, done: Result, outcome: str) -> Result:
         waiting = done.outcome is Outcome.REBOOTING
         return done if waiting else done.also(f"the node stays drained until {_way_out(unsettled[0])}")
     try:
-        if marked:
-            _run(hooks, "after", outcome)
+        done = _hand_back(hooks, done, outcome) if marked else done
     except Refusal as refusal:
         return done.also(f"then {refusal}")._replace(outcome=Outcome.FAILED)
     for journal in marked:

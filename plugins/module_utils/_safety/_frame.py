@@ -158,7 +158,7 @@ def _go_on(steps: Steps) -> Result:
 def _begin(steps: Steps, hooks: Hooks) -> None:
     steps.admit()
     _drain.begin(hooks, steps.journal)
-    if hooks.before:
+    if hooks.drains:
         steps.admit()
     steps.journal.note(**steps.plan(), doubted=bool(steps.journal.doubt))
 
@@ -197,7 +197,7 @@ def turn(hooks: Hooks, work: _operation.Work, require_health: Callable[[], None]
     done, journals = _operation.attempt(work), _journal.of_node()
     drained = [journal for journal in journals if journal.drained]
     # Work that changed nothing has proven nothing, and the node may have been drained long ago.
-    if hooks.after and drained and all(journal.is_settled for journal in journals):
+    if hooks.hands_back and drained and all(journal.is_settled for journal in journals):
         doubt = prove(drained[0], require_health)
         done = done.also(str(doubt))._replace(outcome=Outcome.FAILED) if doubt else done
     return _drain.end(hooks, done, on_success if done.outcome is Outcome.PASSED else done.outcome.value)

@@ -14,8 +14,9 @@ from .._base._process import run
 from .._base._processes import Process
 from .._docker import _engine, _family
 from .._docker._inspected import Container
-from .._gpu import _hardware
-from . import _agents, _hold, _journal, _lease, _members, _reservations
+from .._gpu import _hardware, _unattended
+from .._service import _hold, _quarantine, _slurm
+from . import _agents, _journal, _lease, _members, _reservations
 
 ARGUMENT = {
     "type": "dict",
@@ -25,6 +26,7 @@ ARGUMENT = {
         "allowed_processes": {"type": "list", "elements": "str", "default": []},
         "agent_containers": {"type": "list", "elements": "str", "default": []},
         "command": {"type": "list", "elements": "str", "default": []},
+        "scheduler": _slurm.ARGUMENT,
         "timeout": {"type": "int", "default": 30},
         "gpus": {"type": "list", "elements": "str", "default": []},
         "forced": {"type": "bool", "default": False},
@@ -42,9 +44,11 @@ class Evidence(Enum):
     ANY_SWITCH = "any switch"
     OWN_SWITCH = "own switch"
     DOUBT = "doubt"
+    SCHEDULER = "scheduler"
     SITE = "site"
     SITE_UNLESS_DRAINED = "site unless drained"
     HOLD = "hold"
+    QUARANTINE = "quarantine"
     BUILD = "build"
     SIBLINGS = "siblings"
     PROCESSES = "processes"
@@ -70,7 +74,7 @@ class Purpose(Enum):
 
 
 _WORK = {Evidence.PROCESSES, Evidence.BUILD, Evidence.RESERVED}
-_NEW_WORK = {*_WORK, Evidence.HOLD, Evidence.SITE, Evidence.LOCK}
+_NEW_WORK = {*_WORK, Evidence.HOLD, Evidence.SCHEDULER, Evidence.SITE, Evidence.LOCK}
 _OUTAGE = {Evidence.DRIVER_CHANGE, Evidence.MAINTENANCE}
 COUNTS = {
     Purpose.SWITCH: {*_NEW_WORK, *_OUTAGE},
@@ -78,14 +82,14 @@ COUNTS = {
     Purpose.LAUNCH: {*_NEW_WORK, *_OUTAGE, Evidence.OWN_SWITCH},
     Purpose.DRIVER: {*_NEW_WORK, Evidence.MAINTENANCE, Evidence.ANY_SWITCH},
     Purpose.MAINTENANCE: {*_NEW_WORK, Evidence.DRIVER_CHANGE, Evidence.ANY_SWITCH},
-    Purpose.JOB: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.DOUBT, Evidence.LENT},
+    Purpose.JOB: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.DOUBT, Evidence.QUARANTINE, Evidence.LENT},
     # A repaired node is tested under its hold.
-    Purpose.TEST: {*_WORK, *_OUTAGE, Evidence.SITE, Evidence.LOCK, Evidence.OWN_SWITCH},
+    Purpose.TEST: {*_WORK, *_OUTAGE, Evidence.SCHEDULER, Evidence.SITE, Evidence.LOCK, Evidence.OWN_SWITCH},
     Purpose.BUILD: {*_NEW_WORK, *_OUTAGE},
     Purpose.PRUNE: {*_NEW_WORK, Evidence.LENT},
     Purpose.STEP: {*_WORK, Evidence.HOLD},
     Purpose.STATUS: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.SIBLINGS, Evidence.LENT},
-    Purpose.PEER: {*_WORK, Evidence.HOLD, Evidence.SITE_UNLESS_DRAINED},
+    Purpose.PEER: {*_WORK, Evidence.HOLD, Evidence.SCHEDULER, Evidence.SITE_UNLESS_DRAINED},
 }
 # Force is consent to disturb a node's users, and none to cross another operation.
 BINDING = {Evidence.LOCK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.OWN_SWITCH}
@@ -113,6 +117,7 @@ class Policy(NamedTuple):
     # The job that asks, whose own reservation is no obstacle, and the PIDs that it would end first.
     job: str | None = None
     excused: Sequence[int] = ()
+    scheduler: str = _slurm.NONE
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Policy:
@@ -155,9 +160,9 @@ def work_in(container_id: str) -> list[Process]:
     return list(_members.of(container_id).work)
 
 
-def _some(processes: Sequence[Process]) -> str:
-    more = f" and {len(processes) - 3} more" if len(processes) > 3 else ""
-    return ", ".join(map(str, processes[:3])) + more
+def _some(items: Sequence[object]) -> str:
+    more = f" and {len(items) - 3} more" if len(items) > 3 else ""
+    return ", ".join(map(str, items[:3])) + more
 
 
 def _containers_in(scope: Scope) -> list[str]:
@@ -181,6 +186,7 @@ def _work(policy: Policy, scope: Scope) -> Iterator[str]:
         if work:
             yield f"container {name} runs {_some(work)}"
     holders = [item for item in processes if item not in members and devices and item.holds_any(devices)]
+    holders = [item for item in holders if not _unattended.is_the_monitors(item)]
     holders = _agents.others(holders, policy.allowed_processes, policy.agent_containers, processes)
     if holders:
         yield f"a GPU is held by {_some(holders)}"
@@ -201,6 +207,12 @@ def _kept(policy: Policy, scope: Scope, lent: bool) -> Iterator[str]:
             and (scope.whole_node or kept.container == scope.container)
         ):
             yield str(kept)
+
+
+def _scheduler(policy: Policy, _scope: Scope) -> Iterator[str]:
+    jobs = _slurm.Node(policy.timeout).jobs() if policy.scheduler == _slurm.SLURM else []
+    if jobs:
+        yield f"Slurm runs job {_some(jobs)}"
 
 
 def _site(policy: Policy, _scope: Scope) -> Iterator[str]:
@@ -227,6 +239,10 @@ def _lock(_policy: Policy, _scope: Scope) -> Iterator[str]:
 
 def _held(_policy: Policy, _scope: Scope) -> Iterator[str]:
     return filter(None, [_hold.describe()])
+
+
+def _quarantined(_policy: Policy, _scope: Scope) -> Iterator[str]:
+    return filter(None, [_quarantine.describe()])
 
 
 def _driver_change(_policy: Policy, _scope: Scope) -> Iterator[str]:
@@ -262,9 +278,11 @@ _LOOKS: dict[Evidence, Callable[[Policy, Scope], Iterator[str]]] = {
     Evidence.ANY_SWITCH: _any_switch,
     Evidence.OWN_SWITCH: _own_switch,
     Evidence.DOUBT: _doubt,
+    Evidence.SCHEDULER: _scheduler,
     Evidence.SITE: _site,
     Evidence.SITE_UNLESS_DRAINED: _site_unless_drained,
     Evidence.HOLD: _held,
+    Evidence.QUARANTINE: _quarantined,
     Evidence.BUILD: _builds,
     Evidence.SIBLINGS: _siblings,
     Evidence.PROCESSES: _work,

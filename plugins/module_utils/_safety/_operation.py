@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import traceback
-from contextlib import suppress
 from typing import Callable
 
 from .._base import _login, _state
@@ -57,9 +56,7 @@ def _detached(work: Work) -> Result:
 
 
 def _audit_end(done: Result, who: str, title: str) -> None:
-    # A full disk must not hide what has happened.
-    with suppress(OSError):
-        _state.audit(done.outcome.value, who=who, what=title, said=done.msg.partition("\n")[0])
+    _state.try_audit(done.outcome.value, who=who, what=title, said=done.msg.partition("\n")[0])
 
 
 def perform(lease: Lease, title: str, work: Work) -> Result:
@@ -77,8 +74,7 @@ def perform_beside_the_lock(who: str, title: str, work: Work) -> Result:
     """For a way out, which no lock, damaged file of other work or full disk may block."""
 
     def audited() -> Result:
-        with suppress(OSError):
-            _state.audit("begin", who=who, what=title)
+        _state.try_audit("begin", who=who, what=title)
         done = attempt(work)
         _audit_end(done, who, title)
         return done

@@ -89,6 +89,7 @@ def collect(timeout: float) -> dict[str, str]:
         "containers/*.json",
         "jobs/*.json",
         "reservations/*.json",
+        "monitor/history.json",
         "builds/*/build.log",
     ):
         for path in STATE_DIR.glob(pattern):

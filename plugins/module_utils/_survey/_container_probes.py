@@ -11,7 +11,8 @@ from .._docker import _engine, _family
 from .._docker._inspected import Container
 from .._docker._labels import CONTAINER, IMAGE_ID
 from .._gpu import _hardware
-from .._safety import _gate, _helpers, _hold, _journal, _lease
+from .._safety import _gate, _helpers, _journal, _lease
+from .._service import _hold
 from .._workspace import _mounts
 from ._survey import Survey
 

@@ -10,8 +10,10 @@ from .._base._errors import Refusal
 from .._base._files import is_locked
 from .._docker import _engine, _family, _images
 from .._docker._labels import CONTAINER, RECIPE, revision_of
-from .._gpu import _health
+from .._gpu import _health, _unattended
+from .._monitor import _installation
 from .._safety import _gate, _journal, _lease
+from .._service import _quarantine
 from ._container_probes import container, containers, gate, mounts, neighbours, releases
 from ._host_probes import docker, driver, driver_release, files, gpus, packages, readiness, shm, system
 from ._survey import Survey
@@ -44,6 +46,21 @@ def maintenance(_survey: Survey) -> dict[str, object]:
 def health(survey: Survey) -> dict[str, object]:
     standard = survey.standard()
     return _health.assess(*survey.gpus(), standard.expected_gpus, standard.thresholds, [])
+
+
+def unattended_health(survey: Survey) -> dict[str, object] | None:
+    """For a timer's run, which gives way to work on the driver. None while that goes on."""
+    survey.asked = {**survey.asked, "health": survey.asked["unattended_health"]}
+    with _unattended.reading() as may_read:
+        return health(survey) if may_read else None
+
+
+def monitor(survey: Survey) -> dict[str, object] | None:
+    return _installation.describe(survey.asked["monitor"].get("policy"))
+
+
+def quarantine(_survey: Survey) -> dict[str, str] | None:
+    return _quarantine.current()
 
 
 # The node compiles what it imports on every call, so the rare probes import their code themselves.
@@ -108,7 +125,7 @@ PROBES: dict[str, Callable[[Survey], object]] = {
     for probe in (
         *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
         *(revisions, image_packages, mounts, containers, gate, by_hand, job, network, active, health, driver),
-        *(driver_release, maintenance, job_record, jobs),
+        *(driver_release, maintenance, job_record, jobs, unattended_health, monitor, quarantine),
     )
 }
 

@@ -124,6 +124,19 @@ class Active(TypedDict):
     findings: list[dict[str, Any]]
 
 
+class Monitor(TypedDict, total=False):
+    # Why its history cannot be read; the age of its last sample, if that is overdue; and what it has seen.
+    trouble: str | None
+    late: int | None
+    status: str
+    changes: list[tuple[int, str]]
+    # Against a policy: whether its files are as that says, its timer runs, and systemd has read its units.
+    is_whole: bool
+    runs: bool
+    is_loaded: bool
+    may_reload: bool
+
+
 class Node(TypedDict, total=False):
     """Has a key for each probe that was asked and answered."""
 
@@ -154,5 +167,8 @@ class Node(TypedDict, total=False):
     network: Network
     active: Active
     health: Health
+    unattended_health: Health | None
+    monitor: Monitor | None
+    quarantine: dict[str, str] | None
     # Why a probe has no answer, by its name.
     refusals: dict[str, str]

@@ -31,6 +31,7 @@ class Gate:
     forced: bool
     # The PCI addresses of the GPUs to look at; none for all.
     gpus: list[str]
+    scheduler: str
 
     @classmethod
     def read(cls, given: Variables) -> Gate:
@@ -42,6 +43,7 @@ class Gate:
             given["metax_busy_timeout"],
             given.run.host in given["metax_force_hosts"],
             [],
+            given["metax_scheduler"],
         )
 
     def question(self, purpose: str, **scope: object) -> dict[str, object]:
@@ -57,6 +59,20 @@ class Lease:
     @classmethod
     def read(cls, given: Variables) -> Lease:
         return cls(operator(given), given["metax_lock_timeout"])
+
+
+@dataclass(frozen=True)
+class Cap:
+    """How many nodes the scheduler may have drained for a quarantine."""
+
+    nodes: int
+    share: float
+
+    @classmethod
+    def read(cls, given: Variables) -> Cap:
+        percent = given.matching("metax_quarantine_max_share", r"(100|[1-9]\d?) ?%", "10%")
+        nodes = int(given.parsed("metax_quarantine_max_nodes", _values.positive))
+        return cls(nodes, int(percent.rstrip(" %")) / 100)
 
 
 def operator(given: Variables) -> str:

@@ -75,15 +75,15 @@ class Recovery(Tending):
         return self.round(self.asking()) if any(job.has_done(host, "fence") for host in job.views) else self.retry()
 
     def retry(self) -> Round:
-        job, faults, holds = self.job, self.faults, _replacing.holds(self.job, self.faults)
-        # A node that does not answer is held only once the job has left it, since the job may wait for it.
-        holding = {
-            host: deed("hold", why=holds[host]) for host in holds if faults[host].unusable and host in job.reached
+        job, faults, blame = self.job, self.faults, _replacing.quarantines(self.job, self.faults)
+        # A node that does not answer is quarantined only once the job has left it, since the job may wait for it.
+        barring = {
+            host: deed("quarantine", why=blame[host]) for host in blame if faults[host].unusable and host in job.reached
         }
         if self.fruitless >= self.terms.max_attempts:
             cause = f"given up after {self.fruitless} attempts in a row without a newer checkpoint"
-            if not self.has_run({host: Errand([item]) for host, item in holding.items()}):
-                return self.round(self.asking(holding))
+            if not self.has_run({host: Errand([item]) for host, item in barring.items()}):
+                return self.round(self.asking(barring))
             return self.close("failed", f"{cause}; {self.ending['reason']}")
         if job.claim.get("from_step") and not job.progress.saved:
             return self.close("failed", f"its checkpoints are gone; {self.ending['reason']}")
@@ -93,7 +93,7 @@ class Recovery(Tending):
         ]
         if missing:
             unfit = [f"; {host}: {why}" for host in self.spares if (why := _replacing.spare_objection(job, host))]
-            errands = self.asking(dict.fromkeys(self.spares, self.freeing) | holding)
+            errands = self.asking(dict.fromkeys(self.spares, self.freeing) | barring)
             return self.wait(errands, f"no spare can replace {', '.join(missing)}{''.join(unfit[:3])}")
         backoff = BACKOFF_SECONDS * self.fruitless
         delay = backoff - min((rank["ended_ago"] for rank in job.ranks.values()), default=backoff)
@@ -104,7 +104,7 @@ class Recovery(Tending):
         if not all(_replacing.has_taken(job, spare) for spare in chosen.values()):
             taking = self.asking(dict.fromkeys(chosen.values(), deed("take")))
             return self.round(taking, f"taking {names(list(chosen.values()))}")
-        left = _replacing.still_left(job) | {host: (job.claim["number"], holds.get(host, "")) for host in chosen}
+        left = _replacing.still_left(job) | {host: (job.claim["number"], blame.get(host, "")) for host in chosen}
         return self.launch([chosen.get(host, host) for host in job.hosts], left)
 
     def launch(self, hosts: list[str], left: dict[str, tuple[int, str]]) -> Round:

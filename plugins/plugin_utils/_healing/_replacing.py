@@ -1,4 +1,4 @@
-"""Which nodes a job's next attempt runs on, and which it holds."""
+"""Which nodes a job's next attempt runs on, and which it quarantines."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ from .._job._account import Ending
 from ._diagnosis import CRASH, REBOOTED
 from ._views import Job
 
-MOST_HOLDS = 3
+MOST_QUARANTINES = 3
+# Such a node is replaced, but nothing is known against it.
+UNREAD = "health is unknown"
 # A healthy node that is only busy, perhaps with another supervisor's start, is not given up at once.
 PATIENCE_SECONDS = 60
 
 
 class Fault(NamedTuple):
     reason: str
-    # Whether the node is held for it, and whether the job can run there at all.
+    # Whether the node is to blame, and whether the job can run there at all.
     blamed: bool
     unusable: bool = True
 
@@ -80,30 +82,27 @@ def replacements(job: Job, faults: dict[str, Fault], spares: Sequence[str]) -> d
     return dict(zip(sorted(due, key=lambda host: not faults[host].unusable), fit, strict=False))
 
 
-def _prefix(job: Job) -> str:
-    return f"job {job.name}, attempt "
-
-
-def _is_held(job: Job, host: str) -> bool:
-    return str(job.views.get(host, {}).get("hold")).startswith(_prefix(job))
+def _is_quarantined(job: Job, host: str) -> bool:
+    return bool(job.views.get(host, {}).get("quarantine"))
 
 
 def still_left(job: Job) -> dict[str, tuple[int, str]]:
     """Without the nodes that have been seen to since, and that an operator has let go."""
 
     def is_open(host: str) -> bool:
-        return not job.has_done(host, "leave") or bool(job.trouble(host, "leave")) or _is_held(job, host)
+        return not job.has_done(host, "leave") or bool(job.trouble(host, "leave")) or _is_quarantined(job, host)
 
     return {host: (number, why) for host, (number, why) in job.claim.get("left", {}).items() if is_open(host)}
 
 
-def holds(job: Job, faults: dict[str, Fault]) -> dict[str, str]:
-    """The reason for each node's hold. A fault that many nodes show is more likely that of a setting or a switch."""
-    reasons = {host: str(job.views[host]["hold"]) for host in faults if _is_held(job, host)}
-    # A node that does not answer may be held already.
+def quarantines(job: Job, faults: dict[str, Fault]) -> dict[str, str]:
+    """The reason for each. A fault that many nodes show is more likely that of a setting or a switch."""
+    reasons = {host: str(job.views[host]["quarantine"]) for host in faults if _is_quarantined(job, host)}
+    # A node that does not answer may be in quarantine already.
     counted = {*still_left(job), *reasons, *job.lost}
     for host in (host for host, fault in faults.items() if fault.blamed and host not in reasons):
-        if len(counted | {host}) <= MOST_HOLDS:
+        if len(counted | {host}) <= MOST_QUARANTINES and not faults[host].reason.startswith(UNREAD):
             counted.add(host)
-            reasons[host] = f"{_prefix(job)}{job.claim['number']} ({job.claim['id'][:6]}): {faults[host].reason}"
+            attempt = f"job {job.name}, attempt {job.claim['number']} ({job.claim['id'][:6]})"
+            reasons[host] = f"{attempt}: {faults[host].reason}"
     return reasons

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from ...module_utils._base._errors import Refusal
 from .._job import _arguments, _training
-from .._job._account import STOPPED
+from .._job._account import STOPPED, number
+from .._job._job_list import SHOWN_AS
+from .._report._jobs import Standing
 from . import _first_start
 from ._diagnosis import PASSED, Going, diagnose
 from ._recovery import Recovery
@@ -61,6 +63,19 @@ def _current(terms: Terms, known: Claim | None, views: Views) -> Claim | None:
     asks_spares = any(view.get("lost") for view in own) or not terms.hosts
     lead = newest([*claims(own), *filter(None, [known])]) or newest(claims(views.values()) if asks_spares else [])
     return lead and latest(lead, views)
+
+
+def standing(name: str, claim: Claim | None, views: Views) -> Standing | None:
+    """As the list of jobs would show it. None between two attempts."""
+    if not claim or any(host not in views for host in claim["hosts"]):
+        return None
+    job = Job(name, claim, views, 0)
+    runs = len(job.ranks) == len(job.hosts) and all(rank["running"] for rank in job.ranks.values())
+    found = _closure(job) or ({"state": "running", "reason": ""} if runs else None)
+    if not found:
+        return None
+    state = SHOWN_AS.get(found["state"], found["state"])
+    return Standing(name, claim["request"]["output"], state, number(claim), found["reason"])
 
 
 def decide(terms: Terms, known: Claim | None, views: Views, now: float) -> Round:

@@ -49,8 +49,8 @@ class View(TypedDict, total=False):
     rank: Rank | None
     folder: dict[str, Any] | None
     reserved: dict[str, Any] | None
-    # The reason of the node's hold.
-    hold: str | None
+    # The reason of the node's quarantine.
+    quarantine: str | None
     means: dict[str, object] | None
     # For each deed of the errand, why it was not done, or nothing.
     did: dict[str, str]

@@ -56,7 +56,7 @@ class Origin(TypedDict, total=False):
     automatic: bool
     # The attempts in a row before it that left no newer checkpoint.
     fruitless: int
-    # The nodes that the job has left, each with its last attempt there and the reason for its hold, if it gets one.
+    # The nodes that the job has left, each with its last attempt there and the reason for any quarantine.
     left: dict[str, tuple[int, str]]
     account: Account
 
@@ -84,6 +84,11 @@ class Progress(NamedTuple):
 NEW = Account(attempts=0, steps_lost=0, seconds=0, kept_seconds=0, endings=[])
 
 
+def number(origin: Mapping[str, Any]) -> int:
+    """Which start of the job it is, as the account counts them."""
+    return int(origin.get("account", NEW)["attempts"]) + 1
+
+
 def progress_of(ranks: Mapping[str, Rank]) -> Progress:
     return max((Progress(rank["pace"], rank["run"]) for rank in ranks.values()), key=lambda item: item.step)
 
@@ -105,7 +110,7 @@ def _with(origin: Origin, progress: Progress, kept_step: int, seconds: float) ->
     before = origin.get("account", NEW)
     timed = before["kept_seconds"] if origin.get("saves") else None
     return Account(
-        attempts=before["attempts"] + 1,
+        attempts=number(origin),
         steps_lost=before["steps_lost"] + progress.step - kept_step,
         seconds=before["seconds"] + max(0, seconds),
         kept_seconds=None if timed is None else timed + progress.seconds_up_to(kept_step),

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...module_utils._base._values import printable
 from .._core._outcome import Entry, NextStep, State
-from .._report._table import names, printable
+from .._report._table import names
 from ._causes import culprits_first, has_failed
 from ._job_verdict import Looks, Verdict, at, last_word, lost_of, ranks_of, run_of
 

@@ -7,14 +7,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from .._core._outcome import Entry, NextStep, State
-from .._report._jobs import Job
+from .._report._jobs import Job, Standing
 from . import _account
 from ._causes import Rank
 from ._job_conclusion import Results, action, next_step
 from ._job_finding import hosts_of, jobs_among
-from ._job_verdict import Look, Looks, at, last_word, ranks_of, run_of
+from ._job_verdict import Look, Looks, Verdict, at, last_word, ranks_of, run_of
 
 SHOWN_AS = {"passed": "succeeded", "unproven": "unknown", "unstarted": "failed", "diverging": "diverged"}
+
+
+def standing(looks: Looks, verdict: Verdict) -> Standing | None:
+    """As the list would show the job, for a run that has judged it."""
+    first = next(iter(ranks_of(looks).values()), None)
+    state = SHOWN_AS.get(verdict.state, verdict.state)
+    return first and Standing(first["name"], first["output"], state, _account.number(first["origin"]), verdict.reason)
 
 
 def _look(name: str, answer: Mapping[str, object] | None, unread: Mapping[str, str]) -> Look:

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from .._core._outcome import Entry, NextStep, State
 from ._command import Command
 
 # In the order of the table.
 STATES = ("running", "recovering", "stalled", "unknown", "diverged", "failed", "stopped", "succeeded")
+# On the play's board: the Standing of the job that train.yml has seen to.
+JOB = "job"
+
+
+class Standing(NamedTuple):
+    name: str
+    folder: str
+    state: str
+    attempt: int
+    reason: str
 
 
 class Job(TypedDict, total=False):

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from ...module_utils._gpu._findings import STATUSES
+from ...module_utils._monitor import _metrics
+from ...module_utils._monitor._metrics import STAMP, Sample, label
 from .._core._answers import Current, Health
 from . import _jobs
 from ._document import Document
-from ._table import printable
 
-Sample = tuple[str, Mapping[str, object], float]
 GPU_METRICS = {
     "temperature_c": ("metax_gpu_temperature_celsius", 1),
     "power_w": ("metax_gpu_power_watts", 1),
@@ -22,8 +20,8 @@ GPU_METRICS = {
     "memory_total_mib": ("metax_gpu_memory_size_bytes", 2**20),
 }
 JOB_METRICS = {
-    "step": ("metax_job_step", "The job's last logged step."),
-    "max_steps": ("metax_job_max_steps", "The steps that are planned."),
+    "step": ("metax_job_step", _metrics.HELP["metax_job_step"]),
+    "max_steps": ("metax_job_max_steps", _metrics.HELP["metax_job_max_steps"]),
     "loss": ("metax_job_loss", "The last logged loss."),
     "reward": ("metax_job_reward", "The last logged reward."),
     "seconds_left": ("metax_job_remaining_seconds", "Swift's estimate of the time that is left."),
@@ -33,46 +31,31 @@ JOB_METRICS = {
     "kept_share": ("metax_job_kept_time_ratio", "The share of its time that went into steps that are kept."),
 }
 HELP = {
+    **_metrics.HELP,
     "metax_report_timestamp_seconds": "When the report was made.",
-    "metax_node_reading_timestamp_seconds": "When a run last tried to read the node's health, its status or its jobs.",
     "metax_node_up": "Whether the node was reached.",
     "metax_node_state": "The node's state in the last table that had it.",
-    "metax_node_health": "1 for the node's health status; unknown where it could not be read.",
-    "metax_node_findings": "How many findings of a code a GPU or the host has.",
-    "metax_node_gpus": "How many GPUs are expected, on the PCI bus, and shown by mx-smi.",
-    "metax_node_busy": "Whether the gate would keep disruptive work off the node.",
-    "metax_node_held": "Whether a hold is set.",
     "metax_node_pending_changes": "How many changes are pending.",
-    "metax_node_info": "The node's driver and release.",
-    "metax_container_info": "The release and the image of each of our containers.",
-    "metax_container_running": "Whether the container runs.",
-    "metax_container_busy": "Whether the gate would keep a switch off the container.",
     "metax_gpu_process_memory_bytes": "GPU memory in use by the processes of a name.",
     "metax_job_info": "The job's owner, kind and nodes. The label node is the first of them.",
     "metax_job_state": "1 for the job's state.",
     **dict(JOB_METRICS.values()),
     **{name: "As mx-smi shows it." for name, _scale in GPU_METRICS.values()},
 }
-STAMP = "metax_node_reading_timestamp_seconds"
 # The metrics that each reading replaces as a whole, since a finding that has gone has no sample.
 READINGS = {
     "health": r"metax_node_(health|findings|gpus)|metax_gpu_\w+",
     "status": r"metax_node_(busy|pending_changes|info)|metax_container_\w+",
     "jobs": r"metax_job_\w+",
     "hold": r"metax_node_held",
+    "quarantine": r"metax_node_quarantined",
     "run": r"metax_node_(up|state)",
 }
 LINE = re.compile(r'^(\w+)(\{(node="(?:[^"\\]|\\.)*")(?:,reading="(\w+)")?.*\}) (-?[\d.]+(?:e[-+]\d+)?)$', re.MULTILINE)
 
 
 def _health(health: Health) -> Iterator[Sample]:
-    for status in STATUSES:
-        yield "metax_node_health", {"status": status}, status == health.get("status", "unknown")
-    for item in health.get("findings", []):
-        yield "metax_node_findings", {key: item[key] for key in ("code", "severity", "bus_id")}, 1
-    for source, count in health.get("counts", {}).items():
-        if count is not None:
-            yield "metax_node_gpus", {"source": source}, count
+    yield from _metrics.of_health(health)
     for gpu in health.get("gpus", []):
         for key, (name, scale) in GPU_METRICS.items():
             if gpu[key] is not None:
@@ -83,10 +66,8 @@ def _health(health: Health) -> Iterator[Sample]:
 
 
 def _container(item: Current) -> Iterator[Sample]:
-    named = {"container": item["name"]}
-    yield "metax_container_info", named | {"release": item["release"], "image": item["image"]}, 1
-    yield "metax_container_running", named, item["running"]
-    yield "metax_container_busy", named, (item["gate"] or {}).get("state") != "idle"
+    gate = (item["gate"] or {}).get("state")
+    return _metrics.of_container(item["name"], item["release"], item["image"], item["running"], gate)
 
 
 def _job(job: Mapping[str, Any]) -> Iterator[Sample]:
@@ -123,12 +104,9 @@ def _readings(node: Mapping[str, Any], now: int) -> dict[str, list[Sample]]:
         taken["jobs"] = [*(sample for job in own for sample in _job(job)), (STAMP, {"reading": "jobs"}, now)]
     if "held" in node:
         taken["hold"] = [("metax_node_held", {}, node["held"])]
+    if "quarantine" in node:
+        taken["quarantine"] = [("metax_node_quarantined", {}, bool(node["quarantine"]))]
     return taken
-
-
-def _label(name: str, value: object) -> str:
-    text = printable("" if value is None else str(value))
-    return '{}="{}"'.format(name, text.replace("\\", "\\\\").replace('"', '\\"'))
 
 
 def _kept(previous: str, taken: Mapping[str, Collection[str]]) -> Iterator[tuple[str, str, float]]:
@@ -140,20 +118,12 @@ def _kept(previous: str, taken: Mapping[str, Collection[str]]) -> Iterator[tuple
 
 
 def as_prometheus(report: Document, previous: str) -> str:
-    # Samples with equal labels are added up, since a series may appear only once.
-    families: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    families["metax_report_timestamp_seconds"][""] = report.time
-    taken: dict[str, Collection[str]] = {_label("node", host): () for host in report.inventory}
+    families: _metrics.Families = {"metax_report_timestamp_seconds": {"": report.time}}
+    taken: dict[str, Collection[str]] = {label("node", host): () for host in report.inventory}
     for node in report.nodes:
         readings = _readings(node, report.time)
-        taken[_label("node", node["node"])] = list(readings)
-        for name, labels, value in (sample for samples in readings.values() for sample in samples):
-            pairs = ",".join(_label(*pair) for pair in {"node": node["node"], **labels}.items())
-            families[name][f"{{{pairs}}}"] += value
+        taken[label("node", node["node"])] = list(readings)
+        _metrics.add(families, node["node"], (sample for samples in readings.values() for sample in samples))
     for name, text, value in _kept(previous, taken):
-        families[name][text] = value
-    lines = []
-    for name, series in families.items():
-        lines += [f"# HELP {name} {HELP[name]}", f"# TYPE {name} gauge"]
-        lines += [f"{name}{labels} {value:.15g}" for labels, value in series.items()]
-    return "\n".join(lines) + "\n"
+        families.setdefault(name, {})[text] = value
+    return _metrics.as_text(families, HELP)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby, zip_longest
 from typing import Any
 
+from ...module_utils._base._values import printable
 from ...module_utils._base._versions import numbers
 from .._core._outcome import Entry
 from . import _jobs
@@ -18,11 +19,6 @@ NODE_WIDTH, REASON_WIDTH = 24, 72
 MOST_CAUSES = 5
 # The summary of each node's entries.
 Rows = Mapping[str, Entry]
-
-
-def printable(text: str) -> str:
-    """Text from a node must not move the cursor or colour the operator's terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _wrap(text: str, width: int, indent: str = "") -> list[str]:

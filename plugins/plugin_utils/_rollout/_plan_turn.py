@@ -48,5 +48,6 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     found, result = member(settings, node, run), Plan("place")
     result.arguments["obstacle"] = found.obstacle
     if run.turn:
-        result.shared[PLACE] = {"member": found, **{key: run.turn[key] for key in ("purpose", "subject", "pace")}}
+        wish = {key: run.turn[key] for key in ("purpose", "subject", "pace")}
+        result.shared[PLACE] = {"member": found, "goal": run.turn.get("goal") or wish["purpose"], **wish}
     return result

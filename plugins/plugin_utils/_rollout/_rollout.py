@@ -18,6 +18,8 @@ HARMLESS = ("passed", "deferred")
 PLACE, OUTCOME = "place", "outcome"
 # On the play's board: the Campaign, and the state of a playbook that is returning to deferred nodes.
 EARLIER, RETURNING = "earlier", "returning"
+# On the play's board: the goal of a host that has had a turn.
+TURN = "turn"
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,12 @@ class Hooks:
     after: list[str]
     timeout: int
     node: str
+    scheduler: str
 
     @classmethod
     def read(cls, given: Variables) -> Hooks:
         before, after = (given.parsed(f"metax_rollout_{when}_command", _values.command) for when in ("before", "after"))
-        return cls(before, after, given["metax_rollout_command_timeout"], given.run.host)
+        return cls(before, after, given["metax_rollout_command_timeout"], given.run.host, given["metax_scheduler"])
 
 
 @dataclass(frozen=True)

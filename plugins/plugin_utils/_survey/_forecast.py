@@ -12,7 +12,7 @@ from .._core._settings import Variables
 from .._host import _plan_driver
 from ._planners import planner_for
 
-ROLES = ("metax_driver", "docker_host", "swift_image", "swift_container")
+ROLES = ("metax_driver", "docker_host", "swift_image", "swift_container", "metax_monitor")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from .._core._run import Run
 from .._core._safety import Gate, gate_obstacle
 from .._core._settings import Variables
 from .._health import _plan_health
+from .._watch import _standing
 from ._forecast import Forecast
 
 TOLERANT = READS_HEALTH = True
@@ -53,7 +54,7 @@ def probes(settings: Settings, run: Run) -> Probes:
     }
     if settings.compares:
         shown["image_packages"] = {"container": settings.gate.container}
-    return merge_probes(shown, _plan_health.probes(settings.health, run), settings.forecast.questions)
+    return merge_probes(shown, _standing.PROBES, _plan_health.probes(settings.health, run), settings.forecast.questions)
 
 
 def _facts(settings: Settings, node: Node) -> Facts:
@@ -138,5 +139,6 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if failures:
         result.tell(State.FAILED, "site.yml would refuse", NextStep(playbook="preflight"))
     result.detail(*failures, *_details(settings, facts, node), *(f"pending: {line}" for line in pending))
+    _standing.tell(node, result)
     result.export(**facts, pending=pending, held=bool(facts["gate"]["hold"]))
     return result

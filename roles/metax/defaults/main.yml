@@ -3,6 +3,9 @@
 metax_expected_gpus: null
 metax_force_hosts: []
 metax_allowed_processes: [mx-smi]
+metax_scheduler: none
+metax_quarantine_max_nodes: 4
+metax_quarantine_max_share: 10%
 metax_busy_command: []
 metax_busy_timeout: 30
 metax_smi_timeout: 30
@@ -17,6 +20,8 @@ metax_compare_images: false
 metax_report_json: null
 metax_report_prometheus: null
 metax_report_html: null
+metax_notify: []
+metax_notify_folder: ~/.local/state/metax-fleet/notify
 metax_bundle_folder: support-bundles
 metax_rollout_batches: [2, 4, 8, 16]
 metax_rollout_max_failures: 0

@@ -1,4 +1,5 @@
 ---
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
 argument_specs:
   main:
     short_description: The settings that all roles share, and the playbooks' final table
@@ -16,6 +17,19 @@ argument_specs:
         elements: str
         default: [mx-smi]
         description: Names of processes, such as monitoring agents, that may hold a GPU on an idle node.
+      metax_scheduler:
+        type: str
+        default: none
+        choices: [none, slurm, "", null, None, NONE, Slurm, SLURM]
+        description: With slurm, its jobs make a node busy, and nodes are drained in it for a change or a quarantine.
+      metax_quarantine_max_nodes:
+        type: int
+        default: 4
+        description: How many nodes of the cluster Slurm may have drained for a quarantine.
+      metax_quarantine_max_share:
+        type: str
+        default: 10%
+        description: The same as a percentage of each partition. One node is always allowed.
       metax_busy_command:
         type: raw
         default: []
@@ -25,7 +39,7 @@ argument_specs:
       metax_busy_timeout:
         type: int
         default: 30
-        description: Seconds that metax_busy_command may take.
+        description: Seconds that metax_busy_command, or a question to the scheduler, may take.
       metax_smi_timeout:
         type: int
         default: 30
@@ -73,6 +87,18 @@ argument_specs:
       metax_report_html:
         type: str
         description: The same as one self-contained page.
+      metax_notify:
+        type: list
+        elements: dict
+        default: []
+        no_log: true
+        description: >-
+          Chat webhooks that are told what has changed, each with kind (dingtalk, feishu, wecom or slack), url and
+          optionally secret.
+      metax_notify_folder:
+        type: str
+        default: ~/.local/state/metax-fleet/notify
+        description: Where the controller remembers what each chat has been told.
       metax_bundle_folder:
         type: str
         default: support-bundles
@@ -104,7 +130,7 @@ argument_specs:
       metax_rollout_command_timeout:
         type: int
         default: 600
-        description: Seconds for each of those two commands.
+        description: Seconds for each of those two commands, and for each of Slurm's around a change.
       metax_rollout_wait:
         type: int
         default: 0

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from .._base import _state
 from .._base._errors import Refusal
 from .._base._outcome import Outcome, Result
@@ -23,12 +21,6 @@ def describe() -> str | None:
     return _in_words(hold) if hold else None
 
 
-def _audit(event: str, who: str, said: str) -> None:
-    # A full disk must not hide that the hold has changed.
-    with suppress(OSError):
-        _state.audit(event, who=who, said=said)
-
-
 def place(who: str, why: str | None, dry: bool) -> Result:
     if not why or not why.strip():
         raise Refusal("A hold needs a reason", "Give it like -e 'metax_hold_reason=\"new riser\"'.")
@@ -37,7 +29,7 @@ def place(who: str, why: str | None, dry: bool) -> Result:
         return Result(Outcome.PASSED, f"already {existing}")
     if not dry:
         _state.update("hold", **new)
-        _audit("hold", who, why)
+        _state.try_audit("hold", who=who, said=why)
     return Result(Outcome.PLANNED if dry else Outcome.PASSED, _in_words(new), True)
 
 
@@ -47,5 +39,5 @@ def clear(who: str, dry: bool) -> Result:
         return Result(Outcome.PASSED, "had no hold")
     if not dry:
         _state.remove("hold")
-        _audit("unhold", who, existing)
+        _state.try_audit("unhold", who=who, said=existing)
     return Result(Outcome.PLANNED if dry else Outcome.PASSED, f"no longer {existing}", True)

@@ -1,0 +1,4 @@
+---
+# A rack of light nodes, and the chats that hear of it.
+scenario:
+  name: chat

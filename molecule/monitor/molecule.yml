@@ -1,0 +1,4 @@
+---
+# The timer on each node, with real Slurm, node exporter, Prometheus and Alertmanager.
+scenario:
+  name: monitor

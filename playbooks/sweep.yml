@@ -1,0 +1,27 @@
+---
+- name: Look at the fleet's health and jobs, and tell the chats what has changed
+  hosts: "{{ _metax_nodes }}"
+  strategy: linear
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars_files: [vars/groups.yml]
+  tasks:
+    - name: Do the work, and keep a failure for the table
+      block:
+        - name: Look at the node
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: sweep
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_role:
+            name: gpufleet.metax.metax
+            tasks_from: record_failure
+
+    - name: Report
+      ansible.builtin.import_role:
+        name: gpufleet.metax.metax
+        tasks_from: report
+      vars:
+        _metax_grouped: true
