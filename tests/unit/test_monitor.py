@@ -24,6 +24,7 @@ from plugins.plugin_utils._watch import _program
 from tests.support import plans, pythons
 from tests.support.modules import ROOT, program
 from tests.support.monitor import series
+from tests.support.reports import converged, status_of
 from tests.support.watched_node import WatchedNode
 
 ON = {"metax_monitor_enabled": True}
@@ -264,6 +265,22 @@ WHOLE = {"is_whole": True, "runs": True, "is_loaded": True, "may_reload": False}
 def test_the_plan(enabled, found, work, states):
     plan = plans.plan("metax_monitor", {"monitor": found}, metax_monitor_enabled=enabled)
     assert (plan.work, plans.states(plan)) == (work, states)
+
+
+def test_status_shows_the_quarantine_the_last_changes_and_a_monitor_that_has_stalled(node):
+    for _fault in range(4):
+        node.tick("hot", times=3)
+        node.tick()
+
+    def row():
+        answers = {name: node.memory.probe(name) for name in ("monitor", "quarantine")}
+        return status_of({"a": converged() | answers})["a"]
+
+    shown = [line for line in row().details if " began: " in line or " ended: " in line]
+    assert (len(shown), len(row().facts["monitor"]["changes"]), "does not work" in row().reason) == (6, 9, False)
+    assert [line for line in row().details if line.startswith("quarantined by the monitor")]
+    node.memory.clock.sleep(7200)
+    assert "its last sample is 2h 0m old" in row().reason
 
 
 def test_settings_as_people_type_them_give_one_policy_and_force_is_not_stored():

@@ -72,6 +72,7 @@ def names_read(name, **variables):
 
 def test_site_checks_every_variable_that_its_roles_have():
     everything = {"metax_health_level": "active", "swift_image_serve_registry": True, "swift_image_registry": "r:1"}
+    everything |= {"metax_monitor_enabled": True}
     login = [{"host": "r:1", "username": "u", "password": "p"}]
     unread = set(OPTIONS) - names_read("settings", **everything, swift_image_credentials=login)
     # Two are folders on the controller, which the step that writes there checks, and one is for status.yml alone.

@@ -43,13 +43,13 @@ def test_a_drain_that_an_administrator_takes_over_during_the_work_stays():
     assert (outcome.code, drained(), "afterwards" in slurm()[TWO][1]) == (0, [TWO], True)
 
 
-def test_a_node_that_slurm_takes_down_for_our_reboot_is_resumed():
-    """With -b, slurmd reports a reboot."""
-    until_down = "until scontrol show node rack1-b | grep -q State=DOWN; do sleep 1; done"
-    rebooting = f"systemctl stop slurmd; sleep 3; systemd-run --unit=rebooted slurmd -D -b -N rack1-b; {until_down}"
-    outcome = play(
-        "maintain", f"--limit={TWO}", metax_maintain_command=["sh", "-c", rebooting], metax_maintain_timeout=60
-    )
+def test_a_node_that_has_rebooted_within_our_drain_is_resumed():
+    """With -b, slurmd reports a reboot. Without a drain, Slurm would take the node down for it."""
+    rebooting = """booted() { scontrol show node rack1-b | grep -o 'BootTime=[^ ]*'; }; before=$(booted)
+        systemctl stop slurmd; sleep 3; systemd-run --unit=rebooted slurmd -D -b -N rack1-b
+        while [ "$(booted)" = "$before" ]; do sleep 1; done"""
+    task = {"metax_maintain_command": ["sh", "-c", rebooting], "metax_maintain_timeout": 60}
+    outcome = play("maintain", f"--limit={TWO}", **task)
     sh(TWO, "systemctl stop rebooted; systemctl start slurmd")
     assert (outcome.states, slurm()[TWO][0]) == ({TWO: "ok"}, "idle")
 

@@ -67,7 +67,7 @@ def _link() -> Path:
 
 def _textfile(policy: Policy) -> Path:
     usual = next(filter(Path.is_dir, map(Path, TEXTFILE_FOLDERS)), Path(TEXTFILE_FOLDERS[-1]))
-    return Path(policy["textfile_folder"] or usual) / "metax-monitor.prom"
+    return Path(policy.get("textfile_folder") or usual) / "metax-monitor.prom"
 
 
 def _units(policy: Policy) -> dict[str, str]:
@@ -157,9 +157,8 @@ def _stop() -> None:
 
 
 def _remove_textfile(stored: Policy) -> None:
-    if stored.get("textfile"):
-        with suppress(FileNotFoundError):
-            Path(stored["textfile"]).unlink()
+    with suppress(FileNotFoundError):
+        Path(stored.get("textfile") or _textfile({})).unlink()
     for made in stored.get("made_folders", []):
         with suppress(OSError):
             Path(made).rmdir()

@@ -5,12 +5,14 @@ from __future__ import annotations
 import base64
 import hmac
 import json
+import os
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.client import HTTPException
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
 
@@ -102,6 +104,7 @@ class Webhook:
 @dataclass(frozen=True)
 class Chats:
     webhooks: list[Webhook]
+    folder: Path
 
     @classmethod
     def read(cls, given: Variables) -> Chats:
@@ -111,4 +114,5 @@ class Chats:
             # Ansible's own words may quote the value.
             cause = f"{NAME} is no list of mappings, or a template in it cannot be evaluated"
             raise Refusal(cause, "Write it like [{kind: slack, url: ADDRESS}].") from None
-        return cls([Webhook.parse(number, entry) for number, entry in enumerate(entries, 1)])
+        webhooks = [Webhook.parse(number, entry) for number, entry in enumerate(entries, 1)]
+        return cls(webhooks, Path(os.path.expanduser(given["metax_notify_folder"])))

@@ -59,7 +59,7 @@ def _tell(webhook: Webhook, facts: Facts, folder: Path) -> None:
 def notify(given: Variables, facts: Facts) -> None:
     """It raises nothing, since no run is to fail for a chat."""
     try:
-        webhooks, folder = given.read(Chats).webhooks, Path(given["metax_notify_folder"]).expanduser()
+        webhooks, folder = given.read(Chats).webhooks, given.read(Chats).folder
         folder.mkdir(0o700, parents=True, exist_ok=True)
         with locking(folder, LOCK_SECONDS) as taken:
             if not taken:
