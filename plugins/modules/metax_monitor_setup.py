@@ -36,7 +36,7 @@ import base64
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base._outcome import Result
-from ..module_utils._monitor import _installation
+from ..module_utils._monitor import _bytecode, _installation
 from ..module_utils._safety._operation import attempt
 
 
@@ -54,7 +54,8 @@ def main() -> None:
     def work() -> Result:
         if module.params["state"] == "absent":
             return _installation.remove()
-        return _installation.install(module.params["policy"], base64.b64decode(module.params["program"]))
+        program = _bytecode.added_to(base64.b64decode(module.params["program"]))
+        return _installation.install(module.params["policy"], program)
 
     module.exit_json(**attempt(work).as_dict())
 

@@ -16,7 +16,7 @@ from plugins.module_utils._base._errors import Refusal
 from plugins.module_utils._base._processes import Process
 from plugins.module_utils._gpu import _health, _unattended
 from plugins.module_utils._job import _job_look
-from plugins.module_utils._monitor import _history, _store
+from plugins.module_utils._monitor import _bytecode, _history, _store
 from plugins.module_utils._safety import _gate, _journal
 from plugins.module_utils._service import _hold, _quarantine
 from plugins.plugin_utils._core._run import Run
@@ -200,14 +200,15 @@ def test_a_running_job_is_read_each_time_and_one_that_has_ended_once(node, monke
     steps = iter(range(1, 100))
     monkeypatch.setattr(_job_look, "progress", lambda *_: {"step": next(steps), "max_steps": 9, "progress": 7})
     box = node.memory.box("swift")
-    _state.update("jobs/a", container_id=box.id, started=1, hosts=["node"], output="/out")
+    _state.update("jobs/a", container_id=box.id, started=node.memory.clock.now, hosts=["node"], output="/out")
 
     def step():
         return node.tick()['metax_job_step{name="a"}']
 
-    assert [step(), step()] == [1, 1]
+    assert step() == 1
     rank = node.memory.engine.spawn("python", container=box.id, environ="METAX_JOB=a")
     assert [step(), step()] == [2, 3]
+    node.memory.clock.sleep(3600)
     del node.memory.engine.tasks[rank.pid]
     assert [step(), step()] == [4, 4]
     (_state.STATE_DIR / "jobs/0.json").write_text("{")
@@ -225,7 +226,8 @@ def test_promtool_accepts_the_textfile(node):
 def test_the_archive_runs_without_ansible(tmp_path, version):
     python = pythons.python(version) / "bin/python" if version else sys.executable
     program(tmp_path, f"cd {ROOT}; exec {sys.executable} -c 'from lab.sim.mx_smi import main; main()' \"$@\"")
-    (tmp_path / "monitor.pyz").write_bytes(_program.packed())
+    # The bytecode is this Python's, so another has to fall back on the sources.
+    (tmp_path / "monitor.pyz").write_bytes(_bytecode.added_to(_program.packed()))
     policy = asdict(plans.settings("metax_monitor", **ON).policy) | {"textfile": str(tmp_path / "out.prom")}
     (tmp_path / "monitor").mkdir()
     (tmp_path / "monitor/policy.json").write_text(json.dumps({"format": 1, "data": policy}))

@@ -102,6 +102,13 @@ def test_a_sick_node_is_not_resumed(memory, slurm):
     assert slurm.drained() == {"n0": _slurm.WORK}
 
 
+def test_a_node_that_has_fallen_sick_since_its_drain_is_not_resumed(memory, slurm):
+    _journal.of_container("swift").set_drained(True)
+    slurm.drain(_slurm.WORK)
+    memory.sick = True
+    assert (memory.run("recover", **IN_SLURM)["outcome"], slurm.drained()) == ("failed", {"n0": _slurm.WORK})
+
+
 def test_a_hold_and_a_quarantine_do_not_clear_each_other(memory, slurm):
     quarantine()
     _hold.place("ops", "a riser", dry=False)

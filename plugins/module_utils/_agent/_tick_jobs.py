@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any, Dict, Iterator
 
-from .._base import _processes, _state
+from .._base import _state
 from .._base._errors import Refusal
-from .._job import _jobs
+from .._job import _job_look, _jobs
 from .._monitor._metrics import Sample
 
 Look = Dict[str, Any]
+# A record is written before the first process starts, and Docker may be slow to start it.
+START_SECONDS = 300
 
 
-def _of_job(name: str, living: list[_processes.Process], ended: dict[str, Look]) -> Iterator[Sample]:
+def _of_job(name: str, ended: dict[str, Look]) -> Iterator[Sample]:
     record, look = _state.load(_jobs.of_job(name)), ended.pop(name, {})
-    running = bool(_jobs.among(living, record["container_id"], name))
+    has_ended = look.get("started") == record["started"]
+    processes = [] if has_ended else _jobs.processes_in(record["container_id"], name)
     job = {"name": name, "id": _jobs.identity(record)["id"]}
-    yield "metax_job_running", job, running
-    is_known = not running and look.get("started") == record["started"]
-    look = look if is_known else {"started": record["started"]}
-    if not running:
+    yield "metax_job_running", job, bool(processes)
+    look = look if has_ended else {"started": record["started"]}
+    if not processes and time.time() - record["started"] > START_SECONDS:
         # Also if its folder cannot be read, which would otherwise be tried for ever.
         ended[name] = look
-    if not is_known:
-        # Each tick compiles what it imports, and on an idle node there is nothing to read.
-        from .._job import _job_look
-
-        look.update(_job_look.progress(name, record, living))
+    if not has_ended:
+        look.update(_job_look.progress(name, record, processes))
     if "progress" in look:
         yield "metax_job_progress_timestamp_seconds", job, look["progress"]
     for key in ("step", "max_steps"):
@@ -39,10 +39,9 @@ def samples(ended: dict[str, Look]) -> Iterator[Sample]:
     names, refusals = _jobs.names(), []
     for name in set(ended) - set(names):
         del ended[name]
-    living = list(_processes.living()) if names else []
     for name in names:
         try:
-            yield from _of_job(name, living, ended)
+            yield from _of_job(name, ended)
         except Refusal as refusal:
             refusals.append(refusal)
     if refusals:

@@ -15,6 +15,15 @@ from ._files import read_text
 PROC = Path("/proc")
 
 
+def _read(pid: int | str, file: str) -> str:
+    """Without Python's buffers, since one look at a node reads thousands of these."""
+    try:
+        with open(f"{PROC}/{pid}/{file}", "rb", 0) as data:
+            return data.read().decode("utf-8", "replace")
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
 def boot_id() -> str:
     return (read_text(PROC / "sys/kernel/random/boot_id") or "").strip()
 
@@ -41,7 +50,7 @@ class Process(NamedTuple):
 
     def read(self, file: str) -> str:
         """One of its files under /proc, or nothing once it has ended."""
-        return read_text(f"{PROC}/{self.pid}/{file}") or ""
+        return _read(self.pid, file)
 
     def is_active(self) -> bool:
         """Whether it computes or waits for a disk."""
@@ -53,11 +62,12 @@ class Process(NamedTuple):
     def holds_any(self, devices: set[int]) -> bool:
         """Compared by device number, since a container may know a node by another path."""
         with suppress(FileNotFoundError, ProcessLookupError):
-            for link in (PROC / str(self.pid) / "fd").iterdir():
+            folder = f"{PROC}/{self.pid}/fd"
+            for link in (f"{folder}/{number}" for number in os.listdir(folder)):
                 with suppress(FileNotFoundError, ProcessLookupError):
                     # stat() on just any open file would hang on a dead NFS mount.
                     if "/dev/" in os.readlink(link):
-                        status = link.stat()
+                        status = os.stat(link)
                         if stat.S_ISCHR(status.st_mode) and status.st_rdev in devices:
                             return True
         return False
@@ -65,7 +75,7 @@ class Process(NamedTuple):
 
 def living() -> Iterator[Process]:
     for pid in os.listdir(PROC):
-        text = read_text(f"{PROC}/{pid}/stat") if pid.isdigit() else None
+        text = _read(pid, "stat") if pid.isdigit() else None
         if not text:
             continue
         name, _separator, rest = text.partition("(")[2].rpartition(")")

@@ -116,8 +116,9 @@ def _look(view: _View, lines: int) -> dict[str, Any]:
     }
 
 
-def progress(name: str, record: JobRecord, living: list[Process]) -> dict[str, object]:
-    seen = _View(name, record, living).read(lambda output: _job_files.rank(record, output))
+def progress(name: str, record: JobRecord, processes: list[Process]) -> dict[str, object]:
+    """`processes` are the job's own."""
+    seen = _View(name, record, processes).read(lambda output: _job_files.rank(record, output))
     steps = {key: seen["run"][key] for key in ("step", "max_steps")}
     return {**steps, "progress": int(time.time() - seen["quiet"])}
 
