@@ -16,7 +16,8 @@ tests:
           - exp_labels: {node: gpu1, code: link_down, severity: critical, bus_id: "0000:5b:00.0"}
             exp_annotations:
               summary: link_down on gpu1, GPU 0000:5b:00.0
-              remedy: Save a support bundle, then reboot the node when idle; have the link's bridge reseated if it returns.
+              remedy: >-
+                Save a support bundle, then reboot the node when idle; have the link's bridge reseated if it returns.
               runbook_url: docs/findings.md#links
       - {eval_time: 11m, alertname: MetaxLinkDown, exp_alerts: []}
 

@@ -80,7 +80,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: smi_missing on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Install the driver with site.yml."
+          remedy: >-
+            Install the driver with site.yml.
           runbook_url: docs/findings.md#no-answer
       - alert: MetaxSmiTimeout
         expr: metax_monitor_findings{code="smi_timeout"} > 0
@@ -88,7 +89,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: smi_timeout on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Read the kernel log; if mx-smi stays hung, reboot the node when idle."
+          remedy: >-
+            Read the kernel log; if mx-smi stays hung, reboot the node when idle.
           runbook_url: docs/findings.md#no-answer
       - alert: MetaxSmiNotUnderstood
         expr: metax_monitor_findings{code="smi_not_understood"} > 0
@@ -96,7 +98,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: smi_not_understood on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Run that command on the node, and report its output if the GPUs look well."
+          remedy: >-
+            Run that command on the node, and report its output if the GPUs look well.
           runbook_url: docs/findings.md#no-answer
       - alert: MetaxSmiQueryFailed
         expr: metax_monitor_findings{code="smi_query_failed"} > 0
@@ -104,7 +107,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: smi_query_failed on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Check that the driver and the firmware are new enough for this query."
+          remedy: >-
+            Check that the driver and the firmware are new enough for this query.
           runbook_url: docs/findings.md#no-answer
       - alert: MetaxGpuMissingFromPci
         expr: metax_monitor_findings{code="gpu_missing_from_pci"} > 0
@@ -112,7 +116,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: gpu_missing_from_pci on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Save a support bundle, then power-cycle the node; reseat the card if need be."
+          remedy: >-
+            Save a support bundle, then power-cycle the node; reseat the card if need be.
           runbook_url: docs/findings.md#the-cards-are-not-all-there
       - alert: MetaxGpuMissingFromDriver
         expr: metax_monitor_findings{code="gpu_missing_from_driver"} > 0
@@ -120,7 +125,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: gpu_missing_from_driver on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Save a support bundle, then reboot the node when idle."
+          remedy: >-
+            Save a support bundle, then reboot the node when idle.
           runbook_url: docs/findings.md#the-cards-are-not-all-there
       - alert: MetaxGpuCountAboveExpected
         expr: metax_monitor_findings{code="gpu_count_above_expected"} > 0
@@ -128,7 +134,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: gpu_count_above_expected on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Correct metax_expected_gpus for this node."
+          remedy: >-
+            Correct metax_expected_gpus for this node.
           runbook_url: docs/findings.md#the-cards-are-not-all-there
       - alert: MetaxGpuUnavailable
         expr: metax_monitor_findings{code="gpu_unavailable"} > 0
@@ -136,7 +143,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: gpu_unavailable on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Save a support bundle, then reboot the node when idle; call the vendor if it returns."
+          remedy: >-
+            Save a support bundle, then reboot the node when idle; call the vendor if it returns.
           runbook_url: docs/findings.md#the-cards-are-not-all-there
       - alert: MetaxTemperatureHigh
         expr: metax_monitor_findings{code="temperature_high"} > 0
@@ -144,7 +152,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: temperature_high on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Check the fans and the inlet air."
+          remedy: >-
+            Check the fans and the inlet air.
           runbook_url: docs/findings.md#heat-and-power
       - alert: MetaxTemperatureCritical
         expr: metax_monitor_findings{code="temperature_critical"} > 0
@@ -152,7 +161,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: temperature_critical on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Move the work off the node and check its cooling."
+          remedy: >-
+            Move the work off the node and check its cooling.
           runbook_url: docs/findings.md#heat-and-power
       - alert: MetaxEccCorrectable
         expr: metax_monitor_findings{code="ecc_correctable"} > 0
@@ -160,7 +170,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: ecc_correctable on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Watch whether the count grows."
+          remedy: >-
+            Watch whether the count grows.
           runbook_url: docs/findings.md#memory
       - alert: MetaxEccUncorrectable
         expr: metax_monitor_findings{code="ecc_uncorrectable"} > 0
@@ -168,7 +179,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: ecc_uncorrectable on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Distrust recent results from this GPU, and call the vendor."
+          remedy: >-
+            Distrust recent results from this GPU, and call the vendor.
           runbook_url: docs/findings.md#memory
       - alert: MetaxRetiredPages
         expr: metax_monitor_findings{code="retired_pages"} > 0
@@ -176,7 +188,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: retired_pages on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Watch whether the count grows."
+          remedy: >-
+            Watch whether the count grows.
           runbook_url: docs/findings.md#memory
       - alert: MetaxRetiredPagesExcessive
         expr: metax_monitor_findings{code="retired_pages_excessive"} > 0
@@ -184,7 +197,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: retired_pages_excessive on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Have the card replaced."
+          remedy: >-
+            Have the card replaced.
           runbook_url: docs/findings.md#memory
       - alert: MetaxPcieNarrow
         expr: metax_monitor_findings{code="pcie_narrow"} > 0
@@ -192,7 +206,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: pcie_narrow on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Power the idle node off, and reseat the card and its riser."
+          remedy: >-
+            Power the idle node off, and reseat the card and its riser.
           runbook_url: docs/findings.md#links
       - alert: MetaxPcieSlow
         expr: metax_monitor_findings{code="pcie_slow"} > 0
@@ -200,7 +215,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: pcie_slow on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Check the slot's generation in the BIOS; on a Gen4 host set pcie_speed_gts to 16."
+          remedy: >-
+            Check the slot's generation in the BIOS; on a Gen4 host set pcie_speed_gts to 16.
           runbook_url: docs/findings.md#links
       - alert: MetaxLinkDown
         expr: metax_monitor_findings{code="link_down"} > 0
@@ -208,7 +224,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: link_down on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Save a support bundle, then reboot the node when idle; have the link's bridge reseated if it returns."
+          remedy: >-
+            Save a support bundle, then reboot the node when idle; have the link's bridge reseated if it returns.
           runbook_url: docs/findings.md#links
       - alert: MetaxLinkNarrow
         expr: metax_monitor_findings{code="link_narrow"} > 0
@@ -216,7 +233,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: link_narrow on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Save a support bundle, then reboot the node when idle; have the link's bridge reseated if it returns."
+          remedy: >-
+            Save a support bundle, then reboot the node when idle; have the link's bridge reseated if it returns.
           runbook_url: docs/findings.md#links
       - alert: MetaxLinkSlow
         expr: metax_monitor_findings{code="link_slow"} > 0
@@ -224,7 +242,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: link_slow on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Watch the link's error counts."
+          remedy: >-
+            Watch the link's error counts.
           runbook_url: docs/findings.md#links
       - alert: MetaxLinkCorrectable
         expr: metax_monitor_findings{code="link_correctable"} > 0
@@ -232,7 +251,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: link_correctable on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Watch whether the count grows."
+          remedy: >-
+            Watch whether the count grows.
           runbook_url: docs/findings.md#links
       - alert: MetaxLinkUncorrectable
         expr: metax_monitor_findings{code="link_uncorrectable"} > 0
@@ -240,7 +260,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: link_uncorrectable on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Save a support bundle, then reboot the node when idle; have the link's bridge reseated if it returns."
+          remedy: >-
+            Save a support bundle, then reboot the node when idle; have the link's bridge reseated if it returns.
           runbook_url: docs/findings.md#links
       - alert: MetaxThrottled
         expr: metax_monitor_findings{code="throttled"} > 0
@@ -248,7 +269,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: throttled on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Check the cooling or the power supply, as the reason says."
+          remedy: >-
+            Check the cooling or the power supply, as the reason says.
           runbook_url: docs/findings.md#heat-and-power
       - alert: MetaxKernelErrors
         expr: metax_monitor_findings{code="kernel_errors"} > 0
@@ -256,7 +278,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: kernel_errors on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Read the kernel log. An application's bug can cause these too."
+          remedy: >-
+            Read the kernel log. An application's bug can cause these too.
           runbook_url: docs/findings.md#driver-and-firmware
       - alert: MetaxKernelLogUnreadable
         expr: metax_monitor_findings{code="kernel_log_unreadable"} > 0
@@ -264,7 +287,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: kernel_log_unreadable on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Run dmesg on the node."
+          remedy: >-
+            Run dmesg on the node.
           runbook_url: docs/findings.md#no-answer
       - alert: MetaxDeviceNodeMissing
         expr: metax_monitor_findings{code="device_node_missing"} > 0
@@ -272,7 +296,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: device_node_missing on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Reboot the node when idle."
+          remedy: >-
+            Reboot the node when idle.
           runbook_url: docs/findings.md#the-cards-are-not-all-there
       - alert: MetaxDriverReloadPending
         expr: metax_monitor_findings{code="driver_reload_pending"} > 0
@@ -280,7 +305,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: driver_reload_pending on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Run upgrade_driver.yml."
+          remedy: >-
+            Run upgrade_driver.yml.
           runbook_url: docs/findings.md#driver-and-firmware
       - alert: MetaxDriverNotInstalled
         expr: metax_monitor_findings{code="driver_not_installed"} > 0
@@ -288,7 +314,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: driver_not_installed on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Run site.yml before the next boot, or the GPUs will be gone after it."
+          remedy: >-
+            Run site.yml before the next boot, or the GPUs will be gone after it.
           runbook_url: docs/findings.md#driver-and-firmware
       - alert: MetaxFirmwareMixed
         expr: metax_monitor_findings{code="firmware_mixed"} > 0
@@ -296,7 +323,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: firmware_mixed on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Ask the vendor which firmware all the cards should have."
+          remedy: >-
+            Ask the vendor which firmware all the cards should have.
           runbook_url: docs/findings.md#driver-and-firmware
       - alert: MetaxMonitorFailed
         expr: metax_monitor_findings{code="monitor_failed"} > 0
@@ -304,5 +332,6 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: monitor_failed on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
-          remedy: "Read 'journalctl -u metax-monitor' on the node."
+          remedy: >-
+            Read 'journalctl -u metax-monitor' on the node.
           runbook_url: docs/findings.md#no-answer

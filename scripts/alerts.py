@@ -1,6 +1,5 @@
 """Writes one alert for each finding at the end of monitoring/alerts.yml."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,7 +39,7 @@ def _rules() -> Iterator[str]:
             yield f"        labels: {{severity: {level}}}"
             yield "        annotations:"
             yield f"          summary: {code} on {PLACE}"
-            yield f"          remedy: {json.dumps(action)}"
+            yield f"          remedy: >-\n            {action}"
             yield f"          runbook_url: docs/findings.md#{anchors[code]}"
 
 

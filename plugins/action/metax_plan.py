@@ -70,13 +70,18 @@ class ActionModule(FleetAction):
             self.revisions[container] = self.fleet.revision(host, container)
         return self.revisions[container]
 
+    def _doubt_health(self, host: str) -> None:
+        """Until the node answers, an earlier report of its health no longer counts."""
+        self.ledger.write(host, "survey", PLAN, [Entry(facts={"health": None})])
+
     def _plan(self, name: str, given: Variables) -> Plan:
         role, run = planner_for(name, given), given.run
+        if getattr(role, "UNATTENDED", False):
+            self._doubt_health(run.host)
         settings = given.read(role.Settings)
         probes = role.probes(settings, run)
-        if getattr(role, "READS_HEALTH", False) and {"health", "unattended_health"} & set(probes):
-            # Until the node answers, an earlier report of its health no longer counts.
-            self.ledger.write(run.host, "survey", PLAN, [Entry(facts={"health": None})])
+        if getattr(role, "READS_HEALTH", False) and "health" in probes:
+            self._doubt_health(run.host)
         node = _asking.answers(probes, self.play_board.look(run.host, _asking.SURVEY), self.ask)
         self.follows_fleet = "revisions" in node and not node["revisions"]["runs"]
         if "revisions" in node:

@@ -189,8 +189,5 @@ class ActionModule(FleetAction):
             row = _job_conclusion.with_save(end.row, self.plan["action"], self.registered("_swift_train_saved"))
             end = replace(end, row=row)
         Display().display(end.shown)
-        if self.plan["action"] != "logs" and not any(
-            rank["reserved"] for rank in _job_verdict.ranks_of(looks).values()
-        ):
-            self.play_board.pin("", JOB, _job_list.standing(looks, end.verdict))
+        self.play_board.pin("", JOB, _job_list.standing(looks, end.verdict))
         return {"verdict": asdict(end.verdict), "stop": end.stop, **self._rows(end.row, _job_verdict.lost_of(looks))}

@@ -14,6 +14,7 @@ from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._ledger import PLAN
 from ..plugin_utils._core._outcome import Entry, NextStep, State, failure
+from ..plugin_utils._core._safety import Cap
 from ..plugin_utils._healing import _errands, _supervisor
 from ..plugin_utils._healing._terms import Round, Terms
 from ..plugin_utils._healing._views import Claim, View
@@ -60,6 +61,7 @@ class ActionModule(FleetAction):
     def _terms(self) -> Terms:
         # Only a later attempt uses these, and by then nobody is there to correct them.
         self.variables(order={"swift_train_action": "resume"}).read(_plan_train.Settings)
+        self.variables().read(Cap)
         terms = Terms.read(self.variables(), self.carriers, self.task_vars["groups"], uuid.uuid4().hex)
         self.play_board.pin("", TERMS, asdict(terms))
         return terms
@@ -102,9 +104,8 @@ class ActionModule(FleetAction):
 
 def _left(why: str, view: View) -> Entry:
     if why and view.get("lost"):
-        return Entry(
-            State.DEGRADED, f"was replaced, and is still to be quarantined: {why}", NextStep("when it answers")
-        )
+        said = f"was replaced, and is still to be quarantined: {why}"
+        return Entry(State.DEGRADED, said, NextStep("when it answers"))
     if why and view.get("quarantine"):
         said = f"was replaced, and is quarantined: {view['quarantine']}"
         return Entry(State.DEGRADED, said, NextStep("when mended", "unquarantine"))

@@ -114,7 +114,7 @@ def test_a_jobs_life(tell):
         ("ok ok deferred", "ab", "Rollout done: release 1 - 2 changed, 1 deferred"),
         ("reverted halted halted", "a", "Rollout halted: release 1 - 2 halted, a failed: why"),
         ("reverted ok ok", "a", "Rollout halted: release 1 - a failed: why"),
-        ("ok failed ok", "abc", "Rollout done: release 1 - 2 changed, b failed: why"),
+        ("ok failed ok", "abc", "Rollout ended: release 1 - 2 changed, b failed: why"),
         ("deferred ok ok", "a", ""),
         ("ok ok ok", "", ""),
     ],
@@ -213,6 +213,12 @@ def test_an_entry_as_people_type_it():
     typed = {"kind": "Feishu ", "url": f" {URL}\n", "secret": 123}
     read = [Variables.of({"metax_notify": value}).read(Chats) for value in (clean, [typed])]
     assert read == [read[0]] * 2
+
+
+def test_a_sweep_with_a_bad_setting_does_not_fall_silent(bots, tmp_path, switched_off):  # noqa: F811
+    given = chats.settings(bots[:1], tmp_path / "told") | {"metax_health_thresholds": {"heat": 1}}
+    playbook("-i", switched_off, "playbooks/sweep.yml", "-e", json.dumps(given))
+    assert bots[0].messages == ["MetaX fleet\nSick: gpu1, gpu2 - unknown"]
 
 
 def test_a_playbook_tells_once_logs_no_secret_and_is_silent_in_check_mode(bots, tmp_path, switched_off):  # noqa: F811

@@ -71,6 +71,7 @@ class Planner(Protocol):
     """A Python module with these three. Its settings name the subjects that it needs, and no others are read.
 
     A planner that sets TOLERANT gets the node even where a probe refused. One that sets READS_HEALTH exports it.
+    Nobody reads the table of one that sets UNATTENDED, so there even a bad setting makes health unknown.
     """
 
     @property

@@ -18,10 +18,12 @@ SHOWN_AS = {"passed": "succeeded", "unproven": "unknown", "unstarted": "failed",
 
 
 def standing(looks: Looks, verdict: Verdict) -> Standing | None:
-    """As the list would show the job, for a run that has judged it."""
-    first = next(iter(ranks_of(looks).values()), None)
-    state = SHOWN_AS.get(verdict.state, verdict.state)
-    return first and Standing(first["name"], first["output"], state, _account.number(first["origin"]), verdict.reason)
+    """As the list would show the job, for a run that has judged it. A supervised one may yet be healed."""
+    ranks = list(ranks_of(looks).values())
+    if not ranks or any(rank["reserved"] for rank in ranks):
+        return None
+    first, state = ranks[0], SHOWN_AS.get(verdict.state, verdict.state)
+    return Standing(first["name"], first["output"], state, _account.number(first["origin"]), verdict.reason)
 
 
 def _look(name: str, answer: Mapping[str, object] | None, unread: Mapping[str, str]) -> Look:

@@ -77,10 +77,9 @@ def of_rollout(turns: Mapping[str, str], rows: Rows) -> Facts:
         return {}
     said = [f"{len(states[word])} {word}" for word in ("changed", "deferred", "halted") if word in states]
     said += [f"{names(failed)} failed: {rows[failed[0]].reason}"] if failed else []
-    halted = "halted" in states or "changed" not in states
+    ending = "halted" if "halted" in states or "changed" not in states else "ended" if failed else "done"
     value = digest([goal, failed, states.get("changed")])
-    title = f"Rollout {'halted' if halted else 'done'}"
-    return {"rollout": Fact(value, BAD if failed else GOOD, title, goal, ", ".join(said))}
+    return {"rollout": Fact(value, BAD if failed else GOOD, f"Rollout {ending}", goal, ", ".join(said))}
 
 
 def of_rows(rows: Rows) -> Facts:

@@ -13,7 +13,7 @@ from .._health import _plan_health
 from .._job import _plan_jobs
 from .._watch import _standing
 
-TOLERANT = READS_HEALTH = True
+TOLERANT = UNATTENDED = True
 
 
 @dataclass(frozen=True)
