@@ -23,7 +23,7 @@ if [ "$1" = save ]; then
     exit
 fi
 
-systemctl stop trap 2>/dev/null || true
+systemctl stop trap metax-monitor.timer metax-monitor.service 2>/dev/null || true
 systemctl start ssh
 grep -lz ^METAX_JOB= /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3 | xargs -r kill -KILL 2>/dev/null || true
 rm -rf /run/hooks /run/lab/module-in-use /dev/shm/lab-faults /srv/swift/output/* /srv/swift/cache/* /srv/shared/output
@@ -31,6 +31,7 @@ rm -rf /run/hooks /run/lab/module-in-use /dev/shm/lab-faults /srv/swift/output/*
 # A builder's registry has its folder mounted, so that one has to stay.
 find $state -mindepth 1 -maxdepth 1 ! -name registry -exec rm -rf {} +
 cp -a $saved/state/. $state/
+[ ! -d $state/monitor ] || systemctl start metax-monitor.timer metax-monitor.service
 
 verdict=intact
 if [ "$(describe)" != "$(cat $saved/containers)" ]; then

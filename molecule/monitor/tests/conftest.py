@@ -14,8 +14,6 @@ def watched():
     """Converged nodes whose timers run, and that Slurm has idle."""
     stages.converged(prepare=_prepare, together=True)
     fleet.sh(cluster.head().name, "systemctl start slurmctld; scancel -u root")
-    for name in fleet.nodes():
-        fleet.sh(name, "systemctl start metax-monitor.timer metax-monitor.service")
     for name, (state, _reason) in cluster.slurm().items():
         if state.startswith(("drain", "down")):
             cluster.update(name, "state=resume")

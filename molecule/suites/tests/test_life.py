@@ -8,6 +8,7 @@ import pytest
 from tests.support import stages
 from tests.support.delivery import NEW_SWIFT, layers
 from tests.support.fleet import inspect, job, node, play, run, sh
+from tests.support.monitor import metrics, wait_for_metric
 from tests.support.releases import identity, running
 
 # docs/hosts.md gives these. forky is Debian's testing suite, so its row has to follow from time to time.
@@ -58,6 +59,19 @@ def test_a_second_run_changes_nothing(converged):
     for args in ([], ["--check"]):
         again = run(*args)
         assert ((again.code, again.states), again.changes) == (everywhere("ok"), 0)
+
+
+def test_the_monitor_comes_and_goes_on_each_systemd(converged):
+    watch = {"metax_monitor_enabled": True, "metax_monitor_interval": 2}
+    with stages.at_risk():
+        first, again = (run("--tags=monitor", **watch) for _run in range(2))
+        assert ((first.code, first.states), again.changes) == (everywhere("ok"), 0)
+        for name in NODES:
+            with job(name, "swift"):
+                wait_for_metric(name, 'metax_node_gate{state="busy"}')
+            assert [key for key, value in metrics(name).items() if value and "_failed" in key] == []
+        assert run("--tags=monitor").code == 0
+        assert ["metax-monitor" in sh(name, "systemctl list-units --all") for name in NODES] == [False] * 3
 
 
 def test_a_rollout_waits_for_the_jobs_and_can_be_rolled_back(converged):

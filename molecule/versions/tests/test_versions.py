@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from lab import CACHE, fleet
-from tests.support import stages
-from tests.support.fleet import ROOT, play, run
+from tests.support import chats, stages
+from tests.support.fleet import ROOT, faults, play, run
+from tests.support.monitor import tick
 from tests.support.pythons import call, python
 from tests.support.releases import new_release
 
@@ -52,7 +53,7 @@ def test_every_file_for_nodes_imports_on_python_3_7_without_ansible():
 @pytest.mark.parametrize("name", CONTROLLERS)
 def test_a_nodes_life(name, tmp_path):
     stages.bare(name)
-    settings = (harden() if name == "oldest" else {}) | {"programs": controller(name)}
+    settings = (harden() if name == "oldest" else {}) | {"programs": controller(name), "metax_monitor_enabled": True}
     limit = f"--limit={name}"
     assert play("preflight", limit, **settings).states == {name: "ok"}
     assert run(limit, "--check", **settings).states == {name: "planned"}
@@ -71,3 +72,7 @@ def test_a_nodes_life(name, tmp_path):
     for playbook, variables, words in steps:
         outcome = play(playbook, limit, **settings | variables)
         assert (outcome.code, words in outcome.rows[name].text) == (0, True), playbook
+    assert tick(name)['metax_node_health{status="healthy"}'] == 1
+    with chats.bots() as bots, faults(name, "hot"):
+        play("sweep", limit, **settings, **chats.settings(bots, tmp_path))
+    assert [len(bot.messages) for bot in bots] == [1] * 4
