@@ -69,16 +69,17 @@ def test_a_killed_rank_with_two_supervisors(tmp_path):
 
 
 def test_two_supervisors_start_one_attempt_although_counting_the_devices_is_slow(tmp_path):
-    delay = 'import os, sys; "devices" in sys.orig_argv and os.system("touch /tmp/counting; sleep 12")'
+    delay = 'import os, sys; "devices" in sys.orig_argv and os.system("touch /dev/shm/counting; sleep 12")'
     folder = sh("h2", "docker exec swift python -c 'import site; print(site.getsitepackages()[0])'")
     node("h2").check_output("docker exec swift sh -c %s", f"echo '{delay}' >{folder}/slow.pth")
     try:
         first = supervise(more={"max_steps": 10})
-        wait_for("the count", lambda: node("h2").run("docker exec swift test -e /tmp/counting").succeeded, 120)
+        # From the host, since a look with `docker exec` would make the node busy.
+        wait_for("the count", lambda: node("h2").file("/dev/shm/counting").exists, 120)
         _outcome, found = finished(supervise(more={"max_steps": 10}), tmp_path, ["h1", "h2"], steps=10)
         assert (finish(first).code, found["attempts"]) == (0, 1)
     finally:
-        sh("h2", f"docker exec swift rm {folder}/slow.pth")
+        sh("h2", f"rm -f /dev/shm/counting; docker exec swift rm {folder}/slow.pth")
 
 
 def test_a_lost_gpu_with_the_spare_outside_the_limit(tmp_path):
