@@ -92,7 +92,7 @@ class Outcome:
     @property
     def tables(self):
         found = re.findall(
-            r"^NODE +STATE.*\n((?:(?!Note |Skew |Package |The images |There is no second |Wrote |ok: ).+\n)*)",
+            r"^NODE +STATE.*\n((?:(?!Note |Skew |Package |The images |There is no second |Wrote |Told |\[WARN|ok: ).+\n)*)",
             self.output,
             re.MULTILINE,
         )
