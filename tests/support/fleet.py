@@ -91,11 +91,8 @@ class Outcome:
 
     @property
     def tables(self):
-        found = re.findall(
-            r"^NODE +STATE.*\n((?:(?!Note |Skew |Package |The images |There is no second |Wrote |Told |\[WARN|ok: ).+\n)*)",
-            self.output,
-            re.MULTILINE,
-        )
+        after = r"Note |Skew |Package |The images |There is no second |Wrote |Told |\[WARN|ok: "
+        found = re.findall(rf"^NODE +STATE.*\n((?:(?!{after}).+\n)*)", self.output, re.MULTILINE)
         assert found, self.output
         return [_rows(table) for table in found]
 
