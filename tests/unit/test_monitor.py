@@ -224,7 +224,7 @@ def test_promtool_accepts_the_textfile(node):
 
 @pytest.mark.parametrize("version", [None, pytest.param("3.7", marks=pytest.mark.full)])
 def test_the_archive_runs_without_ansible(tmp_path, version):
-    python = pythons.python(version) / "bin/python" if version else sys.executable
+    python = pythons.python(version, "requests") / "bin/python" if version else sys.executable
     program(tmp_path, f"cd {ROOT}; exec {sys.executable} -c 'from lab.sim.mx_smi import main; main()' \"$@\"")
     # The bytecode is this Python's, so another has to fall back on the sources.
     (tmp_path / "monitor.pyz").write_bytes(_bytecode.added_to(_program.packed()))
