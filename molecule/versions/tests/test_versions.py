@@ -6,7 +6,7 @@ import pytest
 from lab import CACHE, fleet
 from tests.support import chats, stages
 from tests.support.fleet import ROOT, faults, play, run
-from tests.support.monitor import tick
+from tests.support.monitor import TEXTFILE, series
 from tests.support.pythons import call, python
 from tests.support.releases import new_release
 
@@ -72,7 +72,8 @@ def test_a_nodes_life(name, tmp_path):
     for playbook, variables, words in steps:
         outcome = play(playbook, limit, **settings | variables)
         assert (outcome.code, words in outcome.rows[name].text) == (0, True), playbook
-    assert tick(name)['metax_node_health{status="healthy"}'] == 1
+    written = fleet.container_of(name).exec_run(["cat", TEXTFILE], user="nobody").output.decode()
+    assert series(written)['metax_node_health{status="healthy"}'] == 1
     with chats.bots() as bots, faults(name, "hot"):
         play("sweep", limit, **settings, **chats.settings(bots, tmp_path))
     assert [len(bot.messages) for bot in bots] == [1] * 4

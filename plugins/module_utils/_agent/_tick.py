@@ -60,7 +60,7 @@ class Tick:
             found.extend(work() or ())
         except Exception as error:
             self.failed[part] = True
-            print(f"{part}: {error if isinstance(error, (Refusal, OSError)) else repr(error)}", file=sys.stderr)
+            sys.stderr.write(f"{part}: {error if isinstance(error, (Refusal, OSError)) else repr(error)}\n")
         return found
 
     def _recall(self) -> None:
