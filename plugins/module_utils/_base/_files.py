@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Iterable, Iterator
 
+from ._errors import Refusal
+
 
 def read_text(path: str | Path) -> str | None:
     """The file's text, or None where there is no such file (or, under /proc, no such process any more)."""
@@ -79,6 +81,15 @@ def locking(folder: Path, seconds: float, shared: bool = False) -> Iterator[bool
         # A child that hangs on dead storage shares the handle, and would keep the lock.
         fcntl.flock(handle, fcntl.LOCK_UN)
         os.close(handle)
+
+
+@contextmanager
+def exclusively(folder: Path, seconds: float) -> Iterator[None]:
+    """For work that must not go on without the lock."""
+    with locking(folder, seconds) as taken:
+        if not taken:
+            raise Refusal(f"Another process keeps {folder} locked", "Find it with lslocks.")
+        yield
 
 
 def is_locked(path: Path) -> bool:

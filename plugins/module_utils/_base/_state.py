@@ -99,8 +99,12 @@ def of_proof(container_id: str) -> str:
     return f"{PROOFS}/{container_id}"
 
 
+def stamp(when: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(when))
+
+
 def now(offset: float = 0) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + offset))
+    return stamp(time.time() + offset)
 
 
 def audit(event: str, **details: str) -> None:

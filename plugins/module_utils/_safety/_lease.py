@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Iterator, NamedTuple
 
 from .._base import _processes, _state
-from .._base._errors import Deferred, Refusal
-from .._base._files import locking
+from .._base._errors import Deferred
+from .._base._files import exclusively, locking
 
 ARGUMENT = {
     "type": "dict",
@@ -30,9 +30,7 @@ class Lease(NamedTuple):
 def alone() -> Iterator[None]:
     """Makes reading and writing the lock, or a claim, one step."""
     _state.STATE_DIR.mkdir(parents=True, exist_ok=True)
-    with locking(_state.STATE_DIR, 30) as taken:
-        if not taken:
-            raise Refusal(f"Another process keeps {_state.STATE_DIR} locked", "Find it with lslocks.")
+    with exclusively(_state.STATE_DIR, 30):
         yield
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import contextmanager
-from typing import Iterator
+from typing import ContextManager
 
 from .._base import _state
 from .._base._errors import Refusal, tail
-from .._base._files import locking
+from .._base._files import exclusively
 from .._base._process import run
 
 NONE, SLURM = "none", "slurm"
@@ -20,14 +19,9 @@ OUT_OF_SERVICE = {"DRAIN", "DOWN", "FAIL"}
 LOCK_SECONDS = 300
 
 
-@contextmanager
-def alone() -> Iterator[None]:
+def alone() -> ContextManager[None]:
     """Slurm cannot change a state only if it is still as it was read, so our own processes take turns."""
-    folder = _state.lock_folder("scheduler")
-    with locking(folder, LOCK_SECONDS) as taken:
-        if not taken:
-            raise Refusal(f"Another process keeps {folder} locked", "Find it with lslocks.")
-        yield
+    return exclusively(_state.lock_folder("scheduler"), LOCK_SECONDS)
 
 
 class Node:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ansible.utils.display import Display
 
 from ...module_utils._base._errors import Refusal, refusal_of
-from ...module_utils._base._files import locking, read_text, write_atomically
+from ...module_utils._base._files import exclusively, read_text, write_atomically
 from .._core._settings import Variables
 from . import _news
 from ._chat import Chats, Webhook
@@ -61,9 +61,7 @@ def notify(given: Variables, facts: Facts) -> None:
     try:
         webhooks, folder = given.read(Chats).webhooks, given.read(Chats).folder
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        with locking(folder, LOCK_SECONDS) as taken:
-            if not taken:
-                raise Refusal(f"Another process keeps {folder} locked", "Find it with lslocks.")
+        with exclusively(folder, LOCK_SECONDS):
             for webhook in webhooks:
                 try:
                     _tell(webhook, facts, folder)

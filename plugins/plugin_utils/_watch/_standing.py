@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import time
-
+from ...module_utils._base._state import stamp
 from ...module_utils._service import _quarantine
 from .._core._answers import Node, Probes
 from .._core._outcome import NextStep, State
@@ -18,10 +17,7 @@ def _monitor(node: Node, result: Plan) -> None:
     found = node.get("monitor")
     if not found:
         return
-    changes = [
-        {"when": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(when)), "what": what}
-        for when, what in found["changes"]
-    ]
+    changes = [{"when": stamp(when), "what": what} for when, what in found["changes"]]
     late = found["late"] and f"its last sample is {duration(found['late'])} old"
     if found["trouble"] or late:
         result.tell(State.DEGRADED, f"the monitor does not work: {found['trouble'] or late}", NextStep(playbook="site"))
