@@ -326,6 +326,78 @@ groups:
           remedy: >-
             Ask the vendor which firmware all the cards should have.
           runbook_url: docs/findings.md#driver-and-firmware
+      - alert: MetaxRdmaPortDown
+        expr: metax_monitor_findings{code="rdma_port_down"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: rdma_port_down on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
+          remedy: >-
+            Check the cable, the switch's port and the subnet manager.
+          runbook_url: docs/findings.md#rdma
+      - alert: MetaxRdmaAdapterMissing
+        expr: metax_monitor_findings{code="rdma_adapter_missing"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: rdma_adapter_missing on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
+          remedy: >-
+            Power-cycle the node when idle, or correct metax_rdma_adapters.
+          runbook_url: docs/findings.md#rdma
+      - alert: MetaxRdmaPortInactive
+        expr: metax_monitor_findings{code="rdma_port_inactive"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: rdma_port_inactive on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
+          remedy: >-
+            Check its cable, or exclude an unused port in metax_rdma_adapters.
+          runbook_url: docs/findings.md#rdma
+      - alert: MetaxRdmaAdapterGone
+        expr: metax_monitor_findings{code="rdma_adapter_gone"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: rdma_adapter_gone on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
+          remedy: >-
+            Read the kernel log, or exclude a removed adapter in metax_rdma_adapters.
+          runbook_url: docs/findings.md#rdma
+      - alert: MetaxRdmaRateLow
+        expr: metax_monitor_findings{code="rdma_rate_low"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: rdma_rate_low on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
+          remedy: >-
+            Reseat or change the cable.
+          runbook_url: docs/findings.md#rdma
+      - alert: MetaxRdmaMtuDiffers
+        expr: metax_monitor_findings{code="rdma_mtu_differs"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: rdma_mtu_differs on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
+          remedy: >-
+            Give all the fabric's interfaces one MTU.
+          runbook_url: docs/findings.md#rdma
+      - alert: MetaxRdmaErrors
+        expr: metax_monitor_findings{code="rdma_errors"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: rdma_errors on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
+          remedy: >-
+            Clean or change the cable. Discards alone may be congestion.
+          runbook_url: docs/findings.md#rdma
+      - alert: MetaxRdmaUnreadable
+        expr: metax_monitor_findings{code="rdma_unreadable"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: rdma_unreadable on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
+          remedy: >-
+            Read the kernel log for the adapter's driver.
+          runbook_url: docs/findings.md#rdma
       - alert: MetaxMonitorFailed
         expr: metax_monitor_findings{code="monitor_failed"} > 0
         for: 2m

@@ -1,6 +1,6 @@
 """Faults by name. A node's active ones are in a file that containers with host IPC see too."""
 
-from .model import Gpu, Process, Server, healthy_server
+from .model import Adapter, Gpu, Process, Server, healthy_server
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     Fault = Callable[[Server], None]
 
 FAULT_FILE = "/dev/shm/lab-faults"
-FAULTY_GPU = 6
+FAULTY_GPU, FAULTY_ADAPTER = 6, 1
 
 
 def _gpu(**values: object) -> "Fault":
@@ -24,6 +24,10 @@ def _link(**values: object) -> "Fault":
     return lambda server: vars(server.gpus[FAULTY_GPU].links[4]).update(values)
 
 
+def _adapter(**values: object) -> "Fault":
+    return lambda server: vars(server.adapters[FAULTY_ADAPTER]).update(values)
+
+
 def _two_dies(server: Server) -> None:
     """No capture of a C588 exists. That each die has a row and a block under its board's address is inferred."""
     for board in server.gpus:
@@ -33,6 +37,8 @@ def _two_dies(server: Server) -> None:
 
 FAULTS: dict[str, "Fault"] = {
     "two-dies": _two_dies,
+    # A node has four adapters with this, or with any of their faults.
+    "rdma": _server(),
     "lost-gpu": _gpu(on_bus=False),
     "unbound-gpu": _gpu(bound=False),
     "unavailable": _gpu(state="Not Available"),
@@ -55,6 +61,11 @@ FAULTS: dict[str, "Fault"] = {
     "link-slow": _link(speed=8),
     "link-correctable": _link(correctable=5),
     "link-uncorrectable": _link(uncorrectable=1),
+    "rdma-down": _adapter(state="1: DOWN", physical_state="3: Disabled"),
+    "rdma-gone": _adapter(is_there=False),
+    "rdma-slow": _adapter(rate="100 Gb/sec (2X HDR)"),
+    "rdma-mtu": _adapter(interface="lo"),
+    "rdma-errors": _adapter(symbol_errors=40),
     "kernel-errors": _server(kernel_log=["METAX.B5B00.D0.PCI.ERROR EID (0000:5b:00.0): 0x2101, simulated fault"]),
     "odd-process": _server(processes=[Process("0", 4242, '{{7*7}}<b>"\\', 128)]),
     "smi-hang": _server(smi_behaviour="hang"),
@@ -69,6 +80,8 @@ FAULTS: dict[str, "Fault"] = {
 
 def server_with(*faults: str, gpus: int = 8) -> Server:
     server = healthy_server(gpus)
+    if any(name.startswith("rdma") for name in faults):
+        server.adapters = [Adapter() for _count in range(4)]
     for name in faults:
         FAULTS[name](server)
     return server

@@ -7,6 +7,7 @@ import stat
 import sys
 from pathlib import Path
 
+from . import adapters
 from .faults import this_server
 
 # Bind-mounted over their namesakes in /sys.
@@ -34,6 +35,7 @@ def sync(real_module: bool = False) -> None:
     device(Path("/dev/mxcd"), MXCD_MAJOR, 0, LOADED.exists())
     server = this_server()
     KERNEL_LOG.write_text("".join(f"{line}\n" for line in server.kernel_log))
+    adapters.sync(server.adapters)
     for gpu in server.gpus:
         folder = PCI / gpu.bus_id
         shutil.rmtree(folder, ignore_errors=True)

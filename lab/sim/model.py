@@ -44,6 +44,17 @@ class Gpu:
         self.other_dies: list[Gpu] = []
 
 
+class Adapter:
+    """For RoCE, with one port."""
+
+    is_there: bool = True
+    state: str = "4: ACTIVE"
+    physical_state: str = "5: LinkUp"
+    rate: str = "200 Gb/sec (4X HDR)"
+    interface: str = "eth0"
+    symbol_errors: int = 0
+
+
 class Process:
     def __init__(self, gpu: str, pid: int, name: str, memory: int) -> None:
         self.gpu, self.pid, self.name, self.memory = gpu, pid, name, memory
@@ -58,6 +69,7 @@ class Server:
 
     def __init__(self, gpus: list[Gpu]) -> None:
         self.gpus = gpus
+        self.adapters: list[Adapter] = []
         self.processes: list[Process] = []
         self.sliced_gpus: list[int] = []
         self.rejected_words: list[str] = []

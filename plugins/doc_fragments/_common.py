@@ -122,6 +122,7 @@ options:
       expected_gpus: {description: How many GPUs there should be., type: int}
       thresholds: {description: Every threshold of M(gpufleet.metax.mx_smi_health)., type: dict, required: true}
       ignore: {description: Codes of findings that do not count., type: list, elements: str, default: []}
+      adapters: {description: The RDMA adapters that count., type: list, elements: str, default: []}
 """
 
     VERIFY = r"""

@@ -10,7 +10,7 @@ short_description: Judge the health of a host's MetaX GPUs
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Checks counts, state, temperature, ECC, PCIe, MetaXLink, throttling, firmware, device nodes, the driver and its
-    kernel log, and reports every finding. docs/health.md explains each.
+    kernel log, and the RDMA ports, and reports every finding. docs/health.md explains each.
   - Changes nothing and is safe beside a running job.
 extends_documentation_fragment: [gpufleet.metax._common.smi]
 options:
@@ -25,6 +25,13 @@ options:
     choices: [degraded, unknown, unhealthy, never]
     default: unknown
   ignore: {description: Codes of findings that do not count., type: list, elements: str, default: []}
+  adapters:
+    description:
+      - The RDMA adapters that must be there and up, such as V(mlx5_0) or V(mlx5_0:1). V(^mlx5_4) excludes one.
+      - Where none is named, those on a GPU's PCIe switch are looked at, or else all, and give only warnings.
+    type: list
+    elements: str
+    default: []
   temperature_warning: {description: Degrees Celsius of the chip over which to warn., type: float, default: 100}
   temperature_fault: {description: Degrees Celsius of the chip over which it is at fault., type: float, default: 110}
   board_temperature_warning: {description: The same for the board's core regulator., type: float, default: 100}
@@ -70,6 +77,13 @@ counts:
   description: The number of boards C(expected), on C(pci), and shown by C(mx_smi).
   type: dict
   returned: always
+rdma:
+  description:
+    - The RDMA ports that count, each with C(adapter), C(port), C(state), C(physical_state), C(rate_gbps),
+      C(link_layer), C(mtu), C(firmware), C(beside_gpu), the error C(counters), and by how much these have C(grown).
+  type: list
+  elements: dict
+  returned: always
 gpus:
   description: As from M(gpufleet.metax.mx_smi_info), whose other results are returned too.
   type: list
@@ -91,7 +105,7 @@ def main() -> None:
             **{name: {"type": "float", "default": value} for name, value in THRESHOLDS.items()},
             "expected_gpus": {"type": "int"},
             "fail_on": {"type": "str", "choices": _findings.FAIL_ON, "default": "unknown"},
-            "ignore": {"type": "list", "elements": "str", "default": []},
+            **{name: {"type": "list", "elements": "str", "default": []} for name in ("ignore", "adapters")},
         },
         supports_check_mode=True,
     )
@@ -99,7 +113,9 @@ def main() -> None:
 
     def examine() -> dict[str, object]:
         _findings.check_codes("ignore", params["ignore"])
-        standard = _health.Standard(params["timeout"], params, params["expected_gpus"], params["ignore"])
+        standard = _health.Standard(
+            params["timeout"], params, params["expected_gpus"], params["ignore"], params["adapters"]
+        )
         result = _health.examine(standard, params["executable"])
         if _findings.fails(result["status"], params["fail_on"]):
             module.fail_json(msg=_findings.summary(result), **result)

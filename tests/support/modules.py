@@ -10,7 +10,7 @@ import pytest
 from lab.sim.mx_smi import answer
 from plugins.module_utils._base._process import Completed
 from plugins.module_utils._gpu._gpu_checks import THRESHOLDS
-from plugins.module_utils._gpu._health import Host, assess
+from plugins.module_utils._gpu._health import Host, Standard, assess
 from plugins.module_utils._gpu._kernel_log import driver_errors
 from plugins.module_utils._gpu._smi import collect
 
@@ -60,9 +60,9 @@ def host_of(server, **changes):
     return Host(**facts | changes)
 
 
-def health_of(server, ask=None, host=None, expected=8, ignore=(), **limits):
+def health_of(server, ask=None, host=None, expected=8, ignore=(), adapters=(), **limits):
     reading = collect(ask or asker(server))
-    return assess(reading, host or host_of(server), expected, THRESHOLDS | limits, list(ignore))
+    return assess(reading, host or host_of(server), Standard(30, THRESHOLDS | limits, expected, ignore, adapters))
 
 
 def codes(result):

@@ -59,8 +59,10 @@ def planned(
         "health": health_of(server_with(*faults.split())),
         "network": {
             "interface": "eth0",
-            "adapters": ["mlx5_1", "mlx5_10"],
-            "beside_gpus": list(near),
+            "rdma": [
+                {"adapter": name, "port": "1", "state": "ACTIVE", "beside_gpu": name in near}
+                for name in ("mlx5_1", "mlx5_10")
+            ],
             "addresses": {"eth0": "10.0.0.1"},
             "port": 29500,
         },

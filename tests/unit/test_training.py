@@ -5,8 +5,6 @@ import sys
 import pytest
 
 from plugins.module_utils._base._errors import Refusal
-from plugins.module_utils._gpu import _hardware
-from plugins.module_utils._job import _network
 from plugins.plugin_utils._definition import _gpu_choice
 from plugins.plugin_utils._job import _job_launch, _training
 from roles.swift_train.files import job_tool
@@ -137,21 +135,6 @@ def test_the_file_is_given_as_the_line_takes_it_and_without_what_the_command_set
     )
     words, config = (tmp_path / "rank-0.log").read_text().splitlines()
     assert (words.split()[: len(before) + 1], config) == (["sft", *before], "lr: 1.0e-05")
-
-
-def test_the_adapters_on_a_gpus_switch_are_told_from_the_others(tmp_path, monkeypatch):
-    places = {
-        "pci/0000:03:00.0": "pci0000:00/0000:00:01.0/0000:01:00.0/0000:02:00.0/0000:03:00.0",
-        "ib/mlx5_1/device": "pci0000:00/0000:00:01.0/0000:01:00.0/0000:02:01.0/0000:04:00.0",
-        "ib/mlx5_10/device": "pci0000:00/0000:00:02.0/0000:09:00.0",
-    }
-    for link, place in places.items():
-        (tmp_path / link).parent.mkdir(parents=True)
-        (tmp_path / link).symlink_to(tmp_path / place)
-    monkeypatch.setattr(_network, "ADAPTERS", tmp_path / "ib")
-    monkeypatch.setattr(_hardware, "PCI_DEVICES", tmp_path / "pci")
-    monkeypatch.setattr(_hardware, "pci_gpus", lambda: [{"bus_id": "0000:03:00.0"}])
-    assert list(map(_network._beside_a_gpu, ("mlx5_1", "mlx5_10", "rxe0"))) == [True, False, False]
 
 
 PCI = [{"bus_id": f"0000:0{number}:00.0"} for number in range(4)]

@@ -13,7 +13,7 @@ from .._base._files import write_atomically
 from .._base._process import deadline
 from .._docker import _engine, _family
 from .._driver import _driver_release
-from .._gpu import _findings, _health, _unattended
+from .._gpu import _findings, _health, _rdma, _unattended
 from .._gpu._findings import Finding
 from .._monitor import _history, _metrics, _store
 from .._monitor._metrics import Sample
@@ -78,7 +78,11 @@ class Tick:
             reading, host = _health.look(self.standard)
         limits, facts = self.standard.thresholds, reading.facts
         facts["gpus"] = self.history.with_growth(facts["gpus"], limits["retired_pages_fault"], self.now)
-        sample = _health.assess(reading, host, self.standard.expected_gpus, limits, self.standard.ignore)
+        rdma = _rdma.Reading(
+            self.history.with_port_growth(host.rdma.ports, self.now), host.rdma.failure, self.history.adapters
+        )
+        sample = _health.assess(reading, host._replace(rdma=rdma), self.standard)
+        self.history.adapters = sorted({*self.history.adapters, *(port["adapter"] for port in sample["rdma"])})
         self.sample, self.seen, self.module = sample, sample["findings"], host.module
         for gpu in facts["gpus"]:
             yield "metax_gpu_info", {key: gpu[key] for key in ("bus_id", "die", "uuid")}, 1

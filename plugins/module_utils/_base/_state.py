@@ -36,6 +36,7 @@ TYPES: dict[str, type] = {
     "loan": dict,
     **dict.fromkeys(("streaks", "counted", "values", "growth", "jobs"), dict),
     "changes": list,
+    "adapters": list,
 }
 # Its files are for root alone, and stay out of support bundles: a verify command may hold a token.
 PROOFS = "proofs"

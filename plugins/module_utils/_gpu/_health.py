@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
-from . import _dies, _hardware, _kernel_log, _smi
+from . import _dies, _hardware, _kernel_log, _rdma, _rdma_checks, _smi
 from ._findings import Finding, describe, fails, finding, verdict
 from ._gpu_checks import CHECKS, Found, Gpu, Limits
 from ._smi import Reading
@@ -19,6 +19,7 @@ ARGUMENT = {
         "expected_gpus": {"type": "int"},
         "thresholds": {"type": "dict", "required": True},
         "ignore": {"type": "list", "elements": "str", "default": []},
+        "adapters": {"type": "list", "elements": "str", "default": []},
     },
 }
 # What `mx-smi -L` says in a container about the GPUs that were not given to it.
@@ -32,6 +33,7 @@ class Standard(NamedTuple):
     thresholds: Limits
     expected_gpus: int | None = None
     ignore: Sequence[str] = ()
+    adapters: Sequence[str] = ()
 
 
 class Host(NamedTuple):
@@ -42,6 +44,7 @@ class Host(NamedTuple):
     module: Mapping[str, Any] | None = None
     kernel_log: Mapping[str, Any] = {"errors": None, "failure": None}
     in_container: bool = False
+    rdma: _rdma.Reading = _rdma.Reading()
 
 
 def look_at_host(limits: Limits, timeout: float) -> Host:
@@ -133,10 +136,11 @@ def _host(host: Host, hidden: set[str]) -> Iterator[Finding]:
         yield finding("kernel_log_unreadable", f"dmesg failed: {host.kernel_log['failure']}")
 
 
-def assess(reading: Reading, host: Host, expected: int | None, limits: Limits, ignore: Sequence[str]) -> dict[str, Any]:
+def assess(reading: Reading, host: Host, standard: Standard) -> dict[str, Any]:
+    limits, choice = standard.thresholds, _rdma.Choice.parse("adapters", standard.adapters)
     gpus, hidden, module = reading.facts["gpus"], _hidden(reading, host), host.module or {}
     boards, dies = _dies.rows_by_board(gpus), _dies.of_boards(gpus)
-    expected = expected and _dies.expected_boards(expected, dies)
+    expected = standard.expected_gpus and _dies.expected_boards(standard.expected_gpus, dies)
     findings = [*reading.problems, *_counts(reading, host, hidden, expected), *_lost_dies(boards, dies)]
     ran = {
         "pci_count": host.on_bus,
@@ -149,9 +153,11 @@ def assess(reading: Reading, host: Host, expected: int | None, limits: Limits, i
         ran[name] = gpus and all(evidence(gpu) is not None for gpu in gpus)
         for bus_id, rows in boards.items():
             findings += _of_board(bus_id, [iter(()) if evidence(gpu) is None else check(gpu, limits) for gpu in rows])
+    findings += [*_firmware(gpus), *_host(host, hidden), *_rdma_checks.check(host.rdma, choice)]
     return {
         **reading.facts,
-        **verdict([*findings, *_firmware(gpus), *_host(host, hidden)], ignore),
+        **verdict(findings, standard.ignore),
+        "rdma": choice.of(host.rdma.ports),
         "skipped_checks": sorted(name for name in ran if not ran[name]),
         "counts": {"expected": expected, "pci": len(host.on_bus), "mx_smi": len(boards)},
     }
@@ -161,11 +167,17 @@ def look(standard: Standard, executable: str | None = None) -> tuple[Reading, Ho
     """What mx-smi and the kernel say, within one timeout."""
     deadline = time.monotonic() + standard.timeout
     host = look_at_host(standard.thresholds, standard.timeout)
-    return _smi.read(executable, standard.timeout, deadline=deadline), host
+    rdma = _rdma.read(standard.timeout / 4)
+    reading = _smi.read(executable, standard.timeout, deadline=deadline)
+    # A second look, for counters that grow. Most hosts have some errors from their last boot.
+    if rdma.ports and time.monotonic() + standard.timeout / 4 < deadline:
+        later = _rdma.read(standard.timeout / 4)
+        rdma = later._replace(ports=_rdma.with_growth(later.ports, rdma.ports))
+    return reading, host._replace(rdma=rdma)
 
 
 def examine(standard: Standard, executable: str | None = None) -> dict[str, Any]:
-    return assess(*look(standard, executable), standard.expected_gpus, standard.thresholds, standard.ignore)
+    return assess(*look(standard, executable), standard)
 
 
 def objection(health: dict[str, Any]) -> str | None:

@@ -8,9 +8,10 @@ from typing import Iterator, MutableMapping, Sequence
 
 from .._gpu._findings import Finding, describe, finding
 from .._gpu._gpu_checks import Gpu
+from .._gpu._rdma import Port, name_of
 
 GROWTH_SECONDS, BUCKET_SECONDS = 3600, 600
-BY_GROWTH = ("ecc_correctable", "link_correctable", "retired_pages")
+BY_GROWTH = ("ecc_correctable", "link_correctable", "retired_pages", "rdma_errors")
 CHANGE_SECONDS, MOST_CHANGES, LONGEST_CHANGE = 7 * 86400, 200, 300
 # Or a GPU that hovers about the fault level would have neither finding for long.
 IMPLIED = {"temperature_critical": "temperature_high"}
@@ -48,6 +49,8 @@ class History:
     growth: dict[str, list[list[int]]] = field(default_factory=dict)
     # Pairs of a time and a text, oldest first.
     changes: list[tuple[int, str]] = field(default_factory=list)
+    # The RDMA adapters that have been in use.
+    adapters: list[str] = field(default_factory=list)
     # The last look at each job that has ended.
     jobs: dict[str, dict[str, object]] = field(default_factory=dict)
 
@@ -69,6 +72,12 @@ class History:
         for name, facts, key in [counter for gpu in grown for counter in _counters(gpu, most_pages)]:
             facts[key] = self._grown(name, facts[key], now)
         return grown
+
+    def with_port_growth(self, ports: Sequence[Port], now: float) -> list[Port]:
+        def grown(port: Port) -> dict[str, int]:
+            return {key: self._grown(f"{name_of(port)}/{key}", value, now) for key, value in port["counters"].items()}
+
+        return [{**port, "grown": grown(port)} for port in ports]
 
     def note(self, text: str, now: float) -> None:
         self.changes.append((int(now), text[:LONGEST_CHANGE]))

@@ -44,8 +44,7 @@ def maintenance(_survey: Survey) -> dict[str, object]:
 
 
 def health(survey: Survey) -> dict[str, object]:
-    standard = survey.standard()
-    return _health.assess(*survey.gpus(), standard.expected_gpus, standard.thresholds, [])
+    return _health.assess(*survey.gpus(), survey.standard())
 
 
 def unattended_health(survey: Survey) -> dict[str, object] | None:

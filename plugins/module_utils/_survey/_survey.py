@@ -24,7 +24,9 @@ class Survey:
 
     def standard(self) -> _health.Standard:
         options = self.asked["health"]
-        return _health.Standard(options["timeout"], options["thresholds"], options["expected_gpus"])
+        return _health.Standard(
+            options["timeout"], options["thresholds"], options["expected_gpus"], (), options.get("adapters", ())
+        )
 
     def gpus(self) -> tuple[_smi.Reading, _health.Host]:
         if self._gpus is None:

@@ -112,10 +112,11 @@ class GateAnswer(TypedDict):
 
 class Network(TypedDict):
     addresses: dict[str, str]
+    # The `subnet` and the `mtu` of each interface that has an address.
+    links: dict[str, dict[str, Any]]
     interface: str | None
-    adapters: list[str]
-    beside_gpus: list[str]
     port: int
+    rdma: list[dict[str, Any]]
 
 
 class Active(TypedDict):

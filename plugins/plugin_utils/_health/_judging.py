@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...module_utils._base import _values
-from ...module_utils._gpu import _findings
+from ...module_utils._gpu import _findings, _rdma
 from ...module_utils._gpu._gpu_checks import THRESHOLDS
 from ...module_utils._gpu._health import objection
 from .._core._answers import Health, Node, Probes
@@ -30,11 +30,14 @@ class Limits:
     expected_gpus: int | None
     thresholds: dict[str, float]
     ignore: list[str]
+    adapters: list[str]
 
     @classmethod
     def read(cls, given: Variables) -> Limits:
         thresholds = given.parsed("metax_health_thresholds", _thresholds)
-        return cls(given["metax_smi_timeout"], given["metax_expected_gpus"], thresholds, given["metax_health_ignore"])
+        given.parsed("metax_rdma_adapters", _rdma.Choice.parse)
+        lists = given["metax_health_ignore"], given["metax_rdma_adapters"]
+        return cls(given["metax_smi_timeout"], given["metax_expected_gpus"], thresholds, *lists)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._gpu import _dies
-from ...module_utils._job._job_survey import LAUNCH_VARIABLES
 from .._core._answers import Node, Probes
 from .._core._plan import Arguments, Plan
 from .._core._roster import Roster
@@ -15,7 +14,7 @@ from .._core._run import Run
 from .._core._safety import Gate, Lease, container_name, gate_obstacle
 from .._core._settings import CONTAINER, OPTIONS, Variables
 from .._health._judging import Judging
-from . import _arguments, _needs, _training
+from . import _arguments, _needs, _training, _wiring
 
 UPSTREAM_EXAMPLE = "examples/train/full/train.sh"
 
@@ -37,12 +36,9 @@ class Launch:
     gate: Gate
     judging: Judging
     request: _training.Request | None
-    env: dict[str, str]
+    wiring: _wiring.Wiring
     processes: int | None
-    interface: str | None
-    adapters: list[str]
     master_address: str | None
-    master_port: int | None
     own_image: bool
     # Whether the job's variables may lead it to other packages than the probe finds.
     own_paths: bool
@@ -59,7 +55,7 @@ class Launch:
             gate=given.read(Gate),
             judging=given.read(Judging),
             request=_training.request(given),
-            env={name: own[name] for name in LAUNCH_VARIABLES if name in own},
+            wiring=given.read(_wiring.Wiring),
             variables=sorted(own),
             own_image=bool(given["swift_image_ref"]),
             own_paths=not own.keys().isdisjoint(("PATH", "PYTHONPATH")),
@@ -123,7 +119,7 @@ def _obstacle(launch: Launch, node: Node) -> str | None:
 def _variables(launch: Launch, node: Node) -> dict[str, str]:
     """Those of Swift's configuration file count last, as they do for Swift."""
     job = node["job"]
-    return {**(job["files"]["config"].get("env", {}) if job["files"] else {}), **job["env"], **launch.env}
+    return {**(job["files"]["config"].get("env", {}) if job["files"] else {}), **job["env"], **launch.wiring.env}
 
 
 def _ranks(launch: Launch, node: Node) -> tuple[int, int]:
@@ -155,30 +151,15 @@ def _lack(launch: Launch, node: Node, request: _training.Request, result: Plan) 
     return None if elsewhere else lack
 
 
-def _adapters(launch: Launch, node: Node, result: Plan) -> list[str]:
-    """Those for storage are to be left out, and they are the ones that share no PCIe switch with a GPU."""
-    active = node["network"]["adapters"]
-    chosen = launch.adapters or node["network"]["beside_gpus"] or active
-    if not launch.adapters and chosen != active:
-        far = ", ".join(name for name in active if name not in chosen)
-        result.note(f"MCCL is not given {far}, far from every GPU. swift_train_adapters names other adapters.")
-    return chosen
-
-
 def _means(launch: Launch, node: Node, result: Plan) -> Arguments:
-    env, network = _variables(launch, node), node["network"]
-    interface = launch.interface or env.get("MCCL_SOCKET_IFNAME") or network["interface"]
-    names = [name for name in ("MCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME") if launch.interface or name not in env]
-    derived = dict.fromkeys(names, interface)
-    if launch.adapters or (network["adapters"] and "MCCL_IB_HCA" not in env):
-        # Without the sign, mlx5_1 would also select mlx5_10.
-        derived["MCCL_IB_HCA"] = "=" + ",".join(_adapters(launch, node, result))
+    route = _wiring.route(launch.wiring, _variables(launch, node), node["network"])
+    result.note(*route.notes)
     return {
         "processes": _ranks(launch, node)[0],
         "processes_given": bool(launch.processes),
-        "address": launch.master_address or network["addresses"].get(interface or ""),
-        "port": launch.master_port or network["port"],
-        "env": {name: value for name, value in derived.items() if value},
+        "address": launch.master_address or route.address,
+        "port": route.port,
+        "env": route.env,
     }
 
 

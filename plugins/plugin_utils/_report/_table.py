@@ -11,6 +11,7 @@ from typing import Any
 
 from ...module_utils._base._values import printable
 from ...module_utils._base._versions import numbers
+from ...module_utils._gpu._rdma_checks import in_words
 from .._core._outcome import Entry
 from . import _jobs
 from ._command import Command
@@ -66,6 +67,7 @@ def _versions(facts: Mapping[str, Any]) -> dict[str, str | None]:
         "driver": ".".join(map(str, numbers(driver.get("installed") or "")[:4])),
         "loaded module": driver.get("loaded") or health.get("driver_version"),
         "firmware": health.get("bios_version"),
+        "RDMA ports": in_words(health["rdma"]) if "rdma" in health else None,
         "image": release.get("image"),
         "release": release.get("release"),
     } | {f"{key} of {item['name']}": item[key] for item in others for key in ("image", "release")}

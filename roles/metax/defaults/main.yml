@@ -1,6 +1,7 @@
 ---
 # `make docs` writes this file from meta/argument_specs.yml.
 metax_expected_gpus: null
+metax_rdma_adapters: []
 metax_force_hosts: []
 metax_allowed_processes: [mx-smi]
 metax_scheduler: none

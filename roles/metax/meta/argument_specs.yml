@@ -7,6 +7,13 @@ argument_specs:
       metax_expected_gpus:
         type: int
         description: How many GPUs the node has. Unset, the PCI count is used, which cannot notice a lost card.
+      metax_rdma_adapters:
+        type: list
+        elements: str
+        default: []
+        description: >-
+          The RDMA adapters for training, which must then be up. An entry like ^mlx5_4 excludes one. Where none is
+          named, those on a GPU's PCIe switch, else all.
       metax_force_hosts:
         type: list
         elements: str

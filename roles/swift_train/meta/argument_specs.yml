@@ -53,7 +53,7 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: The RDMA adapters for MCCL. Empty, the active ones that share a PCIe switch with a GPU, else all.
+        description: The RDMA adapters for this job, in place of metax_rdma_adapters.
       swift_train_master_address:
         type: str
         description: How the others reach the first node. Unset, its address on that interface.
