@@ -51,7 +51,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }} is in quarantine"
-          remedy: Run status.yml for the reason. Mend the node, then run unquarantine.yml.
+          remedy: Run status.yml for the reason. Mend the node, pass accept.yml, then run unquarantine.yml.
           runbook_url: docs/quarantine.md#clearing-it
       - alert: MetaxQuarantineNotDrained
         expr: metax_node_quarantine_drain{state=~"capped|unknown"} == 1

@@ -11,8 +11,8 @@ ALERTS = ROOT / "monitoring/alerts.yml"
 NOTICE = "  # `make docs` writes the rest from the table of findings."
 # By a finding's severity: the alert's, and how long every sample must have had it.
 TERMS = {"fault": ("critical", "2m"), "unknown": ("critical", "2m"), "warning": ("warning", "10m")}
-# The timer runs neither the active test nor the site's rules.
-NOT_WATCHED = ("active_", "rule_")
+# The timer runs no test on the GPUs, nor the site's rules.
+NOT_WATCHED = ("active_", "accept_", "rule_")
 PLACE = "{{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}"
 
 

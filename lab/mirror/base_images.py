@@ -19,6 +19,7 @@ from .sources import CU_BRIDGE_TOOLS
 from .wheels import GENERAL, PLUGIN_WHEELS, VENDOR
 
 REGISTRY = "http://127.0.0.1:5000"
+TRAINER_SITE = "usr/local/lib/python3.13/dist-packages"
 MEDIA = "application/vnd.docker"
 # Image: what is installed in its /opt/conda.
 RELEASE_IMAGES = {
@@ -118,7 +119,7 @@ def _release_image(overlay: Path, wheels: list[str]) -> None:
 
 
 def _trainer_image(overlay: Path) -> None:
-    site, program = "usr/local/lib/python3.13/dist-packages", "#!/usr/bin/python3\nfrom swift.cli import main\nmain()\n"
+    site, program = TRAINER_SITE, "#!/usr/bin/python3\nfrom swift.cli import main\nmain()\n"
     files = {
         **swift_standin(f"{site}/swift"),
         **dict.fromkeys(("usr/local/bin/swift", "usr/local/bin/megatron"), program),
@@ -149,6 +150,9 @@ def publish() -> None:
         with tempfile.TemporaryDirectory() as overlay:
             _trainer_image(Path(overlay))
             pusher.push("lab/swift:1", Path(overlay))
+            torch = next((VENDOR / "torch").glob("torch-2.10.*"))
+            run("unzip", "-q", torch, "-d", Path(overlay) / TRAINER_SITE)
+            pusher.push("lab/swift:torch", Path(overlay))
         for name, wheels in RELEASE_IMAGES.items():
             with tempfile.TemporaryDirectory() as overlay:
                 _release_image(Path(overlay), COMMON_WHEELS + wheels)

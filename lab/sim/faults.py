@@ -72,8 +72,9 @@ FAULTS: dict[str, "Fault"] = {
     "smi-empty": _server(smi_behaviour="empty"),
     "smi-foreign": _server(smi_behaviour="foreign"),
     "smi-without-mxlk": _server(rejected_words=["mxlk"]),
-    # These act in the stand-in torch; mx-smi sees nothing wrong.
+    # These act in the stand-ins for torch and all_reduce_perf; mx-smi sees nothing wrong.
     **{name: _server() for name in ("compute-hang", "compute-wrong", "compute-slow", "all-reduce-hang", "lost-device")},
+    **{name: _server() for name in ("last-bit", "node-slow", "perf-wrong")},
     **{f"smi-{version}": _server(smi_version=version) for version in ("2.1.9", "2.1.12", "2.2.4", "2.2.6")},
 }
 

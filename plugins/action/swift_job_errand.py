@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 import os
 import time
-from contextlib import suppress
 from dataclasses import replace
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils._base import _values
 from ..module_utils._base._errors import Refusal
-from ..module_utils._base._process import deadline
 from ..module_utils._base._redact import secrets_in, without
 from ..plugin_utils._core import _asking
 from ..plugin_utils._core._action import FleetAction
@@ -84,13 +82,9 @@ class ActionModule(FleetAction):
         )
         try:
             given = self._given()
-            with deadline(seconds + errand.seconds + 2 * given["swift_train_stop_timeout"]):
+            with self.bounded(seconds + errand.seconds + 2 * given["swift_train_stop_timeout"]):
                 view = self._run(errand, given)
         except (AnsibleError, TimeoutError, Refusal) as error:
-            if isinstance(error, TimeoutError):
-                self._connection._shell.tmpdir = None
-                with suppress(AnsibleError):
-                    self._connection.reset()
             said = " ".join(str(error).split())[:300]
             view = {
                 "lost": True,

@@ -23,7 +23,8 @@ from ..module_utils._base._redact import secrets_in, without
 from ..module_utils._base._values import printable
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
-from ..plugin_utils._core._outcome import Entry, NextStep, State, failure, notices
+from ..plugin_utils._core._outcome import TESTED, TRIAL, Entry, NextStep, State, Trial, failure, notices
+from ..plugin_utils._core._settings import CONTAINER
 from ..plugin_utils._job import _job_conclusion, _job_launch, _job_list, _job_verdict, _training
 from ..plugin_utils._report._destinations import writable
 from ..plugin_utils._report._jobs import JOB, duration
@@ -35,6 +36,7 @@ class ActionModule(FleetAction):
     def act(self) -> Result:
         steps = {
             "decide": self._decide,
+            "admit": self._admit,
             "start": self._start,
             "save": self._save,
             "watch": self._watch,
@@ -108,7 +110,20 @@ class ActionModule(FleetAction):
             Display().display(printable(note))
         for host, look in self._absent().items():
             self.board.pin(host, token, look)
-        return {"go": True, "id": token, **decision}
+        tests = bool(decision["launches"]) and any(offer["accept_first"] for offer in offers.values())
+        if tests:
+            container = self.task_vars["_swift_train_located"]["orders"][self.host].get(CONTAINER)
+            self.play_board.pin(
+                "", TRIAL, Trial(nodes=self.hosts, carriers=self.hosts, job=self.plan["name"], container=container)
+            )
+        return {"go": True, "tests": tests, "id": token, **decision}
+
+    def _admit(self) -> Result:
+        try:
+            _job_launch.require_passed(self.play_board.take("", TESTED))
+        except Refusal as refusal:
+            return {"go": False, **self._rows(failure(str(refusal)))}
+        return dict(self.task_vars["_swift_train_job"])
 
     def _start(self) -> Result:
         launch = self.task_vars["_swift_train_job"]["launches"][self.host]

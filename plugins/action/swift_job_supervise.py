@@ -10,11 +10,12 @@ from ansible.utils.display import Display
 
 from ..module_utils._base._errors import Refusal
 from ..module_utils._base._values import printable
+from ..plugin_utils._accept._terms import Terms as AcceptTerms
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._ledger import PLAN
-from ..plugin_utils._core._outcome import Entry, NextStep, State, failure
-from ..plugin_utils._core._safety import Cap
+from ..plugin_utils._core._outcome import TRIAL, Entry, NextStep, State, Trial, failure
+from ..plugin_utils._core._safety import Cap, names_container
 from ..plugin_utils._healing import _errands, _supervisor
 from ..plugin_utils._healing._terms import Round, Terms
 from ..plugin_utils._healing._views import Claim, View
@@ -56,18 +57,31 @@ class ActionModule(FleetAction):
         except Refusal as refusal:
             return self._end(failure(str(refusal)), known)
         rounds = (so_far or {}).get("rounds", 0) + 1
-        return {"more": True, "visits": visits, "rounds": rounds, "batch": _errands.batch(rounds)}
+        if decided.trial:
+            own = decided.claim.get("container") if decided.claim and not names_container(self.variables()) else None
+            self.play_board.pin(
+                "", TRIAL, Trial(nodes=decided.trial, carriers=self.carriers, job=terms.name, container=own)
+            )
+        return {
+            "more": True,
+            "visits": visits,
+            "tests": bool(decided.trial),
+            "rounds": rounds,
+            "batch": _errands.batch(rounds),
+        }
 
     def _terms(self) -> Terms:
         # Only a later attempt uses these, and by then nobody is there to correct them.
         self.variables(order={"swift_train_action": "resume"}).read(_plan_train.Settings)
         self.variables().read(Cap)
         terms = Terms.read(self.variables(), self.carriers, self.task_vars["groups"], uuid.uuid4().hex)
+        if terms.accept_first or terms.accept_on_trouble:
+            self.variables().read(AcceptTerms)
         self.play_board.pin("", TERMS, asdict(terms))
         return terms
 
     def _checked(self, decided: Round) -> Round:
-        if not self._task.check_mode or not any(errand.deeds for errand in decided.errands.values()):
+        if not self._task.check_mode or not (decided.trial or any(errand.deeds for errand in decided.errands.values())):
             return decided
         verb = "supervise" if decided.claim else "start and supervise"
         return replace(decided, end=Entry(State.PLANNED, f"would {verb} the job", NextStep()))
@@ -108,5 +122,5 @@ def _left(why: str, view: View) -> Entry:
         return Entry(State.DEGRADED, said, NextStep("when it answers"))
     if why and view.get("quarantine"):
         said = f"was replaced, and is quarantined: {view['quarantine']}"
-        return Entry(State.DEGRADED, said, NextStep("when mended", "unquarantine"))
+        return Entry(State.DEGRADED, said, NextStep("when mended", "accept"))
     return Entry(State.SKIPPED, "was replaced")

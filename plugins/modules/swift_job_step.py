@@ -9,12 +9,16 @@ module: swift_job_step
 short_description: Take one step of train.yml
 author: gpufleet.metax maintainers (!UNKNOWN)
 description:
-  - V(decide) and V(judge) work on the controller, once for all hosts, from what each has registered.
+  - V(decide), V(admit) and V(judge) work on the controller, once for all hosts, from what each has registered.
   - The others call M(gpufleet.metax.swift_job) on each host.
 extends_documentation_fragment:
   - gpufleet.metax._common
 options:
-  step: {description: The step., type: str, choices: [decide, start, save, watch, fetch, judge, stop], required: true}
+  step:
+    description: The step.
+    type: str
+    choices: [decide, admit, start, save, watch, fetch, judge, stop]
+    required: true
 """
 
 EXAMPLES = r"""

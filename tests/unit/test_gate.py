@@ -25,6 +25,7 @@ driver       x    x    x    x     x      X     .     X    X     .      X        
 maintenance  x    x    x    x     x      X     X     X    X     .      .        .       .
 job          x    x    x    x     x      X     X     X    X     x      X        x       x
 test         x    x    .    x     x      X     X     X    .     .      X        .       .
+testing      x    .    .    .     .      .     .     .    .     .      .        .       .
 build        x    x    x    x     x      X     X     .    .     .      X        .       .
 prune        x    x    x    x     x      X     .     .    .     .      .        .       .
 step         x    x    x    .     .      .     .     .    .     .      .        .       .

@@ -17,7 +17,7 @@ LAYERS = {
         "_safety _support",
         "_image _monitor _workspace",
         "_container",
-        "_driver _job",
+        "_accept _driver _job",
         "_survey",
         "_agent",
     ],
@@ -27,7 +27,7 @@ LAYERS = {
         "_definition _rollout _watch",
         "_container",
         "_host _job",
-        "_healing _survey",
+        "_accept _healing _survey",
     ],
 }
 RANKS = {

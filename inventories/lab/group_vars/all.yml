@@ -29,3 +29,7 @@ swift_image_verify_commits: false
 swift_container_memlock: 64K
 metax_min_free_space: 2G
 swift_image_keep_free: 100M
+# All the nodes' GPUs share this machine's few cores, so their figures are noisy.
+metax_accept_duration: 3
+metax_accept_warning_percent: 30
+metax_accept_fault_percent: 35

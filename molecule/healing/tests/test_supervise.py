@@ -96,7 +96,7 @@ def test_a_lost_gpu_with_the_spare_outside_the_limit(tmp_path):
         True,
         True,
     )
-    assert (outcome.states["h2"], "unquarantine" in outcome.rows["h2"].next) == ("degraded", True)
+    assert (outcome.states["h2"], "accept.yml" in outcome.rows["h2"].next) == ("degraded", True)
 
 
 def test_a_node_that_is_powered_off_is_quarantined_when_it_is_back(tmp_path):

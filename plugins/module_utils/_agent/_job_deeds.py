@@ -15,6 +15,7 @@ from typing import Any, Callable, Mapping, Sequence, TypeVar
 from .._base import _apart, _state
 from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
+from .._container import _containers
 from .._gpu import _health
 from .._job import _attempt_files, _job_control, _job_loan, _job_save, _jobs
 from .._safety import _gate, _lease, _operation, _reservations
@@ -64,7 +65,7 @@ class Deeds:
             time.sleep(0.5)
 
     def _in_folder(self, work: Callable[[Path], T]) -> T:
-        pid = _jobs.running_container(self.gate.scope.container).pid
+        pid = _containers.running(self.gate.scope.container).pid
         return _apart.read(self.output, lambda: work(Path(self.output)), FOLDER_SECONDS, pid)
 
     def keep(self) -> None:
@@ -78,7 +79,7 @@ class Deeds:
         """Reserves an idle node for the next attempt."""
 
         def work() -> Result:
-            container, old = _jobs.running_container(self.gate.scope.container), _reservations.of_job(self.name)
+            container, old = _containers.running(self.gate.scope.container), _reservations.of_job(self.name)
             own = self.gate._replace(job=self.name if not old or old.id == self.id else None)
             _gate.require(own, _gate.Purpose.JOB, _gate.scope_of(container))
             self._reserve(self.attempt + 1, container.name)
@@ -148,7 +149,7 @@ class Deeds:
 
     def check(self, whole_node: bool) -> None:
         """Refuses a node that would not take the job again once it has stopped."""
-        scope = _gate.scope_of(_jobs.running_container(self.gate.scope.container))
+        scope = _gate.scope_of(_containers.running(self.gate.scope.container))
         scope = _gate.Scope(scope.container, whole_node=True) if whole_node else scope
         with _lease.preparing_a_job():
             own = self.gate._replace(job=self.name, excused=[item.pid for item in _jobs.processes(self.name)])

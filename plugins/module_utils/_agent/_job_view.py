@@ -12,6 +12,7 @@ from .._base import _apart, _state
 from .._base._errors import Refusal
 from .._base._files import read_text
 from .._base._values import digest
+from .._container import _containers
 from .._docker import _engine
 from .._driver import _driver_store, _kernel_module
 from .._job import _job_files, _job_look, _job_save, _jobs
@@ -62,7 +63,7 @@ def look(name: str, container: str, output: str | None, stall_timeout: int) -> V
     try:
         path = output or record.get("output")
         if path and not (view["said"] and path == record["output"]):
-            pid = _jobs.running_container(container).pid
+            pid = _containers.running(container).pid
             view["folder"] = _apart.read(path, lambda: _job_files.overview(Path(path)), _job_look.READ_SECONDS, pid)
     except Refusal as refusal:
         view["said"] = view["said"] or refusal.cause

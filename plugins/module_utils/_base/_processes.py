@@ -8,7 +8,7 @@ import stat
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from ._files import read_text
 
@@ -106,3 +106,9 @@ def with_descendants(roots: Sequence[Process], processes: Sequence[Process]) -> 
     for member in family:
         family += [item for item in processes if item.parent == member.pid and item not in family]
     return family
+
+
+def marked(processes: Iterable[Process], container_id: str | None, mark: str) -> list[Process]:
+    """Those of a container that have this NAME=VALUE in their environment, and their descendants."""
+    members = [item for item in processes if container_id and item.is_in_container(container_id)]
+    return with_descendants([item for item in members if mark in item.read("environ").split("\0")], members)

@@ -116,3 +116,10 @@ def drop_if_unused(candidate: Container | None) -> None:
     """A container that never started holds no files. Two operators at once can leave one behind."""
     if candidate and candidate.never_started:
         _engine.call("DELETE", f"/containers/{candidate.id}")
+
+
+def running(name: str) -> Container:
+    container = ours(name, name)
+    if not container or not container.running:
+        raise Refusal(f"The container {name} does not run", "Run site.yml.")
+    return container

@@ -202,11 +202,17 @@ def holds_bytes(container_id: str, path: str) -> bool:
     return bool(status["size"]) and not status["mode"] & _FOLDER
 
 
-def execute(container_id: str, argv: Sequence[str], timeout: int, env: Mapping[str, str] | None = None) -> Completed:
-    """Run a command in a container. It is ended from inside, since Docker cannot end an exec."""
+def execute(
+    container_id: str, argv: Sequence[str], timeout: int, env: Mapping[str, str] | None = None, tethered: bool = False
+) -> Completed:
+    """Run a command in a container. It is ended from inside, since Docker cannot end an exec.
+
+    With `tethered`, its input stays open for as long as this process lives.
+    """
     options = {
         "Cmd": ["timeout", "-k", "2", str(timeout), *argv],
         "Env": [f"{name}={value}" for name, value in (env or {}).items()],
+        "AttachStdin": tethered,
         "AttachStdout": True,
         "AttachStderr": True,
     }

@@ -14,6 +14,7 @@ from .._base import _processes, _state
 from .._base._errors import Deferred, Refusal
 from .._base._outcome import Outcome, Result
 from .._base._redact import secrets_in
+from .._container import _containers
 from .._docker import _engine
 from .._safety import _gate, _lease, _reservations
 from .._workspace import _mounts
@@ -64,7 +65,7 @@ def start(
     name: str, tool: str, rank: Rank, gate: _gate.Policy, lease: _lease.Lease = NOBODY, on_loan: bool = False
 ) -> Result:
     """`on_loan` resumes a job on a node that it has lent. The loan lasts until the job has taken a step."""
-    container = _jobs.running_container(gate.scope.container)
+    container = _containers.running(gate.scope.container)
     if _jobs.processes(name):
         raise Deferred(f"job {name} has been started by another run")
     attempt = dict(rank.attempt or {})

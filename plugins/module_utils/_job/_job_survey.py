@@ -9,6 +9,7 @@ from typing import Mapping
 from .._base import _apart, _state
 from .._base._errors import tail
 from .._base._redact import redact, secrets_in
+from .._container import _containers
 from .._docker import _engine, _images
 from .._docker._inspected import Container
 from .._safety import _gate
@@ -25,6 +26,10 @@ LAUNCH_VARIABLES = (
     "GLOO_SOCKET_IFNAME",
     "MCCL_IB_HCA",
 )
+
+
+def launch_variables(container: Container) -> dict[str, str]:
+    return {key: container.environment[key] for key in LAUNCH_VARIABLES if key in container.environment}
 
 
 def _count_devices(container: Container, tool: str) -> dict[str, object]:
@@ -49,8 +54,8 @@ def _files(container: Container, tool: str, request: Mapping[str, object]) -> di
 
 def survey(name: str, container_name: str, tool: str, request: Mapping[str, object] | None) -> dict[str, object]:
     """`request` is what is to be started: empty for the job's last one, and None where nothing is."""
-    container = _jobs.running_container(container_name)
-    earlier, env = _state.load(_jobs.of_job(name)).get("request"), container.environment
+    container = _containers.running(container_name)
+    earlier = _state.load(_jobs.of_job(name)).get("request")
     given = request or earlier
     return {
         "last": _job_look.look(name, 0),
@@ -61,6 +66,6 @@ def survey(name: str, container_name: str, tool: str, request: Mapping[str, obje
         "gpus": len(container.gpus),
         "boards": container.gpus,
         "devices": _count_devices(container, tool) if given and request is not None else None,
-        "env": {key: env[key] for key in LAUNCH_VARIABLES if key in env},
+        "env": launch_variables(container),
         "volumes": container.volumes,
     }

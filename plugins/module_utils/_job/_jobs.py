@@ -9,7 +9,6 @@ from .._base import _processes, _state
 from .._base._errors import Refusal, tail
 from .._base._processes import Process
 from .._base._values import digest
-from .._container import _containers
 from .._docker import _engine
 from .._docker._inspected import Container
 from .._safety import _lease, _reservations
@@ -21,13 +20,6 @@ JobRecord = Dict[str, Any]
 
 def of_job(name: str) -> str:
     return f"jobs/{name}"
-
-
-def running_container(name: str) -> Container:
-    container = _containers.ours(name, name)
-    if not container or not container.running:
-        raise Refusal(f"The container {name} does not run", "Run site.yml.")
-    return container
 
 
 def use_tool(container: Container, tool: str, command: str, job: Mapping[str, object]) -> dict[str, Any]:
@@ -49,9 +41,7 @@ def processes_in(container_id: str | None, name: str) -> list[Process]:
 
 
 def among(living: Iterable[Process], container_id: str | None, name: str) -> list[Process]:
-    members = [item for item in living if container_id and item.is_in_container(container_id)]
-    marked = [item for item in members if f"{MARK}={name}" in item.read("environ").split("\0")]
-    return _processes.with_descendants(marked, members)
+    return _processes.marked(living, container_id, f"{MARK}={name}")
 
 
 def names() -> list[str]:

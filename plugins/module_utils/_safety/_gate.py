@@ -65,6 +65,8 @@ class Purpose(Enum):
     MAINTENANCE = "maintenance"
     JOB = "job"
     TEST = "test"
+    # A look for work that has begun beside a test.
+    TESTING = "testing"
     BUILD = "build"
     PRUNE = "prune"
     # A further look within work that the site's command has already let through.
@@ -85,6 +87,7 @@ COUNTS = {
     Purpose.JOB: {*_NEW_WORK, *_OUTAGE, Evidence.ANY_SWITCH, Evidence.DOUBT, Evidence.QUARANTINE, Evidence.LENT},
     # A repaired node is tested under its hold.
     Purpose.TEST: {*_WORK, *_OUTAGE, Evidence.SCHEDULER, Evidence.SITE, Evidence.LOCK, Evidence.OWN_SWITCH},
+    Purpose.TESTING: {Evidence.PROCESSES},
     Purpose.BUILD: {*_NEW_WORK, *_OUTAGE},
     Purpose.PRUNE: {*_NEW_WORK, Evidence.LENT},
     Purpose.STEP: {*_WORK, Evidence.HOLD},

@@ -30,16 +30,20 @@ def attempt(work: Work) -> Result:
         return Result(Outcome.FAILED, f"{error}. Mend that, then run this again.\n{traceback.format_exc()}")
 
 
+def _leave_ssh() -> None:
+    os.setsid()
+    os.chdir("/")
+    for stream in (0, 1, 2):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    _login.leave()
+
+
 def _detached(work: Work) -> Result:
     reading, writing = os.pipe()
     if os.fork() == 0:
         try:
             os.close(reading)
-            os.setsid()
-            os.chdir("/")
-            for stream in (0, 1, 2):
-                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-            _login.leave()
+            _leave_ssh()
             with os.fdopen(writing, "w") as answer:
                 json.dump(attempt(work), answer)
         finally:
@@ -59,15 +63,26 @@ def _audit_end(done: Result, who: str, title: str) -> None:
     _state.try_audit(done.outcome.value, who=who, what=title, said=done.msg.partition("\n")[0])
 
 
-def perform(lease: Lease, title: str, work: Work) -> Result:
-    def locked() -> Result:
-        with _lease.held(lease, title):
-            _state.audit("begin", who=lease.owner, what=title)
-            done = attempt(work)
-            _audit_end(done, lease.owner, title)
-            return done
+def _locked(lease: Lease, title: str, work: Work) -> Result:
+    with _lease.held(lease, title):
+        _state.audit("begin", who=lease.owner, what=title)
+        done = attempt(work)
+        _audit_end(done, lease.owner, title)
+        return done
 
-    return _detached(locked)
+
+def perform(lease: Lease, title: str, work: Work) -> Result:
+    return _detached(lambda: _locked(lease, title, work))
+
+
+def perform_unwatched(lease: Lease, title: str, work: Work, keep: Callable[[Result], None]) -> None:
+    """Returns at once. `keep` gets the result, once the lock is free again."""
+    if os.fork() == 0:
+        try:
+            _leave_ssh()
+            keep(attempt(lambda: _locked(lease, title, work)))
+        finally:
+            os._exit(0)
 
 
 def perform_beside_the_lock(who: str, title: str, work: Work) -> Result:

@@ -107,6 +107,14 @@ def network(survey: Survey) -> dict[str, object]:
     return _network.survey(survey.asked["network"]["address"])
 
 
+def test_bed(survey: Survey) -> dict[str, object]:
+    from .._container import _containers
+    from .._job._job_survey import launch_variables
+
+    found = _containers.running(survey.asked["test_bed"]["name"])
+    return {"image": found.image, "boards": found.gpus, "env": launch_variables(found)}
+
+
 def active(survey: Survey) -> dict[str, object]:
     from .._container import _active_test
 
@@ -124,7 +132,7 @@ PROBES: dict[str, Callable[[Survey], object]] = {
     for probe in (
         *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
         *(revisions, image_packages, mounts, containers, gate, by_hand, job, network, active, health, driver),
-        *(driver_release, maintenance, job_record, jobs, unattended_health, monitor, quarantine),
+        *(driver_release, maintenance, job_record, jobs, unattended_health, monitor, quarantine, test_bed),
     )
 }
 

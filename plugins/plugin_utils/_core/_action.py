@@ -6,8 +6,8 @@ import gc
 import getpass
 import re
 import socket
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,6 +18,7 @@ from ansible.plugins.loader import lookup_loader
 from ansible.utils.display import Display
 
 from ...module_utils._base._errors import Refusal
+from ...module_utils._base._process import deadline
 from ...module_utils._base._values import digest
 from ._answers import Node, Probes, Result
 from ._ledger import Board, Ledger
@@ -147,6 +148,18 @@ class FleetAction(ActionBase):
         finally:
             gc.enable()
         return dict(result)
+
+    @contextmanager
+    def bounded(self, seconds: float) -> Iterator[None]:
+        """For calls over a connection that may have been cut, and would never say so."""
+        try:
+            with deadline(seconds):
+                yield
+        except TimeoutError:
+            self._connection._shell.tmpdir = None
+            with suppress(AnsibleError):
+                self._connection.reset()
+            raise
 
     def ask(self, probes: Probes) -> Node:
         probed = self.call("metax_node_info", {"probes": probes})

@@ -166,6 +166,7 @@ class Node(TypedDict, total=False):
     job_record: dict[str, Any] | None
     jobs: dict[str, Any]
     network: Network
+    test_bed: dict[str, Any]
     active: Active
     health: Health
     unattended_health: Health | None

@@ -73,6 +73,24 @@ class Notice(TypedDict):
     next: str
 
 
+# On the play's board: a job's request for an acceptance, and each node's result.
+TRIAL, TESTED = "trial", "tested"
+
+
+class Trial(TypedDict):
+    nodes: list[str]
+    # The play's hosts that visit them.
+    carriers: list[str]
+    job: str | None
+    container: str | None
+
+
+class Tested(TypedDict):
+    # `passed`, `faulty`, `slow`, or `unproven` where the test could not tell.
+    kind: str
+    reason: str
+
+
 @dataclass(frozen=True)
 class Entry:
     state: State = State.SKIPPED

@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 from ...module_utils._base._errors import Refusal
 from .._core._ledger import Board
+from .._core._outcome import TESTED, Tested
 from .._report._table import names
 from ._views import Claim, Errand, View
 
@@ -48,4 +49,28 @@ def hand_out(
 
 def views(board: Board) -> dict[str, View]:
     hosts = (board.look("", ROUND) or {}).get("hosts", [])
-    return {host: board.look(host, VIEW) or View(lost=True, said="it gave no answer", sign="") for host in hosts}
+    found = {host: board.look(host, VIEW) or View(lost=True, said="it gave no answer", sign="") for host in hosts}
+    tested = _results(board)
+    return {host: view | View(tested=tested[host]) if host in tested else view for host, view in found.items()}
+
+
+def _results(board: Board) -> dict[str, Tested]:
+    """Of the acceptances since the last round's attempt began."""
+    about, fresh = board.look("", ROUND) or {}, board.take("", TESTED)
+    name = f"{TESTED} {about.get('name')} {(about.get('claim') or {}).get('number')}"
+    known: dict[str, Tested] = board.look("", name) or {}
+    if fresh:
+        known = joined(known, fresh)
+        board.pin("", name, known)
+    return known
+
+
+def joined(known: Mapping[str, Tested], fresh: Mapping[str, Tested]) -> dict[str, Tested]:
+    """A fault that every one of several nodes shows is more likely that of the test."""
+    is_general = len(fresh) > 1 and all(result["kind"] in ("faulty", "slow") for result in fresh.values())
+    return {
+        **known,
+        **{
+            host: Tested(kind="unproven", reason=item["reason"]) if is_general else item for host, item in fresh.items()
+        },
+    }

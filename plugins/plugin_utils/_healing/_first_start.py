@@ -57,6 +57,10 @@ def decide(terms: Terms, views: Views, now: float) -> Round:
         [terms.hosts, terms.request, [(item["files"]["attempts"], item["port"]) for item in offers.values()]]
     )
     launches = _job_launch.decide(terms.hosts, offers, token, {"at": now, "supervised": True})["launches"]
+    if launches and terms.accept_first:
+        if any("tested" not in views[host] for host in terms.hosts):
+            return Round(None, dict.fromkeys(terms.hosts, Errand()), trial=terms.hosts)
+        _job_launch.require_passed({host: views[host]["tested"] for host in terms.hosts})
     unproven = [host for host in terms.spares if views[host].get("lost") or views[host]["did"]["see"]]
     news = f"starting on {names(terms.hosts)}." + f" It is not proven that {names(unproven)} shares the folder." * bool(
         unproven

@@ -19,6 +19,8 @@ from ._views import Deed, Errand, deed
 
 # Times the attempts in a row without a newer checkpoint.
 BACKOFF_SECONDS = 10
+# So many of the job's nodes are tested with a spare, as its partners and for comparison.
+PEERS = 3
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,26 @@ class Recovery(Tending):
         # A rank may have finished a checkpoint just before the fence, and after the other nodes had looked.
         return self.round(self.asking()) if any(job.has_done(host, "fence") for host in job.views) else self.retry()
 
+    def testing(self, hosts: list[str], why: str) -> Round | None:
+        """None where all of them have been tested."""
+        if not self.terms.accept_on_trouble or all(map(self.job.result, hosts)):
+            return None
+        return replace(self.round(self.asking(), f"testing {names(hosts)}, {why}"), trial=hosts)
+
     def retry(self) -> Round:
-        job, faults, blame = self.job, self.faults, _replacing.quarantines(self.job, self.faults)
+        job, faults = self.job, self.faults
+        is_hidden = _replacing.is_repeated(job, self.found) and not any(fault.unusable for fault in faults.values())
+        if is_hidden and (test := self.testing(job.hosts, "since it has failed again and no fault is visible")):
+            return test
+        unfit_spares = {host: fault for host in self.spares if (fault := _replacing.failure_in_test(job, host))}
+        known = faults | unfit_spares
+        blame = _replacing.quarantines(job, known)
         # A node that does not answer is quarantined only once the job has left it, since the job may wait for it.
         barring = {
-            host: deed("quarantine", why=blame[host]) for host in blame if faults[host].unusable and host in job.reached
+            host: deed("quarantine", why=blame[host]) for host in blame if known[host].unusable and host not in job.lost
         }
+        if not self.has_run({host: Errand([barring[host]]) for host in barring if host in unfit_spares}):
+            return self.round(self.asking(barring))
         if self.fruitless >= self.terms.max_attempts:
             cause = f"given up after {self.fruitless} attempts in a row without a newer checkpoint"
             if not self.has_run({host: Errand([item]) for host, item in barring.items()}):
@@ -104,6 +120,11 @@ class Recovery(Tending):
         if not all(_replacing.has_taken(job, spare) for spare in chosen.values()):
             taking = self.asking(dict.fromkeys(chosen.values(), deed("take")))
             return self.round(taking, f"taking {names(list(chosen.values()))}")
+        peers = [host for host in job.hosts if host not in faults][:PEERS]
+        if not all(map(job.result, chosen.values())) and (
+            test := self.testing([*chosen.values(), *peers], "to prove the spare")
+        ):
+            return test
         left = _replacing.still_left(job) | {host: (job.claim["number"], blame.get(host, "")) for host in chosen}
         return self.launch([chosen.get(host, host) for host in job.hosts], left)
 
@@ -127,5 +148,10 @@ class Recovery(Tending):
         except Refusal as refusal:
             return self.wait(self.asking(), f"it cannot be resumed: {refusal}")
         errands = {host: Errand([deed("start", launch=launch)]) for host, launch in decision["launches"].items()}
-        news = " ".join([f"attempt {origin['number']} starts on {names(hosts)}.", *decision["notes"]])
+        doubts = [
+            f"{host} has not passed acceptance: {job.views[host]['tested']['reason']}."
+            for host in hosts
+            if job.result(host) not in (None, "passed")
+        ]
+        news = " ".join([f"attempt {origin['number']} starts on {names(hosts)}.", *decision["notes"], *doubts])
         return self.round(dict.fromkeys(job.hosts, Errand()) | errands, news)

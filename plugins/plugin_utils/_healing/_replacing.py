@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._job._account import Ending
-from ._diagnosis import CRASH, REBOOTED
+from ._diagnosis import CRASH, HANG, REBOOTED
 from ._views import Job
 
 MOST_QUARANTINES = 3
@@ -41,23 +41,43 @@ def _failed_first_before(job: Job, ending: Ending) -> bool:
     return any(abs(item["step"] - job.progress.step) > 1 for item in same) and not job.claim.get("fruitless")
 
 
+def is_repeated(job: Job, ending: Ending) -> bool:
+    past = job.claim["account"]["endings"][-1:] if "account" in job.claim else []
+    return bool(past) and all(item["kind"] in (CRASH, HANG) for item in (*past, ending))
+
+
+def failure_in_test(job: Job, host: str) -> Fault | None:
+    """The limits for slowness are guesses, so a slow node is only replaced where a spare is at hand."""
+    result = job.result(host)
+    if result not in ("faulty", "slow"):
+        return None
+    reason = f"it failed acceptance: {job.views[host]['tested']['reason']}"
+    return Fault(reason, blamed=result == "faulty", unusable=result == "faulty")
+
+
 def fault_of(job: Job, host: str, ending: Ending) -> Fault | None:
     view = job.views[host]
     if host in job.lost:
         return Fault("it did not answer", blamed=True)
     if job.trouble(host, "end") or view.get("sick"):
         return Fault(job.trouble(host, "end") or str(view["sick"]), blamed=True)
+    if failure_in_test(job, host):
+        return failure_in_test(job, host)
     if objection(job, host):
         return Fault(str(objection(job, host)), blamed=False)
     if host == ending["host"] and ending["kind"] == REBOOTED:
         return Fault("it went down during the job", blamed=True, unusable=False)
-    if host == ending["host"] and ending["kind"] == CRASH and _failed_first_before(job, ending):
+    # The first to fail may only have been the first to notice.
+    is_explained = any(job.result(other) == "faulty" for other in job.hosts)
+    if host == ending["host"] and ending["kind"] == CRASH and _failed_first_before(job, ending) and not is_explained:
         return Fault("it failed first twice in a row", blamed=True, unusable=False)
     return None
 
 
 def spare_objection(job: Job, host: str) -> str | None:
-    offer = job.views[host].get("offer")
+    offer, failure = job.views[host].get("offer"), failure_in_test(job, host)
+    if failure and failure.unusable:
+        return failure.reason
     if objection(job, host) or not offer:
         return objection(job, host)
     if host not in job.folders:
@@ -77,9 +97,13 @@ def has_taken(job: Job, host: str) -> bool:
 def replacements(job: Job, faults: dict[str, Fault], spares: Sequence[str]) -> dict[str, str]:
     """A spare for each faulty node that gets one. Those that the job cannot do without come first."""
     ended_ago = min((rank["ended_ago"] for rank in job.ranks.values()), default=PATIENCE_SECONDS)
-    due = [host for host, fault in faults.items() if fault.blamed or ended_ago >= PATIENCE_SECONDS]
-    fit = sorted((host for host in spares if not spare_objection(job, host)), key=lambda host: not has_taken(job, host))
-    return dict(zip(sorted(due, key=lambda host: not faults[host].unusable), fit, strict=False))
+    due = [
+        host for host, fault in faults.items() if fault.blamed or not fault.unusable or ended_ago >= PATIENCE_SECONDS
+    ]
+    fit = [host for host in spares if not spare_objection(job, host)]
+    fit.sort(key=lambda host: (job.result(host) == "slow", not has_taken(job, host)))
+    chosen = zip(sorted(due, key=lambda host: not faults[host].unusable), fit, strict=False)
+    return {host: spare for host, spare in chosen if faults[host].unusable or job.result(spare) != "slow"}
 
 
 def _is_quarantined(job: Job, host: str) -> bool:
@@ -99,10 +123,11 @@ def quarantines(job: Job, faults: dict[str, Fault]) -> dict[str, str]:
     """The reason for each. A fault that many nodes show is more likely that of a setting or a switch."""
     reasons = {host: str(job.views[host]["quarantine"]) for host in faults if _is_quarantined(job, host)}
     # A node that does not answer may be in quarantine already.
-    counted = {*still_left(job), *reasons, *job.lost}
+    mark = f"({job.claim['id'][:6]}): "
+    barred = [host for host, view in job.views.items() if mark in (view.get("quarantine") or "")]
+    counted = {*still_left(job), *reasons, *job.lost, *barred}
     for host in (host for host, fault in faults.items() if fault.blamed and host not in reasons):
         if len(counted | {host}) <= MOST_QUARANTINES and not faults[host].reason.startswith(UNREAD):
             counted.add(host)
-            attempt = f"job {job.name}, attempt {job.claim['number']} ({job.claim['id'][:6]})"
-            reasons[host] = f"{attempt}: {faults[host].reason}"
+            reasons[host] = f"job {job.name}, attempt {job.claim['number']} {mark}{faults[host].reason}"
     return reasons

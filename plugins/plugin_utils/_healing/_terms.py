@@ -30,6 +30,8 @@ class Terms:
     wait: bool
     # This run's own.
     token: str
+    accept_first: bool = False
+    accept_on_trouble: bool = False
 
     @classmethod
     def read(cls, given: Variables, hosts: Sequence[str], groups: Mapping[str, Sequence[str]], token: str) -> Terms:
@@ -64,3 +66,5 @@ class Round:
     # For the operator, and seconds to let pass before the errands.
     news: str = ""
     pause: int = 0
+    # The nodes that take the short form of acceptance before the errands. The next views have their results.
+    trial: list[str] = field(default_factory=list)

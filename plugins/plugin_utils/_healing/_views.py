@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypedDict
 
+from .._core._outcome import Tested
 from .._job._account import Ending, Origin, Progress
 from .._job._causes import Rank
 from .._job._job_verdict import Look
@@ -58,6 +59,8 @@ class View(TypedDict, total=False):
     offer: dict[str, Any] | None
     unfit: str
     sick: str | None
+    # How it has done in this run's acceptance since the attempt began.
+    tested: Tested
 
 
 Views = Mapping[str, View]
@@ -171,6 +174,11 @@ class Job:
 
     def trouble(self, host: str, name: str) -> str:
         return self.views.get(host, {}).get("did", {}).get(name, "")
+
+    def result(self, host: str) -> str | None:
+        """The kind of its result in an acceptance."""
+        tested = self.views.get(host, {}).get("tested")
+        return tested["kind"] if tested else None
 
     def watching(self, host: str, seconds: int, *deeds: Deed) -> Errand:
         return Errand(list(deeds), seconds=seconds, sign=self.views.get(host, {}).get("sign"))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from ...module_utils._base._errors import Refusal
+from .._core._outcome import Tested
 from .._report._table import names
 from . import _job_identity, _training
 from ._account import Origin
@@ -112,6 +113,13 @@ def _require_one_job(offers: Offers) -> None:
             f"{next(iter(offers))} and {names(others)} have different values of swift_train_name or swift_train_action"
         )
         raise Refusal(cause, "Nothing was done. One run is about one job; choose its nodes with --limit.")
+
+
+def require_passed(tested: Mapping[str, Tested]) -> None:
+    failed = [host for host, result in tested.items() if result["kind"] != "passed"]
+    if failed:
+        cause = f"{names(failed)} did not pass acceptance ({tested[failed[0]]['reason'].rstrip('.')})"
+        raise Refusal(cause, f"{NOTHING} Mend it, or leave it out with --limit.")
 
 
 def again(offers: Offers, token: str, origin: Origin) -> Decision:

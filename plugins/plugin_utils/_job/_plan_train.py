@@ -39,6 +39,7 @@ class Launch:
     wiring: _wiring.Wiring
     processes: int | None
     master_address: str | None
+    accept_first: bool
     own_image: bool
     # Whether the job's variables may lead it to other packages than the probe finds.
     own_paths: bool
@@ -179,6 +180,7 @@ def _offer(launch: Launch, node: Node, result: Plan) -> Arguments:
         **_means(launch, node, result),
         "request": request,
         "variables": launch.variables,
+        "accept_first": launch.accept_first,
         "has_arguments": bool(launch.request),
         "obstacle": _obstacle(launch, node),
         "lack": request and _lack(launch, node, request, result),

@@ -13,7 +13,7 @@ import jinja2
 from ...module_utils._base._files import read_text
 from ...module_utils._gpu._findings import STATUS_OF_SEVERITY, STATUSES
 from .._core._answers import Health
-from . import _jobs, _table
+from . import _acceptance, _jobs, _table
 from ._destinations import Destinations
 from ._document import Document
 from ._prometheus import as_prometheus
@@ -45,6 +45,17 @@ def gpu_cells(health: Health) -> list[dict[str, object]]:
 def as_html(report: Document) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "data")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    made = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(report.time))
+    if any("acceptance" in node for node in report.nodes):
+        return environment.get_template("acceptance.html.j2").render(
+            nodes=report.nodes,
+            plots=_acceptance.plots(report.nodes),
+            labels=_acceptance.labels,
+            short=_acceptance.short,
+            width=_acceptance.WIDTH,
+            height=_acceptance.HEIGHT,
+            made=made,
+        )
     nodes = []
     for node in report.nodes:
         health, unread = node.get("health"), "unknown" if "health" in node else "unchecked"
@@ -59,7 +70,7 @@ def as_html(report: Document) -> str:
         causes=_jobs.causes,
         drawing=_jobs.drawing,
         names=_table.names,
-        made=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(report.time)),
+        made=made,
     )
 
 

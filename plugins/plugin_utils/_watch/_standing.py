@@ -31,6 +31,6 @@ def tell(node: Node, result: Plan) -> None:
     if "quarantine" in node:
         result.export(quarantine=node["quarantine"])
     if record := node.get("quarantine"):
-        result.tell(State.DEGRADED, "is quarantined", NextStep("when mended", "unquarantine"))
+        result.tell(State.DEGRADED, "is quarantined", NextStep("when mended", "accept"))
         result.detail(_quarantine.in_words(record))
     _monitor(node, result)

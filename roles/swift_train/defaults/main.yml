@@ -19,5 +19,7 @@ swift_train_save_on_request: true
 swift_train_save_timeout: 900
 swift_train_spares: []
 swift_train_max_attempts: 3
+swift_train_accept_first: false
+swift_train_accept_on_trouble: true
 swift_train_log_lines: 40
 swift_train_log_folder: null

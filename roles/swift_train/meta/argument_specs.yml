@@ -90,6 +90,16 @@ argument_specs:
         type: int
         default: 3
         description: After so many attempts in a row without a newer checkpoint, supervise gives up.
+      swift_train_accept_first:
+        type: bool
+        default: false
+        description: Whether the job's nodes must pass the short form of acceptance before it is started or resumed.
+      swift_train_accept_on_trouble:
+        type: bool
+        default: true
+        description: >-
+          Whether supervise runs that short form after two crashes or hangs in a row with no visible fault, and on a
+          spare before it is used.
       swift_train_log_lines:
         type: int
         default: 40

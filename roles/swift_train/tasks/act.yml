@@ -11,6 +11,10 @@
   run_once: true
   register: _swift_train_job
 
+- name: Accept the nodes first
+  ansible.builtin.include_tasks: accept.yml
+  when: _swift_train_job.tests | default(false)
+
 - name: Act on the job and follow it
   ansible.builtin.include_tasks: job.yml
   when: _swift_train_job.go

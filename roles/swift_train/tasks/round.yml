@@ -1,4 +1,10 @@
 ---
+- name: Test the nodes that the job is in doubt about
+  ansible.builtin.include_role:
+    name: gpufleet.metax.metax_accept
+    tasks_from: trial
+  when: _swift_train_round.tests | default(false)
+
 - name: Tend the job's nodes
   gpufleet.metax.swift_job_errand:
     node: "{{ item }}"

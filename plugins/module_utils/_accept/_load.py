@@ -1,0 +1,148 @@
+"""One test of acceptance. It runs apart from SSH and under the lock, but only while its controller keeps asking."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import re
+import select
+import signal
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Mapping, NamedTuple
+
+from .._base import _processes, _state
+from .._base._errors import Deferred, Refusal, tail
+from .._base._files import is_locked, read_text, write_atomically
+from .._base._outcome import Outcome, Result
+from .._base._process import Completed
+from .._base._redact import redact_json, secrets_in
+from .._container import _containers
+from .._docker import _engine
+from .._docker._inspected import Container
+from .._safety import _gate, _lease, _operation
+
+MARK = "METAX_TEST"
+LOOK_SECONDS, END_SECONDS, KEEP_SECONDS = 1, 20, 86400
+# As in load_test.py.
+RESULT = re.compile(r"^metax-result (\{.*\})", re.MULTILINE)
+
+
+class Test(NamedTuple):
+    token: str
+    program: str
+    order: Mapping[str, object]
+    env: Mapping[str, str]
+    # Seconds that it may take, and for which it goes on without being asked for.
+    limit: int
+    patience: int
+    gate: _gate.Policy
+    lease: _lease.Lease
+
+
+def _pulse(token: str) -> Path:
+    """The test's process keeps this file locked, and whoever follows the test touches it."""
+    return _state.lock_folder("accept") / token
+
+
+def _own(container: Container, token: str) -> list[_processes.Process]:
+    return _processes.marked(_processes.living(), container.id, f"{MARK}={token}")
+
+
+def _scope(gate: _gate.Policy, container: Container) -> _gate.Scope:
+    """A job may share its node with others. Otherwise all of the node must be idle."""
+    return _gate.scope_of(container) if gate.job else _gate.Scope(container.name, whole_node=True)
+
+
+def _require_no_newcomer(test: Test, container: Container) -> None:
+    # A rank that starts between the two looks seems to be a stranger, but only once.
+    for _look in range(3):
+        gate = test.gate._replace(excused=[item.pid for item in _own(container, test.token)])
+        verdict = _gate.ask(gate, _gate.Purpose.TESTING, _scope(gate, container))
+        if verdict.passes:
+            return
+    raise Deferred(f"the test gave way; {verdict}")
+
+
+def _watch(test: Test, container: Container, running: Future[Completed]) -> None:
+    touched, heard = 0, time.monotonic()
+    while not wait([running], LOOK_SECONDS).done:
+        with suppress(FileNotFoundError):
+            # Only that it has changed counts, since a new node's clock may be set at any time.
+            before, touched = touched, _pulse(test.token).stat().st_mtime_ns
+            heard = heard if touched == before else time.monotonic()
+        if time.monotonic() - heard > test.patience or not _pulse(test.token).exists():
+            raise Deferred("the test was ended, since its controller no longer asked for it")
+        _require_no_newcomer(test, container)
+
+
+def _end(container: Container, token: str, running: Future[Completed]) -> bool:
+    deadline = time.monotonic() + END_SECONDS
+    while time.monotonic() < deadline:
+        has_returned, left = running.done(), _own(container, token)
+        if has_returned and not left:
+            return True
+        for process in left:
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
+        time.sleep(0.1)
+    return False
+
+
+def _run(test: Test) -> Result:
+    container = _containers.running(test.gate.scope.container)
+    _gate.require(test.gate, _gate.Purpose.TEST, _scope(test.gate, container))
+    argv, env = ["python", "-c", test.program, json.dumps(test.order)], {**test.env, MARK: test.token}
+    running = ThreadPoolExecutor(1).submit(_engine.execute, container.id, argv, test.limit, env, tethered=True)
+    try:
+        _watch(test, container, running)
+    finally:
+        has_ended = _end(container, test.token, running)
+    done = running.result(0)
+    found = RESULT.findall(done.stdout)
+    said = f"its program gave no result ({done.trouble or done.code}): {tail(done.output, 1)}"
+    result = {**(json.loads(found[-1]) if found else {"silence": said}), "stuck": not has_ended}
+    secrets = secrets_in({**container.environment, **test.env}) | secrets_in(container.environment)
+    return Result(Outcome.PASSED, "measured", details=[redact_json(json.dumps(result), secrets)])
+
+
+def start(test: Test) -> None:
+    """Asked twice, it starts one."""
+    pulse = _pulse(test.token)
+    if pulse.exists():
+        return
+    for old in pulse.parent.iterdir():
+        with suppress(FileNotFoundError):
+            if old.stat().st_mtime < time.time() - KEEP_SECONDS and not is_locked(old):
+                old.unlink()
+
+    def keep(done: Result) -> None:
+        write_atomically(pulse.with_suffix(".json"), json.dumps(done.as_dict()).encode())
+
+    lease = test.lease._replace(seconds=test.limit + 3 * END_SECONDS)
+    with pulse.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _operation.perform_unwatched(lease, "acceptance", lambda: _run(test), keep)
+
+
+def follow(token: str, seconds: int) -> dict[str, object]:
+    """Waits so long for the test's end. Until then the answer has no `outcome`."""
+    pulse, deadline, caller = _pulse(token), time.monotonic() + seconds, select.poll()
+    # With no event asked for, only a hang-up is told.
+    caller.register(1, 0)
+    while is_locked(pulse):
+        os.utime(pulse)
+        if time.monotonic() > deadline:
+            return {}
+        if caller.poll(200):
+            pulse.unlink()
+    text = read_text(pulse.with_suffix(".json"))
+    if text:
+        return {key: value for key, value in json.loads(text).items() if key != "failed"}
+    if pulse.exists():
+        raise Refusal("The test's process on the node was killed", "Run this again.")
+    # The folder is in memory.
+    return {"outcome": Outcome.REBOOTING.value, "msg": "the node has rebooted"}
