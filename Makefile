@@ -1,7 +1,7 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 SCENARIOS ?= default failures rollout training
-SLOW := upgrade delivery matrix driver hosts suites versions stranger healing monitor chat swift vm
+SLOW := upgrade delivery matrix driver hosts suites versions stranger healing monitor chat accept swift vm
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
@@ -9,7 +9,7 @@ MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
 endif
-.PHONY: help setup demo test test-full checks lint unit contract pypi molecule bench chaos lab-tools lab-up lab-down dist sanity docs locks clean
+.PHONY: help setup demo test test-full checks lint unit contract browser pypi molecule bench chaos lab-tools lab-up lab-down dist sanity docs locks clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -27,7 +27,7 @@ test: checks ## Lint, types, contract tests, and the quicker unit and Molecule t
 	$(MAKE) molecule SCENARIOS="default rollout training"
 	python -m tests.support.playbooks_run
 
-test-full: sanity checks pypi ## Everything, the slow scenarios too
+test-full: sanity checks browser pypi ## Everything, the slow scenarios too
 	$(MAKE) molecule SCENARIOS="default failures rollout training $(SLOW)"
 
 # Side by side, since on a new machine the contract tests wait minutes for the lab's images.
@@ -48,6 +48,9 @@ unit: .venv/dev.done ## The unit tests
 contract: lab-tools .venv/dev.done ## The same tests on each stand-in and on the real program; the lab's engine stays running
 	python -m lab engine
 	pytest tests/contract
+
+browser: .venv/dev.done ## The page of an acceptance in a real browser; needs chromium
+	pytest tests/browser
 
 pypi: .venv/dev.done ## Install each lock from the real PyPI, import its packages and train on the CPU
 	pytest tests/pypi

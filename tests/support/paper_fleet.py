@@ -5,7 +5,7 @@ They lack the real nodes' second line of defence: a later claim fences nothing h
 
 from dataclasses import dataclass, field
 
-from plugins.plugin_utils._healing import _supervisor
+from plugins.plugin_utils._healing import _errands, _supervisor
 from plugins.plugin_utils._healing._terms import Terms
 from tests.support.offers import UNUSED, offer, request
 
@@ -36,6 +36,8 @@ class Node:
     quarantine: str | None = None
     quarantines: list = field(default_factory=list)
     reserved: int | None = None
+    # Of an acceptance.
+    result: str = "passed"
 
     @property
     def number(self):
@@ -104,7 +106,7 @@ class Fleet:
                 self.finish(node, (None, "none", ""))
         node.state = fault if fault in ("on", "off", "cut", "dark") else node.state
         node.sick = {"gpu": "health is unhealthy", "smi": "health is unknown", "mend": ""}.get(fault, node.sick)
-        node.quarantine = None if fault == "mend" else node.quarantine
+        node.quarantine, node.result = (None, "passed") if fault == "mend" else (node.quarantine, node.result)
         node.hangs = node.hangs or (fault == "hang" and node.runs)
         # Other work passes the gate only on a node that is neither at work nor reserved.
         node.busy = (node.busy and fault != "idle") or (fault == "busy" and not node.runs and not node.reserved)
@@ -269,6 +271,16 @@ class Supervisor:
     def __init__(self, fleet, terms=None):
         self.fleet, self.terms = fleet, terms or fleet.terms
         self.claim, self.views, self.errands, self.end, self.seconds = None, {}, {}, None, 0
+        self.tested, self.trials = {}, 0
+
+    def _test(self, hosts):
+        nodes = [self.fleet.nodes[host] for host in hosts]
+        kinds = {
+            node.name: "unproven" if node.state != "on" or node.busy or node.runs else node.result for node in nodes
+        }
+        fresh = {host: {"kind": kind, "reason": kind} for host, kind in kinds.items()}
+        self.tested, self.trials = _errands.joined(self.tested, fresh), self.trials + 1
+        self.fleet.pass_time(120)
 
     def _check_choice(self, decided):
         for host, errand in decided.errands.items():
@@ -281,9 +293,13 @@ class Supervisor:
         if self.errands:
             host = choose(list(self.errands))
             self.views[host] = self.fleet.visit(host, self.errands.pop(host), self.claim)
+            self.views[host] |= {"tested": self.tested[host]} if host in self.tested else {}
             return
         decided = _supervisor.decide(self.terms, self.claim, self.views, self.fleet.now)
+        self.tested = self.tested if decided.claim == self.claim else {}
         self.claim = decided.claim
+        if decided.trial:
+            self._test(decided.trial)
         self._check_choice(decided)
         self.views, self.errands, self.end = {}, dict(decided.errands), decided.end
         self.seconds = decided.pause + min(20, max((errand.seconds for errand in self.errands.values()), default=0))

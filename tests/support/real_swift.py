@@ -1,6 +1,7 @@
 """A Python with ms-swift for the CPU, and what it trains on."""
 
 import json
+from functools import cache
 
 from roles.swift_train.files import smoke_test
 from tests.support.pythons import call, python
@@ -18,6 +19,7 @@ torch.serialization.register_package(11, lambda _: None, lambda data, place: dat
 """
 
 
+@cache
 def installed():
     """Swift's GRPO imports msgspec, and does not ask for it."""
     prefix = python("3.11", "pip")

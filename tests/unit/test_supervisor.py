@@ -15,6 +15,7 @@ from tests.support.offers import request
 from tests.support.paper_fleet import LAST_STEP, Fleet, Supervisor
 
 FAULTS = "kill kill gpu off cut dark hang on on mend busy idle".split()
+FIRST_WITH_TESTS = 1200
 
 
 def at_step(step, **shape):
@@ -30,9 +31,14 @@ def quarantined(fleet):
 
 def stormy(seed):
     """Faults come between any two acts of up to two supervisors, which are killed and started at random."""
-    dice = random.Random(seed)
-    fleet = Fleet(dice.choice([1, 2, 2, 3, 5]), dice.choice([0, 1, 2, 5]), dice.choice([1, 2, 3, 3, 4]))
+    dice, tests = random.Random(seed), seed >= FIRST_WITH_TESTS
+    fleet = Fleet(
+        dice.choice([1, 2, 2, 3, 5]), dice.choice([1, 2, 5] if tests else [0, 1, 2, 5]), dice.choice([1, 2, 3, 3, 4])
+    )
     fleet.fatal_step = dice.choice([None, None, None, 25])
+    fleet.terms = replace(fleet.terms, accept_on_trouble=tests)
+    for node in fleet.nodes.values() if tests else ():
+        node.result = dice.choice([*["passed"] * 4, "faulty", "slow", "unproven"])
     supervisors, rate = [Supervisor(fleet) for _count in range(dice.choice([1, 2]))], dice.choice([0.03, 0.1, 0.2])
     for _act in range(250):
         place = dice.randrange(len(supervisors))
@@ -53,7 +59,7 @@ def stormy(seed):
     return fleet
 
 
-@pytest.mark.parametrize("hundred", range(12))
+@pytest.mark.parametrize("hundred", range(16))
 def test_in_any_order_of_faults_there_is_no_second_copy_no_busy_spare_and_no_retry_past_the_cap(hundred):
     attempts = spares = 0
     for seed in range(100 * hundred, 100 * hundred + 100):

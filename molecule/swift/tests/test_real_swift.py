@@ -9,6 +9,7 @@ import yaml
 from lab import fleet
 from roles.swift_train.files import smoke_test
 from tests.support import real_swift, stages
+from tests.support.acceptance import accept, firewall, named, traces
 from tests.support.fleet import finish, play, run, sh, start
 from tests.support.jobs import listed, logged, train, trainers, wait_for_checkpoint
 from tests.support.pythons import call
@@ -137,3 +138,19 @@ def test_a_killed_worker_is_named_and_not_its_peer():
     assert "rank 1 on s2 was killed with SIGKILL" in finish(watcher).rows["s1"].text
     shown = train("cut", action="logs").output
     assert shown.index("==> rank 1 on s2 (exit code 1, failed first)") < shown.index("==> rank 0 on s1")
+
+
+def test_acceptance_with_real_torch_and_gloo_across_two_nodes(tmp_path):
+    outcome, results = accept(tmp_path, metax_accept_device="cpu")
+    assert (outcome.states, named(results)) == (dict.fromkeys(NODES, "ok"), {})
+    for name, result in results.items():
+        assert (result["versions"]["torch"][:4], "tested no GPU" in outcome.rows[name].text) == ("2.13", True)
+        assert [key for key, figure in result["figures"].items() if min(figure["values"]) > 0] == [
+            *("product", "memory", "host_copy", "all_reduce", "network")
+        ]
+    with firewall("s2", "--dport 29500 -j DROP"):
+        outcome, results = accept(tmp_path, metax_accept_device="cpu")
+    assert "traffic to its port 29500 is dropped" in outcome.rows["s2"].text
+    # Without that setting, a torch that has no GPU is no pass.
+    assert named(accept(tmp_path, "--limit=s1")[1]) == {"s1": [("accept_not_run", None)]}
+    assert list(map(traces, NODES)) == [[], []]

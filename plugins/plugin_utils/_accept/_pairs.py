@@ -1,4 +1,4 @@
-"""The network, in rounds of pairs. One good test clears both its nodes, and only cleared partners can convict one."""
+"""The network, in rounds of pairs. A good test clears both its nodes, and only cleared partners can convict one."""
 
 from __future__ import annotations
 
@@ -84,9 +84,16 @@ class Fabric:
         return {host: max((item.figure for item in own), default=0) for host, own in self.meetings.items()}
 
     @cached_property
-    def median(self) -> float | None:
+    def _high(self) -> float | None:
+        """Half of four nodes are slow with one of them, so this errs upwards. That costs only a repeat."""
         figures = list(filter(None, self._best.values()))
         return median_high(figures) if len(figures) >= FEWEST_NODES else None
+
+    @cached_property
+    def median(self) -> float | None:
+        """Of the tests that no slow node has dragged down."""
+        figures = [item.figure for host in self.cleared for item in self.witnessed(host) if item.figure]
+        return median(figures) if figures and self._high else self._high
 
     @cached_property
     def reference(self) -> Reference | None:
@@ -96,8 +103,11 @@ class Fabric:
 
     @cached_property
     def cleared(self) -> set[str]:
-        least = self.terms.warning[NETWORK] * self.reference.value if self.reference else 0
-        return {host for host, figure in self._best.items() if figure and figure >= least}
+        """One good test does not outweigh worse ones with partners that have had a good one too."""
+        least = self.terms.warning[NETWORK] * self.saved.get(NETWORK, self._high or 0)
+        good = {host for host, figure in self._best.items() if figure and figure >= least}
+        usual = {host: median(item.figure for item in self.meetings[host] if item.partner in good) for host in good}
+        return {host for host, figure in usual.items() if figure and figure >= least}
 
     def witnessed(self, host: str) -> list[Meeting]:
         return [item for item in self.meetings[host] if item.partner in self.cleared]
@@ -105,7 +115,7 @@ class Fabric:
     def figure(self, host: str) -> float:
         """What the node itself is good for, whoever its partners were."""
         witnessed = [] if host in self.cleared else self.witnessed(host)
-        return median(item.figure for item in witnessed) if witnessed else self._best[host]
+        return median_high(item.figure for item in witnessed) if witnessed else self._best[host]
 
     def _is_settled(self, host: str) -> bool:
         figures = [item.figure for item in self.witnessed(host)]
@@ -113,7 +123,9 @@ class Fabric:
 
     def next_pairs(self, able: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Neighbours first. Then each node that is not cleared gets one that is, or else one from far away."""
-        waiting = [host for host in able if not self._is_settled(host)]
+        waiting = sorted(
+            (host for host in able if not self._is_settled(host)), key=lambda host: len(self.meetings[host])
+        )
         free = [host for host in able if host in self.cleared]
         while waiting:
             host = waiting.pop(0)
@@ -153,9 +165,11 @@ class Fabric:
             [item.figure for item in meetings],
             names(list(dict.fromkeys(item.partner for item in meetings))),
         )
-        if median(figures) and self.reference:
+        if median_high(figures) and self.reference:
             code = _peers.slowness(self.terms, NETWORK, figures, self.reference.value)
-            said = _peers.shortfall(NETWORK, median(figures), self.reference)
+            said = _peers.shortfall(NETWORK, median_high(figures), self.reference)
+        elif median_high(figures):
+            return None
         else:
             failed = next(item for item in reversed(meetings) if not item.figure)
             code, said = "accept_network_failed", _symptom(failed, link, self.dossiers[failed.partner]["link"])
@@ -170,12 +184,13 @@ class Fabric:
         if not link["address"]:
             if len(self.dossiers) > 1:
                 yield finding("accept_network_failed", f"{link['interface']} is the wrong interface: it has no address")
-        elif self.meetings[host] and host not in self.cleared and (fault := self._fault(host)):
+            return
+        if self.meetings[host] and host not in self.cleared and (fault := self._fault(host)):
             yield fault
-        elif odd := self._odd_mtu(host):
+            return
+        if odd := self._odd_mtu(host):
             yield finding("accept_mtu_differs", odd)
-        failed = [item.partner for item in self.witnessed(host) if not item.figure]
-        if failed and host in self.cleared:
+        if failed := [item.partner for item in self.witnessed(host) if not item.figure]:
             yield finding("accept_network_unsteady", f"its test with {names(failed)} failed, though both passed others")
 
 

@@ -63,7 +63,7 @@ def kind_of(dossier: Dossier, device: str, *keys: str) -> str:
 
 def slowness(terms: Terms, name: str, values: list[float], reference: float) -> str | None:
     """The code for a figure's measurements. A warning needs all of them to be low."""
-    if median(values) < terms.fault[name] * reference:
+    if median_high(values) < terms.fault[name] * reference:
         return "accept_slow"
     return "accept_below_peers" if max(values) < terms.warning[name] * reference else None
 

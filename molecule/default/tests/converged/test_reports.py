@@ -77,6 +77,16 @@ def test_the_active_level_finds_what_mx_smi_cannot_and_spares_a_job(reported):
     assert "python" not in sh("gpu1", "docker top swift")
 
 
+def test_acceptance_names_the_gpu_that_is_wrong_in_its_last_bit(reported):
+    assert play("accept", "--limit=gpu2,gpu3").states == {"gpu2": "ok", "gpu3": "ok"}
+    with job("gpu1", "swift"), faults("gpu2", "last-bit"):
+        outcome, nodes = reported("accept")
+    assert outcome.states == {"gpu1": "deferred", "gpu2": "failed", "gpu3": "ok"}
+    assert [(item["code"], item["gpu"]) for item in nodes["gpu2"]["acceptance"]["findings"]] == [
+        ("accept_wrong_result", 6)
+    ]
+
+
 def test_one_sick_node_is_a_few_lines_and_the_table():
     with faults("gpu2", "link-down"):
         outcome = play("health")
