@@ -186,7 +186,10 @@ class _Distributed:
             with socket.create_server(("", int(store.rpartition(":")[2]))) as desk:
                 for _count in range(others):
                     _send(desk.accept()[0], door.getsockname()[1])
-        return [door.accept()[0] for _count in range(others)]
+        peers = [door.accept()[0] for _count in range(others)]
+        for peer in peers:
+            _connect(peer.getpeername()[0], int(_receive(peer))).close()
+        return peers
 
     def _follow(self, store: str) -> socket.socket:
         if store.startswith("file://"):
@@ -197,9 +200,17 @@ class _Distributed:
         host, _colon, port = store.removeprefix("tcp://").rpartition(":")
         return _connect(host, int(_receive(_connect(host, int(port)))))
 
+    def _await_call(self, leader: socket.socket) -> None:
+        """As in a ring, every rank is also called."""
+        with socket.create_server(("", 0)) as door:
+            _send(leader, door.getsockname()[1])
+            door.accept()[0].close()
+
     def init_process_group(self, backend: str, *, init_method: str, rank: int, world_size: int) -> None:
         self.rank = rank
         self.peers = [self._follow(init_method)] if rank else self._lead(init_method, world_size - 1)
+        if rank:
+            self._await_call(self.peers[0])
         for peer in self.peers:
             peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 

@@ -64,6 +64,7 @@ def supervised(name, **args):
         spares=["h3"],
         args=given,
         stall_timeout=10,
+        accept_on_trouble=False,
         metax_bundle_folder=tempfile.mkdtemp(),
     )
 

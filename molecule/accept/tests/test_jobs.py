@@ -13,13 +13,13 @@ QUARANTINE = "cat /var/lib/metax-fleet/quarantine.json 2>/dev/null || true"
 
 @pytest.mark.parametrize("action", ["start", "supervise"])
 def test_a_job_starts_only_on_nodes_that_pass(action):
-    settings = {"args": {"max_steps": 3}, "accept_first": True, "action": action}
+    settings = {"args": {"max_steps": 5}, "accept_first": True, "action": action}
     with faults("a2", "last-bit"):
         refused = train("first", "--limit=a1,a2", **settings)
     assert (refused.code, "a2 did not pass acceptance" in refused.rows["a1"].text) == (2, True)
     assert sh("a1", "ls /var/lib/metax-fleet/jobs 2>/dev/null || true") == ""
     outcome = train("first", "--limit=a1,a2", **settings)
-    assert (outcome.code, "acceptance: passed" in outcome.rows["a1"].text, steps_of("a1", "first")[-1]) == (0, True, 3)
+    assert (outcome.code, "acceptance: passed" in outcome.rows["a1"].text, steps_of("a1", "first")[-1]) == (0, True, 5)
     assert "loading for" not in train("first", "--limit=a1,a2", **settings).output
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab.fleet import container_of
 from lab.waiting import wait_for
 from tests.support import fleet
 from tests.support.acceptance import accept, is_loaded, named, traces
@@ -15,6 +16,10 @@ def burn_in(*args):
     running = fleet.start("--limit=a1,a2", *args, playbook="playbooks/accept.yml", metax_accept_duration="20m")
     wait_for("the load", lambda: all(map(is_loaded, TWO)), 120)
     return running
+
+
+def cut(name, first="true"):
+    assert container_of(name).exec_run(["sh", "-c", f"{first}; pkill sshd-session"]).exit_code == 0
 
 
 @pytest.mark.parametrize("kill", [fleet.kill, lambda running: running.kill()], ids=["all of it", "not its workers"])
@@ -42,11 +47,21 @@ def test_a_job_that_begins_after_the_first_look_is_not_loaded(tmp_path):
     assert (outcome.states, results["a1"]["measurements"]) == ({"a1": "deferred"}, 0)
 
 
-def test_a_node_that_goes_silent_holds_up_no_other(tmp_path):
+def test_a_node_that_goes_silent_holds_up_no_other():
     running = fleet.start("--limit=a1,a2", playbook="playbooks/accept.yml", metax_accept_duration="20s")
     wait_for("the load", lambda: all(map(is_loaded, TWO)), 120)
-    fleet.node("a2").run("systemctl stop ssh; pkill sshd")
+    cut("a2", "systemctl stop ssh")
     assert finish(running).states == {"a1": "ok", "a2": "unreachable"}
+
+
+def test_a_connection_that_comes_back_loses_no_test():
+    running = fleet.start("--limit=a1", playbook="playbooks/accept.yml", metax_accept_duration="25s")
+    wait_for("the load", lambda: is_loaded("a1"), 120)
+    cut("a1")
+    assert (finish(running).states, sh("a1", "grep -c acceptance /var/lib/metax-fleet/audit.log")) == (
+        {"a1": "ok"},
+        "2",
+    )
 
 
 def test_fewer_forks_than_nodes(tmp_path):

@@ -67,6 +67,7 @@ def test_a_nodes_life(name, tmp_path):
         ("prune", {}, "removed 1 of"),
         ("hold", {"metax_hold_reason": "换卡"}, "换卡"),
         ("status", {}, "换卡"),
+        ("accept", {}, "passed"),
         ("support_bundle", {"metax_bundle_folder": str(tmp_path)}, "saved"),
     ]
     for playbook, variables, words in steps:

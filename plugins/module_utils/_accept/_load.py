@@ -26,7 +26,7 @@ from .._docker._inspected import Container
 from .._safety import _gate, _lease, _operation
 
 MARK = "METAX_TEST"
-LOOK_SECONDS, END_SECONDS, KEEP_SECONDS = 1, 20, 86400
+LOOK_SECONDS, RECONNECT_SECONDS, END_SECONDS, KEEP_SECONDS = 1, 10, 20, 86400
 # As in load_test.py.
 RESULT = re.compile(r"^metax-result (\{.*\})", re.MULTILINE)
 
@@ -44,7 +44,7 @@ class Test(NamedTuple):
 
 
 def _pulse(token: str) -> Path:
-    """The test's process keeps this file locked, and whoever follows the test touches it."""
+    """The test keeps this file locked. A follower keeps emptying it, and fills it when its caller has gone."""
     return _state.lock_folder("accept") / token
 
 
@@ -70,11 +70,10 @@ def _require_no_newcomer(test: Test, container: Container) -> None:
 def _watch(test: Test, container: Container, running: Future[Completed]) -> None:
     touched, heard = 0, time.monotonic()
     while not wait([running], LOOK_SECONDS).done:
-        with suppress(FileNotFoundError):
-            # Only that it has changed counts, since a new node's clock may be set at any time.
-            before, touched = touched, _pulse(test.token).stat().st_mtime_ns
-            heard = heard if touched == before else time.monotonic()
-        if time.monotonic() - heard > test.patience or not _pulse(test.token).exists():
+        pulse = _pulse(test.token).stat()
+        # Only that its time has changed counts, since a new node's clock may be set at any moment.
+        touched, heard = pulse.st_mtime_ns, heard if pulse.st_mtime_ns == touched else time.monotonic()
+        if time.monotonic() - heard > (RECONNECT_SECONDS if pulse.st_size else test.patience):
             raise Deferred("the test was ended, since its controller no longer asked for it")
         _require_no_newcomer(test, container)
 
@@ -105,7 +104,7 @@ def _run(test: Test) -> Result:
     found = RESULT.findall(done.stdout)
     said = f"its program gave no result ({done.trouble or done.code}): {tail(done.output, 1)}"
     result = {**(json.loads(found[-1]) if found else {"silence": said}), "stuck": not has_ended}
-    secrets = secrets_in({**container.environment, **test.env}) | secrets_in(container.environment)
+    secrets = secrets_in(dict(test.env)) | secrets_in(container.environment)
     return Result(Outcome.PASSED, "measured", details=[redact_json(json.dumps(result), secrets)])
 
 
@@ -134,11 +133,12 @@ def follow(token: str, seconds: int) -> dict[str, object]:
     # With no event asked for, only a hang-up is told.
     caller.register(1, 0)
     while is_locked(pulse):
-        os.utime(pulse)
+        pulse.write_text("")
         if time.monotonic() > deadline:
             return {}
         if caller.poll(200):
-            pulse.unlink()
+            pulse.write_text("hung up")
+            return {}
     text = read_text(pulse.with_suffix(".json"))
     if text:
         return {key: value for key, value in json.loads(text).items() if key != "failed"}

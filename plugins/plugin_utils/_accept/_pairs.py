@@ -54,10 +54,12 @@ def _symptom(meeting: Meeting, link: Link, other: Link) -> str:
             return CALLS[trouble["kind"]][side].format(**link, other=other["port"])
     if meeting.own["wrong"] or meeting.theirs["wrong"]:
         return "the all-reduce gave a wrong sum"
-    said = next((trouble["said"] for trouble in (own, theirs) if trouble and trouble["said"]), None)
-    if said:
-        return f"the all-reduce failed: {said[:300]}"
-    return f"port {link['port']} answers, but the all-reduce hung; a firewall may drop other ports, or RDMA may fail"
+    troubles = [trouble for trouble in (own, theirs) if trouble]
+    said = next((trouble["said"][:300] for trouble in troubles if trouble["said"]), "")
+    if all(trouble["kind"] != "hang" for trouble in troubles):
+        return f"the all-reduce failed: {said}"
+    hint = "a firewall may drop other ports, or RDMA may fail"
+    return f"port {link['port']} answers, but the all-reduce hung; {hint}" + f" ({said})" * bool(said)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class Verdict:
         dossier, status = self.course.dossiers[self.host], self._judged["status"]
         state, reason = dossier.get("out", ("ok", ""))
         if _findings.fails(status, "unknown") and state != State.UNREACHABLE.value:
-            said = "was not tested, since health is {}" if "loads" not in dossier else "failed acceptance"
+            said = "was not tested, since health is {}" if "loads" not in dossier else "did not pass"
             said = "could not be accepted" if "loads" in dossier and status == "unknown" else said
             return Entry(State.FAILED, said.format(status), NextStep(playbook="support_bundle"))
         if reason:
