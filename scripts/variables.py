@@ -46,7 +46,11 @@ def defaults(role: str, options: Options) -> Iterator[str]:
     yield from ("---", "# `make docs` writes this file from meta/argument_specs.yml.")
     for name, option in options.items():
         exemption = "" if name.startswith(f"{role}_") else "  # noqa: var-naming[no-role-prefix]"
-        yield f"{name}: {_yaml(option.get('default'))}{exemption}"
+        line = f"{name}: {_yaml(option.get('default'))}{exemption}"
+        if len(line) > LINE_LENGTH and isinstance(option["default"], list):
+            yield from (f"{name}:{exemption}", *(f"  - {_yaml(item)}" for item in option["default"]))
+        else:
+            yield line
 
 
 def files() -> dict[Path, str]:

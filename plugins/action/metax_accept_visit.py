@@ -20,8 +20,11 @@ from ..plugin_utils._core._outcome import State
 from ..plugin_utils._core._plan import plain
 from ..plugin_utils._core._settings import CONTAINER
 
-# One call waits so long on the node. A connection that was cut may never say so, and these bound a call.
-FOLLOW_SECONDS, CALL_SECONDS, LOOK_SECONDS = 5, 90, 600
+# One call waits so long on the node.
+FOLLOW_SECONDS = 5
+# A connection that was cut may never say so. These bound a call about a test, and a look.
+CALL_SECONDS = 90
+LOOK_SECONDS = 600
 RETRY_SECONDS = 2
 
 
