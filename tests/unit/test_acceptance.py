@@ -71,6 +71,12 @@ def test_where_no_pair_works_nobody_passes_and_nobody_is_convicted(size):
     assert {verdict.tested["kind"] for verdict in fleet.verdicts.values()} == {"unproven"}
 
 
+def test_a_suspect_is_tried_with_its_neighbours_and_not_across_the_fleet():
+    fleet = Fleet(64, noise=0).given(gpu41=slow(0.5, "network")).run()
+    partners = {item.partner for host in ("gpu41", "gpu42") for item in fleet.course.fabrics[host].meetings[host]}
+    assert (min(partners) >= "gpu38", max(partners) <= "gpu45") == (True, True)
+
+
 def test_a_partner_that_turns_busy_counts_against_nobody():
     fleet = Fleet(4, noise=0).given(gpu02=Node(busy_after=1)).run()
     assert (fleet.named, [row.state.value for row in fleet.rows.values()]) == ({}, ["ok", "deferred", "ok", "ok"])

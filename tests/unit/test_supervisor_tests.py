@@ -51,6 +51,7 @@ def test_a_culprit_is_found_and_a_spare_is_proven(faults, results, hosts, barred
 def test_the_job_waits_rather_than_run_on_a_wrong_spare_and_the_cap_holds():
     fleet, supervisor = healed(["gpu n1"], {f"s{number}": "faulty" for number in range(5)}, spares=5)
     assert (supervisor.end, len(fleet.claims), supervisor.trials) == (None, 1, 5)
+    Supervisor(fleet, supervisor.terms).until(lambda: fleet.now > 12000)
     assert sum(bool(node.quarantine) for node in fleet.nodes.values()) == MOST_QUARANTINES
 
 

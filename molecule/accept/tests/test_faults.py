@@ -86,6 +86,7 @@ def test_a_wrong_interface_and_an_mtu_that_differs(tmp_path):
     failed = [("accept_network_failed", None)]
     assert named(results) == {"a1": failed, "a2": failed, "a5": [("accept_mtu_differs", None)]}
     assert ["wrong interface" in outcome.rows[name].text for name in ("a1", "a2")] == [True, True]
+    assert "leads to another machine" in outcome.rows["a1"].text
 
 
 def test_an_rdma_port_that_is_down(tmp_path):

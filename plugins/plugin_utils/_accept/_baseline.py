@@ -9,9 +9,10 @@ from pathlib import Path
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._files import write_atomically
 from .._report._destinations import writable
+from . import _ports
 from ._course import Course
+from ._kinds import FEWEST_NODES, Baseline
 from ._pairs import NETWORK
-from ._peers import FEWEST_NODES, Baseline
 
 NAME, FORMAT = "metax_accept_baseline", 1
 
@@ -42,7 +43,8 @@ def load(name: str | None, to_write: bool) -> Baseline:
 def additions(course: Course, passed: set[str]) -> Baseline:
     """The kinds that it lacks. A median counts only if enough of its nodes have passed, and most."""
     groups = {
-        peers.kind: (peers.dossiers, peers.medians | {"rdma_ports": peers.ports}) for peers in course.peers.values()
+        peers.kind: (peers.dossiers, peers.medians | {_ports.SAVED: peers.ports.active})
+        for peers in course.peers.values()
     }
     groups |= {fabric.kind: (fabric.dossiers, {NETWORK: fabric.median}) for fabric in course.fabrics.values()}
     found = {}

@@ -10,6 +10,7 @@ from ...module_utils._gpu import _findings, _rdma, _rdma_checks
 from ...module_utils._gpu._findings import Finding
 from . import _pairs, _peers, _runs
 from ._dossier import LOAD, LOOK, LOOK_AGAIN, PAIR, Dossiers, Order, is_testable
+from ._kinds import Baseline
 from ._terms import Terms
 
 # Enough for a GPU that has just had its burn-in to be as hot again.
@@ -20,11 +21,14 @@ LONGEST_REPEAT = 600
 class Course:
     terms: Terms
     dossiers: Dossiers
-    baseline: _peers.Baseline
+    baseline: Baseline
 
     @cached_property
     def peers(self) -> dict[str, _peers.Peers]:
-        return _peers.of(self.terms, self.dossiers, self.baseline)
+        measured = {
+            host: item for host, item in self.dossiers.items() if "loads" in item and item["loads"][0]["figures"]
+        }
+        return _peers.Peers.of(self.terms, measured, self.baseline)
 
     def _of_gpus(self, host: str) -> list[Finding]:
         dossier = self.dossiers[host]
@@ -48,7 +52,7 @@ class Course:
     def fabrics(self) -> dict[str, _pairs.Fabric]:
         hosts = {*self.sound, *(host for host, dossier in self.dossiers.items() if "pairs" in dossier)}
         members = {host: dossier for host, dossier in self.dossiers.items() if host in hosts and self.terms.network}
-        return _pairs.of(self.terms, members, self.baseline)
+        return _pairs.Fabric.of(self.terms, members, self.baseline)
 
     def _pair_orders(self) -> Iterator[tuple[str, Order]]:
         number = 1 + max((run["round"] for item in self.dossiers.values() for run in item.get("pairs", [])), default=0)

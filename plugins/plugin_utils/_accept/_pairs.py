@@ -3,28 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import median, median_high
 from typing import NamedTuple
 
 from ...module_utils._gpu._findings import Finding, finding
 from .._report._table import names
-from . import _peers
-from ._dossier import Dossiers, Link, Run
-from ._peers import FEWEST_NODES, MEASUREMENTS, Reference
-from ._terms import Terms
+from . import _symptoms
+from ._dossier import Run
+from ._kinds import BASELINE, FEWEST_NODES, FLEET, MEASUREMENTS, Group, Reference, shortfall, slowness
 
 ROUNDS, WITNESSES = 4, 2
 NETWORK = "network"
-# What a node's call to its partner came to, as the partner's fault and as the node's own.
-CALLS = {
-    "refused": ("its port {port} is closed", "its calls to port {other} are refused"),
-    "dropped": ("traffic to its port {port} is dropped", "its calls to port {other} are dropped"),
-    "unreachable": ("there is no route to its address {address}", "it has no route to the others"),
-    "stalled": ("small packets pass, but large ones do not, as with an MTU that differs",) * 2,
-}
 
 
 class Meeting(NamedTuple):
@@ -37,39 +28,15 @@ class Meeting(NamedTuple):
     @property
     def figure(self) -> float:
         """0 where it has failed."""
-        sides = (self.own, self.theirs)
-        return (
-            0
-            if any(run["trouble"] or run["wrong"] for run in sides)
-            else min(run["figures"][NETWORK][0] for run in sides)
-        )
+        if any(run["trouble"] or run["wrong"] for run in (self.own, self.theirs)):
+            return 0
+        return min(run["figures"][NETWORK][0] for run in (self.own, self.theirs))
 
 
-def _symptom(meeting: Meeting, link: Link, other: Link) -> str:
-    own, theirs = meeting.own["trouble"], meeting.theirs["trouble"]
-    if own and own["kind"] == "taken":
-        return f"its port {link['port']} is taken"
-    for side, trouble in enumerate((theirs, own)):
-        if trouble and trouble["kind"] in CALLS:
-            return CALLS[trouble["kind"]][side].format(**link, other=other["port"])
-    if meeting.own["wrong"] or meeting.theirs["wrong"]:
-        return "the all-reduce gave a wrong sum"
-    troubles = [trouble for trouble in (own, theirs) if trouble]
-    said = next((trouble["said"][:300] for trouble in troubles if trouble["said"]), "")
-    if all(trouble["kind"] != "hang" for trouble in troubles):
-        return f"the all-reduce failed: {said}"
-    hint = "a firewall may drop other ports, or RDMA may fail"
-    return f"port {link['port']} answers, but the all-reduce hung; {hint}" + f" ({said})" * bool(said)
-
-
-@dataclass(frozen=True)
-class Fabric:
+class Fabric(Group):
     """Nodes that could run a job together."""
 
-    terms: Terms
-    kind: str
-    dossiers: Dossiers
-    saved: Mapping[str, float]
+    ALIKE_IN = ("image",)
 
     @cached_property
     def meetings(self) -> dict[str, list[Meeting]]:
@@ -100,8 +67,8 @@ class Fabric:
     @cached_property
     def reference(self) -> Reference | None:
         if NETWORK in self.saved:
-            return Reference(self.saved[NETWORK], _peers.BASELINE)
-        return Reference(self.median, _peers.FLEET) if self.median else None
+            return Reference(self.saved[NETWORK], BASELINE)
+        return Reference(self.median, FLEET) if self.median else None
 
     @cached_property
     def cleared(self) -> set[str]:
@@ -124,16 +91,20 @@ class Fabric:
         return host in self.cleared or figures.count(0) >= WITNESSES or len(figures) >= MEASUREMENTS
 
     def next_pairs(self, able: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Neighbours first. Then each node that is not cleared gets one that is, or else one from far away."""
-        waiting = sorted(
-            (host for host in able if not self._is_settled(host)), key=lambda host: len(self.meetings[host])
-        )
+        """Neighbours first, and then the nearest node that is cleared, since a longer path may be slower.
+
+        While none is cleared the fault may be the rack's, so then a node from far away is tried.
+        """
+        places = {host: place for place, host in enumerate(able)}
+        waiting = [host for host in able if not self._is_settled(host)]
+        waiting.sort(key=lambda host: len(self.meetings[host]))
         free = [host for host in able if host in self.cleared]
         while waiting:
             host = waiting.pop(0)
             met = Counter(item.partner for item in self.meetings[host])
             half = len(waiting) // 2 if met else 0
-            pool, choices = (free, free) if free else (waiting, waiting[half:] + waiting[:half])
+            nearest = sorted(free, key=lambda other: abs(places[other] - places[host]))
+            pool, choices = (free, nearest) if free else (waiting, waiting[half:] + waiting[:half])
             strangers = (other for other in choices if other not in met)
             partner = next(strangers, None) or next((other for other in choices if met[other] < WITNESSES), None)
             if partner:
@@ -142,43 +113,24 @@ class Fabric:
 
     @cached_property
     def _usual(self) -> dict[str, object]:
-        links = [dossier["link"] for dossier in self.dossiers.values() if dossier["link"]["address"]]
-        return {key: _peers.usual(link.get(key) for link in links) for key in ("interface", "subnet", "mtu")}
-
-    def _odd_mtu(self, host: str) -> str | None:
-        link, mtu = self.dossiers[host]["link"], self._usual["mtu"]
-        if not mtu and self.meetings[host] and host not in self.cleared:
-            mtu = self.dossiers[self.meetings[host][0].partner]["link"]["mtu"]
-        is_odd = mtu and link["mtu"] and mtu != link["mtu"]
-        return f"{link['interface']} has the MTU {link['mtu']}, and its peers {mtu}" if is_odd else None
-
-    def _hints(self, host: str) -> str:
-        link, like = self.dossiers[host]["link"], self._usual
-        is_odd = any(like[key] not in (None, link.get(key)) for key in ("interface", "subnet"))
-        theirs = " in ".join(str(like[key]) for key in ("interface", "subnet") if like[key])
-        interface = f"{link['interface']} in {link['subnet']} may be the wrong interface, since its peers use {theirs}"
-        return "".join(f"; {hint}" for hint in (is_odd and interface, self._odd_mtu(host)) if hint)
+        return _symptoms.usual_link(dossier["link"] for dossier in self.dossiers.values())
 
     def _fault(self, host: str) -> Finding | None:
-        witnessed, link = self.witnessed(host), self.dossiers[host]["link"]
-        is_certain = len(witnessed) >= WITNESSES
-        meetings = witnessed if is_certain else self.meetings[host]
-        figures, partners = (
-            [item.figure for item in meetings],
-            names(list(dict.fromkeys(item.partner for item in meetings))),
-        )
-        if median_high(figures) and self.reference:
-            code = _peers.slowness(self.terms, NETWORK, figures, self.reference.value)
-            said = _peers.shortfall(NETWORK, median_high(figures), self.reference)
-        elif median_high(figures):
-            return None
-        else:
-            failed = next(item for item in reversed(meetings) if not item.figure)
-            code, said = "accept_network_failed", _symptom(failed, link, self.dossiers[failed.partner]["link"])
+        is_certain = len(self.witnessed(host)) >= WITNESSES
+        meetings = self.witnessed(host) if is_certain else self.meetings[host]
+        figures, worst = [item.figure for item in meetings], min(reversed(meetings), key=lambda item: item.figure)
+        links = self.dossiers[host]["link"], self.dossiers[worst.partner]["link"]
+        code: str | None = None
+        if not median_high(figures):
+            code, said = "accept_network_failed", _symptoms.of_failure(worst.own, worst.theirs, *links)
+        elif self.reference:
+            code = slowness(self.terms, NETWORK, figures, self.reference.value)
+            said = shortfall(NETWORK, median_high(figures), self.reference)
         if not code or (code == "accept_below_peers" and not is_certain):
             return None
+        partners = names(list(dict.fromkeys(item.partner for item in meetings)))
         doubt = "" if is_certain else "; no sound partner could tell whose fault that is"
-        message = f"with {partners}: {said}{self._hints(host)}{doubt}"
+        message = f"with {partners}: {said}{_symptoms.hints(*links, self._usual)}{doubt}"
         return finding(code if is_certain else "accept_network_unresolved", message) | {"figure": NETWORK}
 
     def findings(self, host: str) -> Iterator[Finding]:
@@ -190,15 +142,7 @@ class Fabric:
         if self.meetings[host] and host not in self.cleared and (fault := self._fault(host)):
             yield fault
             return
-        if odd := self._odd_mtu(host):
+        if odd := _symptoms.odd_mtu(link, self._usual["mtu"]):
             yield finding("accept_mtu_differs", odd)
         if failed := [item.partner for item in self.witnessed(host) if not item.figure]:
             yield finding("accept_network_unsteady", f"its test with {names(failed)} failed, though both passed others")
-
-
-def of(terms: Terms, dossiers: Dossiers, baseline: _peers.Baseline) -> dict[str, Fabric]:
-    kinds = _peers.grouped(dossiers, lambda host: _peers.kind_of(dossiers[host], terms.device, "image"))
-    groups = [
-        Fabric(terms, kind, {host: dossiers[host] for host in kinds[kind]}, baseline.get(kind, {})) for kind in kinds
-    ]
-    return {host: group for group in groups for host in group.dossiers}

@@ -12,13 +12,13 @@ from ...module_utils._gpu._findings import Finding
 from .._core._answers import Health
 from .._core._outcome import WHEN_IDLE, WHEN_MENDED, Entry, NextStep, State, Tested
 from .._report._acceptance import FIGURES, amount
-from . import _peers
+from . import _kinds
 from ._course import Course
+from ._kinds import Reference
 from ._pairs import NETWORK
-from ._peers import Reference
 
 NOT_COMPARED = (
-    f"A comparison needs {_peers.FEWEST_NODES} idle nodes with the same GPUs, driver, firmware and image, or a "
+    f"A comparison needs {_kinds.FEWEST_NODES} idle nodes with the same GPUs, driver, firmware and image, or a "
     "baseline of such nodes in metax_accept_baseline."
 )
 NEXT = {State.DEFERRED: WHEN_IDLE, State.UNREACHABLE: NextStep("check SSH, then"), State.FAILED: WHEN_MENDED}
@@ -50,7 +50,7 @@ class Verdict:
     @property
     def _compared(self) -> str | None:
         reference = self._figures["product"][1] if "product" in self._figures else None
-        return reference.source if reference and reference.source != _peers.OWN else None
+        return reference.source if reference and reference.source != _kinds.OWN else None
 
     def _gaps(self) -> Iterator[str]:
         """What a pass does not cover."""
@@ -137,7 +137,7 @@ class Verdict:
             return {"acceptance": known}
         runs = [*dossier.get("loads", []), *dossier.get("pairs", [])]
         known |= {
-            "versions": _peers.versions(dossier),
+            "versions": _kinds.versions(dossier),
             "env": {key: value for run in runs for key, value in run.get("env", {}).items()},
         }
         known |= {"bus_ids": next((run["bus_ids"] for run in runs if "bus_ids" in run), [])}

@@ -249,8 +249,9 @@ def answer_partner(door: socket.socket, greeting: bytes, deadline: float) -> boo
     while select.select([door], [], [], max(0, deadline - time.monotonic()))[0] and time.monotonic() < deadline:
         with suppress(OSError), door.accept()[0] as caller:
             caller.settimeout(max(1, deadline - time.monotonic()))
-            if caller.makefile("rb").read(len(greeting)) == greeting:
-                caller.sendall(b".")
+            heard = caller.makefile("rb").read(len(greeting))
+            caller.sendall(b"." if heard == greeting else b"?")
+            if heard == greeting:
                 return True
     return False
 
@@ -269,22 +270,25 @@ def call_partner(address: tuple[str, int], greeting: bytes, deadline: float) -> 
         with line, suppress(OSError):
             line.settimeout(max(1, deadline - time.monotonic()))
             line.sendall(greeting)
-            if line.recv(1) == b".":
-                return ""
+            return {b".": "", b"?": "stranger"}.get(line.recv(1), "stalled")
         return "stalled"
     return trouble
 
 
 def greet(pair: Facts) -> None:
     """Plain TCP in both directions first, since torch would only say that it has waited."""
-    greeting, deadline = pair["token"].encode().ljust(GREETING_BYTES), time.monotonic() + pair["wait"]
+    # An address such as that of Docker's bridge leads every node to itself.
+    own, theirs = (
+        f"{pair['token']} {side}".encode().ljust(GREETING_BYTES) for side in (pair["side"], 1 - pair["side"])
+    )
+    deadline = time.monotonic() + pair["wait"]
     try:
         door = socket.create_server(("", pair["port"]))
     except OSError as error:
         raise Stopped("taken", "greet", [], str(error)) from None
     with door, ThreadPoolExecutor(1) as pool:
-        heard = pool.submit(answer_partner, door, greeting, deadline)
-        trouble = call_partner((pair["partner_address"], pair["partner_port"]), greeting, deadline)
+        heard = pool.submit(answer_partner, door, theirs, deadline)
+        trouble = call_partner((pair["partner_address"], pair["partner_port"]), own, deadline)
     if trouble or not heard.result():
         raise Stopped(trouble or "unheard", "greet", [])
 
