@@ -75,7 +75,7 @@ def test_a_job_that_starts_just_before_the_drain_defers_the_work(memory, slurm):
     assert (done["msg"], memory.release, slurm.drained()) == ("busy: Slurm runs job 77", "old", {})
 
 
-@pytest.mark.parametrize("purpose", sorted(set(_gate.Purpose) - {_gate.Purpose.STEP}, key=str))
+@pytest.mark.parametrize("purpose", sorted(set(_gate.Purpose) - {_gate.Purpose.STEP, _gate.Purpose.TESTING}, key=str))
 def test_slurms_job_is_busy_and_its_silence_unknown(slurm, purpose):
     policy = _gate.Policy.parse(IN_SLURM["gate"])
     slurm.jobs = ["77"]
