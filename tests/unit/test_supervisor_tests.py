@@ -38,7 +38,8 @@ def healed(faults, results, spares=2, **terms):
         (["gpu n1"], {"s0": "faulty"}, "n0 s1 n2", "n1 s0", 2),
         (["gpu n1"], {"s0": "slow"}, "n0 s1 n2", "n1", 2),
         (["gpu n1"], {"s0": "slow", "s1": "slow"}, "n0 s0 n2", "n1", 2),
-        (["gpu n1"], {"s0": "unproven"}, "n0 s0 n2", "n1", 1),
+        (["gpu n1"], {"s0": "unproven"}, "n0 s1 n2", "n1", 2),
+        (["gpu n1"], {"s0": "slow", "s1": "unproven"}, "n0 s1 n2", "n1", 2),
     ],
 )
 def test_a_culprit_is_found_and_a_spare_is_proven(faults, results, hosts, barred, trials):

@@ -14,6 +14,8 @@ MOST_QUARANTINES = 3
 UNREAD = "health is unknown"
 # A healthy node that is only busy, perhaps with another supervisor's start, is not given up at once.
 PATIENCE_SECONDS = 60
+# A spare with such a result of its test comes after those that have passed, or have yet to be tested.
+DOUBTS: dict[str | None, int] = {"unproven": 1, "slow": 2}
 
 
 class Fault(NamedTuple):
@@ -101,7 +103,7 @@ def replacements(job: Job, faults: dict[str, Fault], spares: Sequence[str]) -> d
         host for host, fault in faults.items() if fault.blamed or not fault.unusable or ended_ago >= PATIENCE_SECONDS
     ]
     fit = [host for host in spares if not spare_objection(job, host)]
-    fit.sort(key=lambda host: (job.result(host) == "slow", not has_taken(job, host)))
+    fit.sort(key=lambda host: (DOUBTS.get(job.result(host), 0), not has_taken(job, host)))
     chosen = zip(sorted(due, key=lambda host: not faults[host].unusable), fit, strict=False)
     return {host: spare for host, spare in chosen if faults[host].unusable or job.result(spare) != "slow"}
 
