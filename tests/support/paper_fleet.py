@@ -279,7 +279,7 @@ class Supervisor:
             node.name: "unproven" if node.state != "on" or node.busy or node.runs else node.result for node in nodes
         }
         fresh = {host: {"kind": kind, "reason": kind} for host, kind in kinds.items()}
-        self.tested, self.trials = _errands.joined(self.tested, fresh), self.trials + 1
+        self.tested, self.trials = _errands.results(self.tested, fresh, {}), self.trials + 1
         self.fleet.pass_time(120)
 
     def _check_choice(self, decided):
@@ -293,6 +293,7 @@ class Supervisor:
         if self.errands:
             host = choose(list(self.errands))
             self.views[host] = self.fleet.visit(host, self.errands.pop(host), self.claim)
+            self.tested = _errands.results(self.tested, {}, self.views)
             self.views[host] |= {"tested": self.tested[host]} if host in self.tested else {}
             return
         decided = _supervisor.decide(self.terms, self.claim, self.views, self.fleet.now)

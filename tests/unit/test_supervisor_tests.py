@@ -56,6 +56,16 @@ def test_the_job_waits_rather_than_run_on_a_wrong_spare_and_the_cap_holds():
     assert sum(bool(node.quarantine) for node in fleet.nodes.values()) == MOST_QUARANTINES
 
 
+@pytest.mark.parametrize("anew", [False, True])
+def test_without_a_spare_the_job_goes_on_once_the_culprit_is_mended_and_cleared(anew):
+    fleet, supervisor = healed(["kill n0", "kill n0"], {"n1": "faulty"}, spares=0)
+    supervisor = Supervisor(fleet, supervisor.terms) if anew else supervisor
+    assert supervisor.until(lambda: fleet.now > 10000) is None
+    assert [name for name, node in fleet.nodes.items() if node.quarantine] == ["n1"]
+    fleet.strike("mend", "n1")
+    assert (supervisor.until().state, fleet.claims[-1]["hosts"]) == (State.OK, ["n0", "n1", "n2"])
+
+
 def test_it_can_be_turned_off():
     assert healed(["gpu n1"], {"s0": "faulty"}, accept_on_trouble=False)[1].trials == 0
 

@@ -10,7 +10,7 @@ from ...module_utils._base._errors import Refusal
 from .._core._ledger import Board
 from .._core._outcome import TESTED, Tested
 from .._report._table import names
-from ._views import Claim, Errand, View
+from ._views import Claim, Errand, View, Views
 
 # About no host: what the round is about, and whether a watcher has news. About each host: its errand and its view.
 ROUND, NEWS, ERRAND, VIEW = "round", "news", "errand", "view"
@@ -48,29 +48,18 @@ def hand_out(
 
 
 def views(board: Board) -> dict[str, View]:
-    hosts = (board.look("", ROUND) or {}).get("hosts", [])
-    found = {host: board.look(host, VIEW) or View(lost=True, said="it gave no answer", sign="") for host in hosts}
-    tested = _results(board)
+    about = board.look("", ROUND) or {}
+    silent = View(lost=True, said="it gave no answer", sign="")
+    found = {host: board.look(host, VIEW) or silent for host in about.get("hosts", [])}
+    name = f"{TESTED} {about.get('name')} {(about.get('claim') or {}).get('number')}"
+    tested = results(board.look("", name) or {}, board.take("", TESTED) or {}, found)
+    board.pin("", name, tested)
     return {host: view | View(tested=tested[host]) if host in tested else view for host, view in found.items()}
 
 
-def _results(board: Board) -> dict[str, Tested]:
-    """Of the acceptances since the last round's attempt began."""
-    about, fresh = board.look("", ROUND) or {}, board.take("", TESTED)
-    name = f"{TESTED} {about.get('name')} {(about.get('claim') or {}).get('number')}"
-    known: dict[str, Tested] = board.look("", name) or {}
-    if fresh:
-        known = joined(known, fresh)
-        board.pin("", name, known)
-    return known
-
-
-def joined(known: Mapping[str, Tested], fresh: Mapping[str, Tested]) -> dict[str, Tested]:
-    """A fault that every one of several nodes shows is more likely that of the test."""
-    is_general = len(fresh) > 1 and all(result["kind"] in ("faulty", "slow") for result in fresh.values())
-    return {
-        **known,
-        **{
-            host: Tested(kind="unproven", reason=item["reason"]) if is_general else item for host, item in fresh.items()
-        },
-    }
+def results(known: Mapping[str, Tested], fresh: Mapping[str, Tested], seen: Views) -> dict[str, Tested]:
+    """Of the acceptances since an attempt began. A quarantine takes a result's place, so that a person can clear it."""
+    # A fault that every one of several nodes shows is more likely that of the test.
+    if len(fresh) > 1 and all(item["kind"] in ("faulty", "slow") for item in fresh.values()):
+        fresh = {host: Tested(kind="unproven", reason=item["reason"]) for host, item in fresh.items()}
+    return {host: item for host, item in {**known, **fresh}.items() if not seen.get(host, {}).get("quarantine")}

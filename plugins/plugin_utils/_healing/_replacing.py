@@ -12,6 +12,7 @@ from ._views import Job
 MOST_QUARANTINES = 3
 # Such a node is replaced, but nothing is known against it.
 UNREAD = "health is unknown"
+FAILED_TEST = "it failed acceptance"
 # A healthy node that is only busy, perhaps with another supervisor's start, is not given up at once.
 PATIENCE_SECONDS = 60
 # A spare with such a result of its test comes after those that have passed, or have yet to be tested.
@@ -53,8 +54,15 @@ def failure_in_test(job: Job, host: str) -> Fault | None:
     result = job.result(host)
     if result not in ("faulty", "slow"):
         return None
-    reason = f"it failed acceptance: {job.views[host]['tested']['reason']}"
+    reason = f"{FAILED_TEST}: {job.views[host]['tested']['reason']}"
     return Fault(reason, blamed=result == "faulty", unusable=result == "faulty")
+
+
+def _has_culprit(job: Job) -> bool:
+    """The first to fail may then only have been the first to notice."""
+    return any(
+        job.result(host) == "faulty" or FAILED_TEST in (job.views[host].get("quarantine") or "") for host in job.hosts
+    )
 
 
 def fault_of(job: Job, host: str, ending: Ending) -> Fault | None:
@@ -69,9 +77,12 @@ def fault_of(job: Job, host: str, ending: Ending) -> Fault | None:
         return Fault(str(objection(job, host)), blamed=False)
     if host == ending["host"] and ending["kind"] == REBOOTED:
         return Fault("it went down during the job", blamed=True, unusable=False)
-    # The first to fail may only have been the first to notice.
-    is_explained = any(job.result(other) == "faulty" for other in job.hosts)
-    if host == ending["host"] and ending["kind"] == CRASH and _failed_first_before(job, ending) and not is_explained:
+    if (
+        host == ending["host"]
+        and ending["kind"] == CRASH
+        and _failed_first_before(job, ending)
+        and not _has_culprit(job)
+    ):
         return Fault("it failed first twice in a row", blamed=True, unusable=False)
     return None
 
