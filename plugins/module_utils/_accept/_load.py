@@ -48,8 +48,20 @@ def _pulse(token: str) -> Path:
     return _state.lock_folder("accept") / token
 
 
-def _own(container: Container, token: str) -> list[_processes.Process]:
-    return _processes.marked(_processes.living(), container.id, f"{MARK}={token}")
+class Own:
+    """The test's processes. One that is ending has lost its environment, and may take long in the driver."""
+
+    def __init__(self, container_id: str, token: str) -> None:
+        self.container_id, self.mark = container_id, f"{MARK}={token}"
+        self.sessions: set[int] = set()
+
+    def now(self) -> list[_processes.Process]:
+        living = list(_processes.living())
+        marked = _processes.marked(living, self.container_id, self.mark)
+        # Only a session that the test has begun, and only while it lasts, since its number is then free again.
+        self.sessions |= {item.pid for item in marked if item.pid == item.session}
+        self.sessions &= {item.session for item in living}
+        return [item for item in living if item in marked or item.session in self.sessions]
 
 
 def _scope(gate: _gate.Policy, container: Container) -> _gate.Scope:
@@ -57,17 +69,17 @@ def _scope(gate: _gate.Policy, container: Container) -> _gate.Scope:
     return _gate.scope_of(container) if gate.job else _gate.Scope(container.name, whole_node=True)
 
 
-def _require_no_newcomer(test: Test, container: Container) -> None:
+def _require_no_newcomer(test: Test, container: Container, own: Own) -> None:
     # A rank that starts between the two looks seems to be a stranger, but only once.
     for _look in range(3):
-        gate = test.gate._replace(excused=[item.pid for item in _own(container, test.token)])
+        gate = test.gate._replace(excused=[item.pid for item in own.now()])
         verdict = _gate.ask(gate, _gate.Purpose.TESTING, _scope(gate, container))
         if verdict.passes:
             return
     raise Deferred(f"the test gave way; {verdict}")
 
 
-def _watch(test: Test, container: Container, running: Future[Completed]) -> None:
+def _watch(test: Test, container: Container, own: Own, running: Future[Completed]) -> None:
     touched, heard = 0, time.monotonic()
     while not wait([running], LOOK_SECONDS).done:
         pulse = _pulse(test.token).stat()
@@ -75,13 +87,13 @@ def _watch(test: Test, container: Container, running: Future[Completed]) -> None
         touched, heard = pulse.st_mtime_ns, heard if pulse.st_mtime_ns == touched else time.monotonic()
         if time.monotonic() - heard > (RECONNECT_SECONDS if pulse.st_size else test.patience):
             raise Deferred("the test was ended, since its controller no longer asked for it")
-        _require_no_newcomer(test, container)
+        _require_no_newcomer(test, container, own)
 
 
-def _end(container: Container, token: str, running: Future[Completed]) -> bool:
+def _end(own: Own, running: Future[Completed]) -> bool:
     deadline = time.monotonic() + END_SECONDS
     while time.monotonic() < deadline:
-        has_returned, left = running.done(), _own(container, token)
+        has_returned, left = running.done(), own.now()
         if has_returned and not left:
             return True
         for process in left:
@@ -96,10 +108,11 @@ def _run(test: Test) -> Result:
     _gate.require(test.gate, _gate.Purpose.TEST, _scope(test.gate, container))
     argv, env = ["python", "-c", test.program, json.dumps(test.order)], {**test.env, MARK: test.token}
     running = ThreadPoolExecutor(1).submit(_engine.execute, container.id, argv, test.limit, env, tethered=True)
+    own = Own(container.id, test.token)
     try:
-        _watch(test, container, running)
+        _watch(test, container, own, running)
     finally:
-        has_ended = _end(container, test.token, running)
+        has_ended = _end(own, running)
     done = running.result(0)
     found = RESULT.findall(done.stdout)
     said = f"its program gave no result ({done.trouble or done.code}): {tail(done.output, 1)}"

@@ -117,7 +117,7 @@ class Policy(NamedTuple):
     timeout: int = 30
     forced: bool = False
     agent_containers: Sequence[str] = ()
-    # The job that asks, whose own reservation is no obstacle, and the PIDs that it would end first.
+    # The job that asks, whose own reservation is no obstacle, and the PIDs that are the asker's own.
     job: str | None = None
     excused: Sequence[int] = ()
     scheduler: str = _slurm.NONE
@@ -189,7 +189,7 @@ def _work(policy: Policy, scope: Scope) -> Iterator[str]:
         if work:
             yield f"container {name} runs {_some(work)}"
     holders = [item for item in processes if item not in members and devices and item.holds_any(devices)]
-    holders = [item for item in holders if not _unattended.is_the_monitors(item)]
+    holders = [item for item in holders if item.pid not in policy.excused and not _unattended.is_the_monitors(item)]
     holders = _agents.others(holders, policy.allowed_processes, policy.agent_containers, processes)
     if holders:
         yield f"a GPU is held by {_some(holders)}"
