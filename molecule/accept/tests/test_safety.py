@@ -33,6 +33,9 @@ def test_a_killed_controller_leaves_no_process_and_no_lock(kill):
 
 def test_the_test_gives_way_to_a_job_and_ends_with_its_own_keeper():
     running = burn_in()
+    # By that session the test knows its ranks while they end.
+    pids = [path.split("/")[2] for path in traces("a1") if path.endswith("environ")]
+    assert set(sh("a1", f"ps -o sid= -p {','.join(pids)}").split()) in [{pid} for pid in pids]
     with job("a1"):
         sh("a2", "kill -KILL $(grep -o '/[0-9]*/' /var/lib/metax-fleet/lock.json | tr -d /)")
         wait_for("the test's end", lambda: not traces("a1") and len(traces("a2")) < 2, 30)
