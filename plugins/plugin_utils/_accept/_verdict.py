@@ -155,7 +155,8 @@ class Verdict:
         if for_job:
             return [Entry(details=(f"acceptance: {self.row.reason}", *details), notes=notes)]
         spans = {
-            name: dict.fromkeys(map(amount, (min(values), max(values)))) for name, (values, _) in self._figures.items()
+            name: dict.fromkeys(map(amount, (min(values), max(values))))
+            for name, (values, _reference) in self._figures.items()
         }
         figures = "; ".join(
             f"{FIGURES[name].title} {' to '.join(span)} {FIGURES[name].unit}" for name, span in spans.items()

@@ -209,7 +209,7 @@ class Team:
     def sums(self) -> float:
         """The bus bandwidth, as the slowest rank sees it."""
         return float(
-            statistics.median(min(item["rate"] for item in self.ask("all_reduce")) for _ in range(SUM_BATCHES))
+            statistics.median(min(item["rate"] for item in self.ask("all_reduce")) for _batch in range(SUM_BATCHES))
         )
 
     def load(self) -> None:
