@@ -53,6 +53,12 @@ def test_every_slow_node_is_found_and_under_one_sound_node_in_a_thousand_is_blam
     assert (found > 50, blamed / sound < 0.001) == (True, True)
 
 
+def test_a_slow_pair_that_is_lucky_is_not_cleared_by_a_sound_one_that_is_unlucky():
+    fleet, bad = spoilt(5, 7333)
+    assert (round(fleet.course.fabrics["gpu01"].meetings["gpu01"][0].figure), bad) == (36, {"gpu01"})
+    assert fleet.named == {"gpu01": SLOW}
+
+
 @pytest.mark.parametrize("size", [3, 4, 5, 8, 33, 200])
 def test_nodes_that_drop_the_traffic_are_named_and_not_their_partners(size):
     for seed in range(600 // size):

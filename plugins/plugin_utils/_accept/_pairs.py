@@ -54,15 +54,17 @@ class Fabric(Group):
 
     @cached_property
     def _high(self) -> float | None:
-        """Half of four nodes are slow with one of them, so this errs upwards. That costs only a repeat."""
-        figures = list(filter(None, self._best.values()))
-        return median_high(figures) if len(figures) >= FEWEST_NODES else None
+        """Without the slowest pair, which is much of a small fleet. To err upwards costs only a repeat."""
+        figures = sorted(filter(None, self._best.values()))
+        return median_high(figures[2:]) if len(figures) >= FEWEST_NODES else None
 
     @cached_property
     def median(self) -> float | None:
         """Of the tests that no slow node has dragged down."""
-        figures = [item.figure for host in self.cleared for item in self.witnessed(host) if item.figure]
-        return median(figures) if figures and self._high else self._high
+        if not self._high:
+            return None
+        least = self.terms.warning[NETWORK] * median_high(filter(None, self._best.values()))
+        return median(item.figure for own in self.meetings.values() for item in own if item.figure >= least)
 
     @cached_property
     def reference(self) -> Reference | None:
