@@ -19,12 +19,11 @@ from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._ledger import PLAN
 from ..plugin_utils._core._outcome import TESTED, TRIAL, State, Tested, Trial
-from ..plugin_utils._healing._errands import batch
+from ..plugin_utils._healing._errands import OVER, another_round
 from ..plugin_utils._report._destinations import Destinations
 from ..plugin_utils._report._table import names
 
 SUBJECT = "acceptance"
-OVER = {"more": False, "visits": {}}
 
 
 class ActionModule(FleetAction):
@@ -50,8 +49,7 @@ class ActionModule(FleetAction):
             about["pace"] = self._hand_out(orders, course)._asdict()
             self.play_board.pin("", ABOUT, about)
         visits = {host: [node for node in nodes if node in orders] for host, nodes in about["pace"]["visits"].items()}
-        rounds = (so_far or {}).get("rounds", 0) + 1
-        return {"more": True, "visits": visits, "rounds": rounds, "batch": batch(rounds)}
+        return another_round(so_far, visits)
 
     def _begin(self) -> Result | None:
         """Unless a job has asked for it, it is for the play's hosts."""

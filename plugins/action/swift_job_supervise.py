@@ -17,6 +17,7 @@ from ..plugin_utils._core._ledger import PLAN
 from ..plugin_utils._core._outcome import TRIAL, Entry, NextStep, State, Trial, failure
 from ..plugin_utils._core._safety import Cap, names_container
 from ..plugin_utils._healing import _errands, _supervisor
+from ..plugin_utils._healing._errands import OVER
 from ..plugin_utils._healing._terms import Round, Terms
 from ..plugin_utils._healing._views import Claim, View
 from ..plugin_utils._job import _plan_train
@@ -24,7 +25,6 @@ from ..plugin_utils._report import _news, _notifier
 from ..plugin_utils._report._table import names
 
 TERMS = "terms"
-OVER = {"more": False, "visits": {}}
 
 
 class ActionModule(FleetAction):
@@ -56,19 +56,12 @@ class ActionModule(FleetAction):
             visits = _errands.hand_out(self.play_board, about, decided.claim, decided.errands, self.carriers, inventory)
         except Refusal as refusal:
             return self._end(failure(str(refusal)), known)
-        rounds = (so_far or {}).get("rounds", 0) + 1
         if decided.trial:
             own = decided.claim.get("container") if decided.claim and not names_container(self.variables()) else None
             self.play_board.pin(
                 "", TRIAL, Trial(nodes=decided.trial, carriers=self.carriers, job=terms.name, container=own)
             )
-        return {
-            "more": True,
-            "visits": visits,
-            "tests": bool(decided.trial),
-            "rounds": rounds,
-            "batch": _errands.batch(rounds),
-        }
+        return _errands.another_round(so_far, visits) | {"tests": bool(decided.trial)}
 
     def _terms(self) -> Terms:
         # Only a later attempt uses these, and by then nobody is there to correct them.

@@ -16,10 +16,18 @@ from ._views import Claim, Errand, View, Views
 ROUND, NEWS, ERRAND, VIEW = "round", "news", "errand", "view"
 # So many rounds are laid out at once: few at first, since each costs a moment even after the end.
 FEWEST_ROUNDS, MOST_ROUNDS = 4, 500
+# What a deciding task registers once no round is left.
+OVER = {"more": False, "visits": {}}
 
 
 def batch(rounds_so_far: int) -> int:
     return min(max(FEWEST_ROUNDS, rounds_so_far // 2), MOST_ROUNDS)
+
+
+def another_round(so_far: Mapping[str, int] | None, visits: Mapping[str, Sequence[str]]) -> dict[str, object]:
+    """What a deciding task registers for a role's rounds.yml. `so_far` is what it registered last."""
+    rounds = (so_far or {}).get("rounds", 0) + 1
+    return {"more": True, "visits": visits, "rounds": rounds, "batch": batch(rounds)}
 
 
 def hand_out(

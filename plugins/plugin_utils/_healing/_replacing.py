@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._job._account import Ending
+from .._job._account import Ending, Past
 from ._diagnosis import CRASH, HANG, REBOOTED
 from ._views import Job
 
@@ -37,15 +37,20 @@ def objection(job: Job, host: str) -> str | None:
     return offer["obstacle"] or lack or (f"its swift_train_env lacks {min(lacking)}" if lacking else None)
 
 
+def _last_ending(job: Job) -> list[Past]:
+    """That of the attempt before, if there was one."""
+    return job.claim["account"]["endings"][-1:] if "account" in job.claim else []
+
+
 def _failed_first_before(job: Job, ending: Ending) -> bool:
     """At the same step again it is rather the job's doing."""
-    past = job.claim["account"]["endings"][-1:] if "account" in job.claim else []
+    past = _last_ending(job)
     same = [item for item in past if (item["kind"], item["host"]) == (CRASH, ending["host"])]
     return any(abs(item["step"] - job.progress.step) > 1 for item in same) and not job.claim.get("fruitless")
 
 
 def is_repeated(job: Job, ending: Ending) -> bool:
-    past = job.claim["account"]["endings"][-1:] if "account" in job.claim else []
+    past = _last_ending(job)
     return bool(past) and all(item["kind"] in (CRASH, HANG) for item in (*past, ending))
 
 
