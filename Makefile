@@ -1,7 +1,7 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 SCENARIOS ?= default failures rollout training
-SLOW := upgrade delivery matrix driver hosts suites versions stranger healing monitor chat accept swift vm
+SLOW := upgrade delivery matrix driver hosts suites versions stranger healing monitor chat accept assets offline swift vm
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 

@@ -6,6 +6,10 @@
   become: true
   ignore_unreachable: true
   vars_files: [vars/groups.yml]
+  vars:
+    # A build takes nothing from a bundle.
+    _metax_fills_bundle: true
+    _metax_offline_play: "{{ ansible_play_name }}"
   tasks:
     - name: Do the work, and keep a failure for the table
       block:

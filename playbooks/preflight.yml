@@ -1,6 +1,6 @@
 ---
 - name: List what would stand in the way of site.yml
-  hosts: "{{ _metax_nodes }}"
+  hosts: "{{ _metax_nodes_and_builder }}"
   strategy: linear
   gather_facts: false
   become: true

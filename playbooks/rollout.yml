@@ -12,13 +12,21 @@
         - name: Ask the node once, for all the roles
           gpufleet.metax.metax_plan:
             role: survey
-            order: {roles: [swift_image, swift_container]}
+            order: {roles: [swift_image, swift_assets, swift_container]}
 
         - name: Bring the image to the node
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_image
             rolespec_validate: false
           tags: [image]
+
+        - name: Bring the models and datasets to the node
+          ansible.builtin.include_role:
+            name: gpufleet.metax.swift_assets
+            rolespec_validate: false
+            apply: {tags: [assets]}
+          when: _metax_has_assets
+          tags: [assets]
 
         - name: Launch or switch the container
           ansible.builtin.import_role:

@@ -23,7 +23,8 @@
         - name: Ask the node once, for all the roles
           gpufleet.metax.metax_plan:
             role: survey
-            order: {roles: [metax_driver, docker_host, swift_image, swift_container, metax_monitor, metax_health]}
+            order:
+              roles: [metax_driver, docker_host, swift_image, swift_assets, swift_container, metax_monitor, metax_health]
           when: _metax_has_gpus
         - name: Install or adopt the driver
           ansible.builtin.import_role:
@@ -35,13 +36,14 @@
           ansible.builtin.import_role:
             name: gpufleet.metax.docker_host
             rolespec_validate: false
+          when: _metax_has_gpus or not _metax_is_offline
           tags: [docker]
         - name: Build and publish the images
           ansible.builtin.include_role:
             name: gpufleet.metax.swift_image
             tasks_from: builder
             apply: {tags: [image]}
-          when: _metax_builds and _metax_may_store
+          when: _metax_builds and _metax_may_store and not _metax_is_offline
           tags: [image]
         - name: Bring the image to the node
           ansible.builtin.import_role:
@@ -49,6 +51,13 @@
             rolespec_validate: false
           when: _metax_has_gpus and _metax_may_store
           tags: [image]
+        - name: Bring the models and datasets to the node
+          ansible.builtin.include_role:
+            name: gpufleet.metax.swift_assets
+            rolespec_validate: false
+            apply: {tags: [assets]}
+          when: _metax_has_gpus and _metax_has_assets
+          tags: [assets]
         - name: Launch or switch the container
           ansible.builtin.import_role:
             name: gpufleet.metax.swift_container

@@ -15,6 +15,7 @@ from typing import Any
 from . import INPUTS, LAB, run, swift_standin, write_files
 from .os_repositories import UBI_TOOLS
 from .packaging import DEB_ARCH
+from .private import ADDRESS
 from .sources import CU_BRIDGE_TOOLS
 from .wheels import GENERAL, PLUGIN_WHEELS, VENDOR
 
@@ -96,6 +97,19 @@ def _ubi(overlay: Path) -> None:
     write_files(overlay, files | _without(*tools, "usr/lib/python3.13/EXTERNALLY-MANAGED"))
 
 
+def _system_images(pusher: Pusher) -> None:
+    """The nodes' two systems, as Docker Hub has them, but with the lab's repositories."""
+    debian = {"etc/apt/sources.list": f"deb [trusted=yes] http://{ADDRESS}/os/deb stable main\n"}
+    rocky = {"etc/yum.repos.d/os.repo": f"[os]\nname=OS\nbaseurl=http://{ADDRESS}/os/rpm/\ngpgcheck=0\n"}
+    for reference, files in {
+        "library/debian:13": debian | _without("usr/bin/dnf", "usr/bin/python3"),
+        "rockylinux/rockylinux:9": rocky | _without("usr/bin/apt-get"),
+    }.items():
+        with tempfile.TemporaryDirectory() as overlay:
+            write_files(Path(overlay), files)
+            pusher.push(reference, Path(overlay))
+
+
 def _release_image(overlay: Path, wheels: list[str]) -> None:
     conda = Path("/opt/conda")
     run("python3", "-m", "venv", "--without-pip", conda)
@@ -136,6 +150,7 @@ def publish() -> None:
     try:
         run("curl", "--silent", "--retry", "10", "--retry-connrefused", "--retry-delay", "1", f"{REGISTRY}/v2/")
         pusher = Pusher()
+        _system_images(pusher)
         with tempfile.TemporaryDirectory() as overlay:
             _ubi(Path(overlay))
             pusher.push("ubi9/ubi:9.6", Path(overlay))

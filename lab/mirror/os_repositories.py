@@ -1,6 +1,7 @@
 """The apt and yum repositories: the vendor's, Docker's and the distribution's."""
 
 import platform
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -121,17 +122,39 @@ def _docker(scratch: Path, start: bool) -> list[Package]:
     ]
 
 
+def _createrepo() -> Package:
+    """The real program, with the libraries that the stand-in images lack."""
+    paths = ["/usr/bin/createrepo_c", *re.findall(r"=> (/\S+)", run("ldd", "/usr/bin/createrepo_c"))]
+    start = '#!/bin/sh\nLD_LIBRARY_PATH=/opt/createrepo exec /opt/createrepo/createrepo_c "$@"\n'
+    copies = {f"/opt/createrepo/{Path(path).name}": Path(path) for path in paths}
+    return Package("createrepo_c", files={"/usr/bin/createrepo_c": start}, copies=copies)
+
+
+def _tied() -> list[Package]:
+    """As with glibc, a compiler may need a newer library than a node has, whose sibling must then follow it."""
+    packages = [Package("tied-compiler", depends={"tied-library": "2.0"})]
+    for version in ("1.0", "2.0"):
+        packages += [
+            Package("tied-library", version),
+            Package("tied-sibling", version, depends={"tied-library": version}),
+        ]
+    return packages
+
+
 def _distribution(scratch: Path) -> None:
     headers = {f"/usr/lib/modules/{KERNEL}/build/Makefile": ""}
     compilers = [Package("dkms", files={"/usr/sbin/dkms": DKMS}), Package("gcc")]
     debs = sorted((INPUTS / "debs").glob("*.deb"))
     own = [Package(f"linux-headers-{KERNEL}", files=headers), Package("libgl1", files=LIBGL), Package("libglib2.0-0")]
-    apt_repository(WWW / "os/deb", "stable", "main", [*own, *compilers], debs)
+    closure = sorted((INPUTS / "closure").glob("*.deb"))
+    apt_repository(WWW / "os/deb", "stable", "main", [*own, *compilers, *_tied()], [*debs, *closure])
     requests = _unpacked(scratch, *(deb.name.split("_")[0] for deb in debs if deb.name.startswith("python3-")))
     packages = [
         Package(f"kernel-devel-{KERNEL}", files=headers),
         Package("python3-requests", copies={"/": requests}),
         Package("runc"),
+        _createrepo(),
+        *_tied(),
         Package("mesa-libGL", files=LIBGL),
         *compilers,
         *(Package(name) for name in UBI_PLACEHOLDERS.split()),

@@ -7,6 +7,8 @@ _metax_nodes: >-
 _metax_nodes_and_builder: "{{ _metax_nodes }}{{ ':metax_builder' if groups.metax_builder | default([]) else '' }}"
 swift_image_builder: "{{ groups.metax_builder | default([]) | first | default(none) }}"
 _metax_builds: "{{ inventory_hostname == swift_image_builder }}"
+_metax_is_offline: "{{ metax_offline_bundle | default(none) is truthy }}"
+_metax_has_assets: "{{ swift_assets | default(none) is truthy }}"
 _metax_has_gpus: "{{ 'metax_gpu' in group_names }}"
 _swift_image_orders: >-
   {{ groups.metax_gpu | map('extract', hostvars)

@@ -100,6 +100,8 @@ class ActionModule(FleetAction):
             self.play_board.take(run.host, _asking.SURVEY)
         for key, value in (pair for part in (plan, *plan.parts) for pair in part.shared.items()):
             self.board.pin(run.host, key, plain(value))
+        for key, value in plan.reports.items():
+            self.play_board.pin(run.host, key, plain(value))
         return plan
 
     def _record(self, plan: Plan) -> Result:
@@ -117,7 +119,7 @@ class ActionModule(FleetAction):
     def _ask_peer(self, name: str, given: Variables) -> Result:
         """A peer's trouble holds up its pool, but is not the asking host's failure."""
         try:
-            return {"obstacle": self._plan(name, given).arguments["obstacle"]}
+            return {"obstacle": self._plan(name, given).arguments.get("obstacle")}
         except AnsibleConnectionFailure:
             return {"obstacle": "unreachable"}
         except (Refusal, AnsibleError) as error:

@@ -11,7 +11,8 @@ author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Every operation but V(hold), V(unquarantine), V(claim) and V(unclaim) takes the node's lock, is audited, and goes on
     when the connection is lost.
-  - In check mode V(prune), V(hold) and V(unquarantine) say what they would do, and the others are skipped.
+  - In check mode V(prune), V(prune_assets), V(hold) and V(unquarantine) say what they would do, and the others are
+    skipped.
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   operation:
@@ -26,6 +27,8 @@ options:
       - V(retire) stops a container and takes its name from it. Its arguments are those of V(recover).
       - V(maintain) runs the site's C(command) within C(timeout) seconds, and reboots if C(reboot) is true. Its other
         arguments are those of V(change_driver) that are not about the driver.
+      - V(move_assets) gives the assets' names in C(folder) to these C(revisions), and V(prune_assets) removes all
+        others. C(elsewhere) says who uses them on other nodes.
     type: str
     required: true
   arguments:

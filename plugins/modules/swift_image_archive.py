@@ -15,7 +15,11 @@ extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.
 options:
   action: {description: What to do., type: str, choices: [save, load], required: true}
   reference: {description: The image's name and tag., type: str, required: true}
-  location: {description: The archives' folder or for loading its HTTP address., type: str, required: true}
+  location:
+    description: The archives' folder or, for loading, its HTTP address. That of one archive ends in C(#sha256=HEX).
+    type: str
+    required: true
+  query: {description: The query of a signed address., type: str, default: ""}
   downloads: {description: Where a download waits., type: path, default: /var/lib/metax-fleet/downloads}
   access: {description: The folder from M(gpufleet.metax.swift_image_access)., type: path}
   timeout: {description: Seconds for saving or loading., type: int, default: 14400}
@@ -32,41 +36,15 @@ EXAMPLES = r"""
 
 RETURN = r"""
 path: {description: The archive., type: str, returned: when saving}
+files: {description: The size and SHA-256 of both files., type: dict, returned: when saving}
 """
-
-import json
-from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
 from ..module_utils._base._errors import finish
-from ..module_utils._base._files import read_text
 from ..module_utils._docker import _images
 from ..module_utils._image import _access, _archives
-
-
-def opener(access: str | None) -> _archives.Open:
-    credentials = json.loads(read_text(Path(access) / "credentials.json") or "[]") if access else []
-    ca_path = f"{access}/ca" if access and read_text(f"{access}/ca") else None
-
-    def open_from(address: str, start: int) -> Any:
-        entry = _access.entry_for(urlsplit(address).netloc, credentials) or {}
-        return open_url(
-            address,
-            headers={"Range": f"bytes={start}-"} if start else {},
-            url_username=entry.get("username"),
-            url_password=entry.get("password"),
-            force_basic_auth=bool(entry),
-            unredirected_headers=["Authorization"],
-            ca_path=ca_path,
-            decompress=False,
-            timeout=60,
-        )
-
-    return open_from
 
 
 def main() -> None:
@@ -75,6 +53,7 @@ def main() -> None:
             "action": {"type": "str", "choices": ["save", "load"], "required": True},
             "reference": {"type": "str", "required": True},
             "location": {"type": "str", "required": True},
+            "query": {"type": "str", "default": "", "no_log": True},
             "downloads": {"type": "path", "default": "/var/lib/metax-fleet/downloads"},
             "access": {"type": "path"},
             "room": _images.ROOM,
@@ -84,7 +63,8 @@ def main() -> None:
     params = module.params
     image = (params["reference"], params["location"], _images.Room(**params["room"]), params["timeout"])
     if params["action"] == "load":
-        finish(module, lambda: _archives.load(*image, params["downloads"], opener(params["access"])))
+        opener = _access.opener(open_url, params["access"], params["query"])
+        finish(module, lambda: _archives.load(*image, params["downloads"], opener))
     finish(module, lambda: _archives.export(*image))
 
 

@@ -31,6 +31,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base._errors import finish
 from ..module_utils._image import _access, _registry
+from ..module_utils._transfer._http import entry_for
 
 
 def main() -> None:
@@ -38,7 +39,7 @@ def main() -> None:
         argument_spec={"address": {"type": "str", "required": True}, "credentials": _access.CREDENTIALS}
     )
     address = module.params["address"]
-    login = _access.entry_for(address, module.params["credentials"])
+    login = entry_for(address, module.params["credentials"])
     if login:
         finish(module, lambda: _registry.configure(address, login))
     module.fail_json(msg=f"There is no login for {address}. Add one to swift_image_credentials.")

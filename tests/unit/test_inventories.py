@@ -81,6 +81,10 @@ def switched_off(tmp_path):
 @pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("playbooks/*.yml")))
 def test_every_playbook_ends_with_the_table_and_offers_itself_again_for_a_lost_node(switched_off, name):
     given = ["-e", "swift_train_name=a", "-e", "metax_decommission_hosts=gpu2"]
+    folder = switched_off.parent
+    (folder / "more.json").write_text(json.dumps({"swift_assets": [{"name": "a", "folder": "/a", "revision": "1"}]}))
+    given += ["-e", f"@{folder}/more.json"] * (name == "assets.yml")
+    given += ["-e", f"metax_offline_bundle={folder}/b", "-e", "metax_offline_maker=gpu2"] * (name == "bundle.yml")
     code, output = playbook("-i", switched_off, f"playbooks/{name}", "--limit", "gpu2", *given)
     again = f"ansible-playbook -i {switched_off} playbooks/{name} --limit gpu2 {' '.join(given)}"
     assert code != 0

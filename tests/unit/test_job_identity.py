@@ -21,6 +21,8 @@ class Site:
 
     def __init__(self, root):
         self.root, self.folder, self.records, self.running, self.runs = root, root / "a", {}, set(), 0
+        # By the host, the revision behind each asset of the job.
+        self.assets = {}
 
     def _last(self, host):
         record = self.records.get(host)
@@ -40,6 +42,7 @@ class Site:
                 request=given or earlier,
                 has_arguments=bool(given),
                 files=_job_files.occupants(self.folder),
+                assets=self.assets.get(host, {}),
             )
         self.runs += 1
         return _job_launch.decide(list(hosts), offers, f"run {self.runs}")
@@ -87,6 +90,17 @@ def test_other_nodes_cannot_take_the_folder_of_a_job_that_runs(site, hosts, acti
     site.as_in_0_1_0() if old else save(site.folder, 5)
     with pytest.raises(Refusal, match=r"is in use by|belongs to other nodes"):
         site.decide(hosts, action)
+
+
+def test_a_job_never_starts_or_resumes_on_other_weights_under_the_same_name(site):
+    site.assets = {"x": {"/assets/m": "m@1"}, "y": {"/assets/m": "m@2"}}
+    with pytest.raises(Refusal, match="x and y have different revisions of the job's assets"):
+        site.decide("xy")
+    site.train("x")
+    site.end(saved=5)
+    with pytest.raises(Refusal, match="/assets/m was m@1 when job a last ran, and is now m@2"):
+        site.decide("y", "resume")
+    assert site.decide("x", "resume")["launches"]
 
 
 def test_of_two_starts_at_one_moment_only_one_gets_the_folder(site):

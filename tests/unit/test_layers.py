@@ -13,21 +13,22 @@ PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
 LAYERS = {
     "module_utils": [
         "_base",
-        "_docker _gpu _packages _run _service",
+        "_docker _gpu _packages _run _service _transfer",
         "_safety _support",
         "_image _monitor _workspace",
-        "_container",
+        "_assets _container _offline",
         "_accept _driver _job",
         "_survey",
         "_agent",
     ],
     "plugin_utils": [
         "_core",
-        "_report _health _image",
+        "_assets _report _health _image _transfer",
         "_definition _rollout _watch",
         "_container",
         "_host _job",
-        "_accept _healing _survey",
+        "_accept _healing _offline",
+        "_survey",
     ],
 }
 RANKS = {

@@ -76,9 +76,11 @@ def test_site_checks_every_variable_that_its_roles_have():
     login = [{"host": "r:1", "username": "u", "password": "p"}]
     unread = set(OPTIONS) - names_read("settings", **everything, swift_image_credentials=login)
     # Two are folders on the controller, which the step that writes there checks, and one is for status.yml alone.
+    # Three are for making a bundle.
     assert {name for name in unread if not name.startswith(("swift_train_", "metax_accept_"))} == {
         "metax_bundle_folder",
         "metax_compare_images",
+        *("metax_offline_maker", "metax_offline_systems", "metax_offline_system_image"),
         "swift_image_context_folder",
     }
 

@@ -125,6 +125,20 @@ def test_a_node_that_fails_first_twice_is_replaced():
     assert (supervisor.until().state, fleet.claims[-1]["hosts"], quarantined(fleet)) == (State.OK, ["n0", "s0"], ["n1"])
 
 
+def test_a_spare_with_another_revision_of_the_jobs_asset_is_passed_over(monkeypatch):
+    usual = Fleet._offer
+
+    def offer(fleet, node, claim):
+        made = usual(fleet, node, claim)
+        made["offer"]["assets"] = {"/assets/m": "m@2"} if node is fleet.nodes["s0"] else {}
+        return made
+
+    monkeypatch.setattr(Fleet, "_offer", offer)
+    fleet, supervisor = at_step(13)
+    fleet.strike("off", "n1")
+    assert (supervisor.until().state, fleet.claims[-1]["hosts"]) == (State.OK, ["n0", "s1"])
+
+
 def test_a_node_whose_health_is_unknown_is_replaced_and_not_quarantined():
     fleet, supervisor = at_step(13)
     fleet.strike("smi", "n1")

@@ -20,6 +20,8 @@ swift_image_github_url: "{{ lab_mirror }}/git"
 swift_image_cu_bridge_url: "{{ lab_mirror }}/cu-bridge"
 swift_image_apt_sources: ["deb [trusted=yes] {{ lab_mirror }}/os/deb stable main"]
 swift_image_yum_sources: ["[os]", "baseurl={{ lab_mirror }}/os/rpm/", "gpgcheck=0"]
+# This machine's Docker is the one that runs the lab, so a node does the work of bundle.yml.
+metax_offline_maker: gpu1
 
 # Versions: the stand-in base images have Debian's Python, and the stand-in sources have commits of their own.
 swift_image_pins: {python: "3.13"}

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Callable, Mapping
 
+from .._assets import _upkeep
+from .._assets._store import Store
 from .._base import _processes
 from .._base._errors import Refusal
 from .._base._outcome import Outcome, Result
@@ -48,6 +50,7 @@ PRUNE = {
     "cache_days": {"type": "float", "default": 0},
     "everything": {"type": "bool", "default": False},
 }
+ASSETS = {"folder": TEXT, "revisions": WORDS, "elsewhere": {"type": "dict", "default": {}}, **GUARDS}
 HOLD = {"state": {**TEXT, "choices": ["present", "absent"]}, "who": TEXT, "why": {"type": "str"}}
 
 
@@ -88,6 +91,10 @@ class Arguments:
     def driver_order(self) -> _driver_change.DriverOrder:
         driver = _driver_store.Driver(**self.given["driver"])
         return _driver_change.DriverOrder(driver, self.node_order, *self.pick("one_way", "reboot"))
+
+    @property
+    def assets(self) -> tuple[Store, list[str], Mapping[str, str]]:
+        return Store(self.given["folder"]), self.given["revisions"], self.given["elsewhere"]
 
     @property
     def choice(self) -> Choice:
@@ -201,6 +208,12 @@ OPERATIONS = {
     ),
     "maintain": Operation(MAINTAIN, _outage("maintain", _maintain)),
     "prune": Operation(PRUNE, _remove_leftovers, lambda args: _prune.preview(args.choice, args.gate)),
+    "move_assets": Operation(ASSETS, _locked("move assets", lambda args: _upkeep.move(*args.assets, args.gate))),
+    "prune_assets": Operation(
+        ASSETS,
+        _locked("prune assets", lambda args: _upkeep.prune(*args.assets, args.gate)),
+        lambda args: _upkeep.preview(*args.assets),
+    ),
     "hold": Operation(HOLD, _set_hold, lambda args: _set_hold(args, dry=True)),
     "unquarantine": Operation(
         {"who": TEXT, "timeout": {"type": "int", "default": 30}, "health": _health.ARGUMENT},

@@ -8,6 +8,10 @@ from typing import Iterable, Sequence
 
 # A word of a name. A secret's name may be run together, as in PGPASSWORD, but a tokenizer is no token.
 _SECRET_WORD = r".*(?:passw(?:or)?d|passphrase|secret|credential|authori[sz]ation).*|.*(?:pass|token|keys?|auth)"
+# The whole query of such an address goes, since signers name its fields as they like.
+_SIGNED = (
+    r"""(?i)(\bhttps?://[^\s"'?]{1,2000})\?(?=(?:[^\s"']{0,4000}&)?[\w-]*(?:sig|sign|signature|expires)=)[^\s"']+"""
+)
 _SWITCHES = ("true", "false", "none", "null")
 
 
@@ -44,6 +48,7 @@ def without(text: str, known: Iterable[str]) -> str:
 
 def redact(text: str, known: Iterable[str]) -> str:
     text = re.sub(r"(?<=://)[^/\s]+@", "[removed]@", without(text, known))
+    text = re.sub(_SIGNED, r"\1?[removed]", text)
     text = re.sub(r"(?i)\b(bearer|basic) [\w.~+/=-]{8,}", r"\1 [removed]", text)
     return re.sub(r'[^\s"]+', lambda word: _without_assignments(word[0]) if "=" in word[0] else word[0], text)
 

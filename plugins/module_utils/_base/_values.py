@@ -6,7 +6,7 @@ import json
 import re
 import shlex
 from hashlib import sha256
-from typing import Any, Iterable, Mapping
+from typing import Any, Iterable, Mapping, NamedTuple
 
 from ._errors import Refusal
 
@@ -24,10 +24,15 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def _without_query(text: str) -> str:
+    """That of a signed address is a secret, wherever it has been pasted."""
+    return re.sub(r"\?.+", "?...", text, flags=re.DOTALL)
+
+
 def matching(name: str, value: object, pattern: str, example: str) -> str:
     text = str(value).strip()
     if not re.fullmatch(pattern, text, re.ASCII):
-        raise Refusal(f"{name} cannot be {text!r}", f"Write it like {example}.")
+        raise Refusal(f"{name} cannot be {_without_query(text)!r}", f"Write it like {example}.")
     return text
 
 
@@ -57,6 +62,12 @@ def show_size(count: int) -> str:
     return f"{count >> _UNITS[unit]}{unit.upper()}"
 
 
+def rough_size(count: int) -> str:
+    unit = max((unit for unit, shift in _UNITS.items() if count >= 2**shift), key=_UNITS.__getitem__, default="")
+    amount = count / 2 ** _UNITS[unit]
+    return f"{amount:.{int(amount < 10 and bool(unit))}f}{unit.upper() or 'B'}"
+
+
 def version(name: str, value: object) -> str:
     if isinstance(value, float):
         raise Refusal(f"{name} was read as the number {value}, which loses trailing zeros", "Put it in quotes.")
@@ -67,8 +78,33 @@ def url(name: str, value: str) -> str:
     if re.match(r"\s*\w+://[^/]*@", value):
         raise Refusal(f"{name} holds a user name or password, which would reach logs", "Give the bare address.")
     if not _URL.fullmatch(value.strip()):
-        raise Refusal(f"{name} cannot be {value!r}", "Write an address like https://mirror.example/path.")
+        raise Refusal(
+            f"{name} cannot be {_without_query(value)!r}", "Write an address like https://mirror.example/path."
+        )
     return value.strip().rstrip("/")
+
+
+class Address(NamedTuple):
+    bare: str
+    # A secret.
+    query: str
+    # From `#sha256=` at its end, as pip has it.
+    sha256: str
+
+
+def signed_url(name: str, value: str) -> Address:
+    """An address that may have a signature in its query. No message shows that."""
+    rest, _separator, fragment = value.strip().partition("#")
+    bare, _separator, query = rest.partition("?")
+    if not re.fullmatch(r"[!-~]*", query):
+        raise Refusal(f"The query of {name} has a space or a line break", "Paste the address again, on one line.")
+    if not re.fullmatch(r"(sha256=[0-9a-f]{64})?", fragment.lower()):
+        raise Refusal(f"What follows # in {name} is no checksum", "Write #sha256= and what sha256sum prints.")
+    return Address(url(name, bare), query, fragment.lower()[len("sha256=") :])
+
+
+def checksum(name: str, value: object) -> str:
+    return matching(name, re.sub("^sha256:", "", str(value).strip().lower()), "[0-9a-f]{64}", "sha256sum prints it")
 
 
 def command(name: str, value: object) -> list[str]:

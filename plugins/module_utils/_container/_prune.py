@@ -57,7 +57,7 @@ def _forget() -> None:
     of_the_host = {"hold", "quarantine", "lock", "driver", "driver-holds", "maintenance", "docker", "repositories"}
     for name in set(_state.names()) - of_the_host:
         _state.remove(name)
-    for folder in ("builds", "compose", _state.PROOFS):
+    for folder in ("builds", "compose", "offline", _state.PROOFS):
         shutil.rmtree(_state.STATE_DIR / folder, ignore_errors=True)
     for certificate in _access.CERTS.glob(f"*/{_access.CA_NAME}"):
         certificate.unlink()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from .._base._files import read_text, write_atomically
+from .._transfer._http import Opener, OpenUrl, entry_for
 from . import _logins
 
 CERTS = Path("/etc/docker/certs.d")
@@ -35,10 +36,10 @@ class Access(NamedTuple):
     no_proxy: list[str]
 
 
-def entry_for(address: str, credentials: list[dict[str, str]]) -> dict[str, str] | None:
-    """An entry with a port is for that port alone; one without is for the whole host."""
-    by_host = {entry["host"]: entry for entry in credentials}
-    return by_host.get(address) or by_host.get(address.partition(":")[0])
+def opener(open_url: OpenUrl, folder: str | None, query: str = "") -> Opener:
+    """With the logins and the CA that `prepare` has laid out there."""
+    credentials = json.loads(read_text(f"{folder}/credentials.json") or "[]") if folder else []
+    return Opener(open_url, credentials, f"{folder}/ca" if folder and read_text(f"{folder}/ca") else None, query)
 
 
 def _docker_config(credentials: list[dict[str, str]], registries: list[str]) -> dict[str, Any]:
@@ -50,15 +51,14 @@ def _docker_config(credentials: list[dict[str, str]], registries: list[str]) -> 
     return config
 
 
-def _proxy_exports(access: Access) -> str:
+def proxy_variables(access: Access) -> dict[str, str]:
     if not access.proxy:
-        return ""
+        return {}
     address = urlsplit(access.proxy)
     entry = entry_for(address.netloc, access.credentials)
     login = f"{quote(entry['username'], safe='')}:{quote(entry['password'], safe='')}@" if entry else ""
     url = f"{address.scheme}://{login}{address.netloc}"
-    values = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(access.no_proxy)}
-    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in values.items())
+    return {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(access.no_proxy)}
 
 
 def _netrc(credentials: list[dict[str, str]]) -> str:
@@ -78,7 +78,7 @@ def prepare(access: Access) -> dict[str, bool]:
         "config.json": json.dumps(_docker_config(access.credentials, access.registries)),
         "credentials.json": json.dumps(access.credentials),
         "netrc": _netrc(access.credentials),
-        "proxy": _proxy_exports(access),
+        "proxy": "".join(f"export {name}={shlex.quote(value)}\n" for name, value in proxy_variables(access).items()),
         "ca": access.ca,
     }
     for name, text in files.items():

@@ -6,20 +6,19 @@ import errno
 import json
 import os
 import re
-import shutil
-import time
 from contextlib import contextmanager, suppress
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Iterator
 
 from .._base._errors import Refusal, tail
 from .._base._files import read_text, sha256_of, write_atomically
 from .._base._process import run, which
 from .._docker import _engine, _images
+from .._transfer._http import Open, Unavailable, download, size_at
+from .._transfer._listing import of_folder
 
 FORMAT = 1
-ATTEMPTS = 3
 SQUASHED = "NFS treats root as nobody by default (root_squash). Give that user access, export with no_root_squash"
 REMEDIES = {
     errno.EACCES: SQUASHED,
@@ -27,12 +26,16 @@ REMEDIES = {
     errno.EROFS: "Mount it for writing",
     errno.ENOSPC: "Make room",
 }
-# Opens an address from a byte on, and gives an HTTP response.
-Open = Callable[[str, int], Any]
+SUFFIX = ".tar.gz"
 
 
 def _stem(reference: str) -> str:
     return re.sub(r"[/:]", "_", reference)
+
+
+def described_at(location: str, reference: str) -> str:
+    """The first address that a node asks for."""
+    return location.partition("#")[0] if "#" in location else f"{location}/{_stem(reference)}.json"
 
 
 def _stamp(path: Path) -> list[int] | None:
@@ -54,15 +57,21 @@ def export(reference: str, folder: str, room: _images.Room, timeout: int) -> dic
         return _export(reference, folder, room, timeout)
 
 
+def _saved(archive: Path, described: Path, changed: bool) -> dict[str, object]:
+    description = json.loads(described.read_bytes())
+    files = {archive.name: (description["bytes"], description["sha256"]), **of_folder(archive.parent, [described.name])}
+    return {"changed": changed, "path": str(archive), "files": files}
+
+
 def _export(reference: str, folder: str, room: _images.Room, timeout: int) -> dict[str, object]:
     image = _images.describe(reference)
     if image is None:
         raise Refusal(f"The image {reference} is not on this host", "Run build.yml.")
-    archive, described = (Path(folder) / f"{_stem(reference)}{suffix}" for suffix in (".tar.gz", ".json"))
+    archive, described = (Path(folder) / f"{_stem(reference)}{suffix}" for suffix in (SUFFIX, ".json"))
     with suppress(ValueError, KeyError):
         old = json.loads(read_text(described) or "")
         if (old["fingerprint"], old["stamp"]) == (image["fingerprint"], _stamp(archive)):
-            return {"changed": False, "path": str(archive)}
+            return _saved(archive, described, False)
     _images.require_room([(folder, room.needed or image["bytes"])], room.keep_free)
     partial = archive.with_name(f".{archive.name}.partial")
     write_atomically(partial, b"")
@@ -84,16 +93,7 @@ def _export(reference: str, folder: str, room: _images.Room, timeout: int) -> di
         "fingerprint": image["fingerprint"],
     }
     write_atomically(described, json.dumps(description, indent=2).encode() + b"\n")
-    return {"changed": True, "path": str(archive)}
-
-
-def _unavailable(address: str, error: object) -> Refusal:
-    status = getattr(error, "code", None)
-    if status in (401, 403):
-        return Refusal(f"{address} refused the login ({error})", "Correct its entry in swift_image_credentials.")
-    missing = status == 404 or isinstance(error, FileNotFoundError)
-    remedy = "Run build.yml, which writes it." if missing else "Check the server; a rerun goes on where this stopped."
-    return Refusal(f"{address} cannot be read ({error})", remedy)
+    return _saved(archive, described, True)
 
 
 def _description(address: str, remote: bool, open_from: Open) -> dict[str, Any]:
@@ -106,30 +106,8 @@ def _description(address: str, remote: bool, open_from: Open) -> dict[str, Any]:
     except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
         if isinstance(error, PermissionError) and not remote:
             raise
-        raise _unavailable(address, error) from error
+        raise Unavailable(address, error, "Run build.yml, which writes it.") from error
     return found
-
-
-def download(address: str, target: Path, size: int, open_from: Open) -> None:
-    """Goes on from what `target` already holds. A server that ignores the range starts it afresh."""
-    trouble: object = "the transfer ended early"
-    for attempt in range(ATTEMPTS):
-        have = target.stat().st_size if target.exists() else 0
-        if have >= size:
-            return
-        time.sleep(attempt)
-        # Opened first, so that a folder that cannot be written is not blamed on the server.
-        with target.open("ab") as out:
-            try:
-                response = open_from(address, have)
-                out.truncate(have if response.status == 206 else 0)
-                shutil.copyfileobj(response, out, 1 << 16)
-            except (OSError, HTTPException) as error:
-                if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-                    raise
-                trouble = error
-    if not target.exists() or target.stat().st_size < size:
-        raise _unavailable(address, trouble)
 
 
 def load(
@@ -146,9 +124,15 @@ def load(
 def _load(
     reference: str, location: str, room: _images.Room, timeout: int, downloads: str, open_from: Open
 ) -> dict[str, object]:
+    location, _separator, checksum = location.partition("#sha256=")
     base = f"{location}/{_stem(reference)}"
-    remote, address = "://" in base, f"{base}.tar.gz"
-    wanted = _description(f"{base}.json", remote, open_from)
+    remote, address = "://" in base, location if checksum else base + SUFFIX
+    wanted: dict[str, Any] = (
+        # One signature opens one file, so there the address itself has to say what the description would.
+        {"sha256": checksum, "bytes": size_at(address, open_from) if remote else Path(address).stat().st_size}
+        if checksum
+        else _description(f"{base}.json", remote, open_from)
+    )
     # Named by checksum, so that the rest of an older archive is never taken for the start of this one.
     archive = Path(downloads) / f"{_stem(reference)}.{wanted['sha256'][:12]}" if remote else Path(address)
     needs = [(downloads, wanted["bytes"] - (_stamp(archive) or [0])[0])] if remote else []
@@ -170,8 +154,10 @@ def _load(
     if remote:
         archive.unlink()
     image = _images.describe(reference)
-    if image is None or image["fingerprint"] != wanted["fingerprint"]:
+    if image is None or image["fingerprint"] != wanted.get("fingerprint", image["fingerprint"]):
         if image:
             _engine.call("DELETE", f"/images/{reference}")
+        if checksum:
+            raise Refusal(f"{address} does not hold {reference}", "Sign the address of that image's archive.")
         raise Refusal(f"{address} does not hold the image that its description names", "Delete both and run build.yml.")
     return {"changed": True}

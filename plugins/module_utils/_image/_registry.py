@@ -10,6 +10,7 @@ import re
 import secrets
 import string
 from pathlib import Path
+from typing import Mapping
 
 from .._base._errors import Refusal, tail
 from .._base._files import read_text, write_atomically
@@ -55,7 +56,7 @@ def wants_relabelling(container: Container | None) -> bool:
     return any(bind.endswith(":z") for bind in container.inspected["HostConfig"]["Binds"] or [])
 
 
-def configure(address: str, login: dict[str, str]) -> dict[str, object]:
+def configure(address: str, login: Mapping[str, str]) -> dict[str, object]:
     host, _separator, port = address.partition(":")
     CONFIG.mkdir(parents=True, exist_ok=True)
     CONFIG.chmod(0o700)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
 from pathlib import Path
 from typing import Mapping
 
+from .._assets._store import MOUNT
 from .._base import _apart, _state
 from .._base._errors import tail
 from .._base._redact import redact, secrets_in
@@ -52,16 +55,31 @@ def _files(container: Container, tool: str, request: Mapping[str, object]) -> di
     return {**folder, **_jobs.use_tool(container, tool, "check", asked)}
 
 
+def _assets(container: Container, request: Mapping[str, object], files: Mapping[str, object]) -> dict[str, str]:
+    """The revision behind each asset that the job's arguments or its configuration file name."""
+    paths = {
+        f"{MOUNT}/{name}"
+        for name in re.findall(rf"(?<![\w./-]){MOUNT}/(\w[\w.@-]*)", json.dumps([request, files["config"]]))
+    }
+
+    def links() -> dict[str, str]:
+        return {path: os.readlink(path) for path in paths if os.path.islink(path)}
+
+    return _apart.read(MOUNT, links, _job_look.READ_SECONDS, container.pid) if paths else {}
+
+
 def survey(name: str, container_name: str, tool: str, request: Mapping[str, object] | None) -> dict[str, object]:
     """`request` is what is to be started: empty for the job's last one, and None where nothing is."""
     container = _containers.running(container_name)
     earlier = _state.load(_jobs.of_job(name)).get("request")
     given = request or earlier
+    files = _files(container, tool, given) if given else None
     return {
         "last": _job_look.look(name, 0),
         "earlier": earlier,
         "request": given,
-        "files": _files(container, tool, given) if given else None,
+        "files": files,
+        "assets": _assets(container, given, files) if given and files else {},
         "image": (_images.describe(container.image_id) or {}).get("fingerprint"),
         "gpus": len(container.gpus),
         "boards": container.gpus,

@@ -26,6 +26,20 @@ def managers() -> list[str]:
     return found if len(found) < 2 or read_end(DPKG_STATUS, 100).strip() else found[::-1]
 
 
+def ties() -> dict[str, list[str]]:
+    """The installed packages that need exactly the present version of another, by that other."""
+    if managers()[:1] == ["apt"]:
+        lines = run(["dpkg-query", "-W", "-f", "${Package} ${Pre-Depends}, ${Depends}\n"], 60).stdout.splitlines()
+        pairs = [(line.split()[0], name) for line in lines for name in re.findall(r"([^\s:]+)\S* \(= ", line)]
+    else:
+        listed = run(["rpm", "-qa", "--qf", "[%{=NAME} %{REQUIRENAME} %{REQUIREFLAGS:depflags}\n]"], 60).stdout
+        pairs = re.findall(r"^(\S+) ([\w.+-]+)(?:\((?:x86|aarch)-64\))? =$", listed, re.MULTILINE)
+    found: dict[str, list[str]] = {}
+    for dependent, name in sorted(set(pairs)):
+        found.setdefault(name, []).append(dependent)
+    return found
+
+
 def installed_versions(names: list[str]) -> dict[str, str]:
     versions: dict[str, str] = {}
     for manager in reversed(managers() or ["dnf"]):

@@ -16,11 +16,14 @@ from typing import Sequence
 
 from .._base._errors import Refusal, tail
 from .._base._process import Completed, run
+from .._base._state import STATE_DIR
 from ._installed import dnf_program
 
 # needrestart must only list services, or any install could restart Docker.
 ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l", "NEEDRESTART_SUSPEND": "1"}
 STALL_SECONDS = 20
+# The node's copy of an offline bundle's packages. Beside it, not even this collection's repositories are asked.
+OFFLINE_FOLDER = f"{STATE_DIR}/offline/packages"
 LOCK_PAUSE_SECONDS = 3
 
 
@@ -71,10 +74,11 @@ class Manager:
         self.refresh_timeout = refresh_timeout
         self.deadline = time.monotonic() + timeout
         self.sources = sources
+        self.takes_own_files = not any(OFFLINE_FOLDER in line for line in sources)
 
     def _run(self, argv: list[str], limit: float | None = None, cwd: Path | None = None) -> Completed:
         with tempfile.TemporaryDirectory() as folder:
-            for own in glob(self.OWN_FILES):
+            for own in glob(self.OWN_FILES) if self.takes_own_files else []:
                 shutil.copy(own, folder)
             Path(folder, "site" + Path(self.OWN_FILES).suffix).write_text("\n".join([*self.sources, ""]), "utf-8")
             only = self.source_options(folder) if self.sources else []

@@ -153,7 +153,7 @@ def _unusable(repository: Repository, detail: str) -> Refusal:
     return Refusal(f"The repository {repository.url} cannot be used: {detail}", remedy)
 
 
-def _repository_files(repository: Repository, download: Callable[[str], bytes]) -> dict[str, bytes]:
+def repository_files(repository: Repository, download: Callable[[str], bytes]) -> dict[str, bytes]:
     files = {repository.path: repository.content.encode()}
     if repository.key_url and repository.key_path:
         try:
@@ -248,7 +248,7 @@ def ensure(
     existing = _existing_source(manager, repository) if repository else None
     files: Mapping[str, bytes | None] = {}
     if repository:
-        files = {repository.path: None} if existing else _repository_files(repository, download)
+        files = {repository.path: None} if existing else repository_files(repository, download)
     with files_on_trial(files) as files_changed:
         if repository and existing:
             _refresh_existing(manager, repository, existing)

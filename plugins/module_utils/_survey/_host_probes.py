@@ -197,4 +197,6 @@ def readiness(survey: Survey) -> dict[str, object]:
     from . import _readiness
 
     options = survey.asked["readiness"]
-    return _readiness.readiness(options["headers_package"], options["refresh_timeout"], options["sources"])
+    return _readiness.readiness(
+        options["headers_package"], options["refresh_timeout"], options["sources"], options.get("offline", False)
+    )

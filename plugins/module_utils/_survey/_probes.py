@@ -6,12 +6,14 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Callable, Mapping
 
+from .._base import _apart
 from .._base._errors import Refusal
 from .._base._files import is_locked
 from .._docker import _engine, _family, _images
 from .._docker._labels import CONTAINER, RECIPE, revision_of
 from .._gpu import _health, _unattended
 from .._monitor import _installation
+from .._packages import _installed
 from .._safety import _gate, _journal, _lease
 from .._service import _quarantine
 from ._container_probes import container, containers, gate, mounts, neighbours, releases
@@ -76,6 +78,26 @@ def image_packages(survey: Survey) -> dict[str, object]:
     return {key: _contents.packages(image_id) for key, image_id in ids.items() if isinstance(image_id, str)}
 
 
+def assets(survey: Survey) -> dict[str, object]:
+    from .._assets._store import Store
+
+    options = survey.asked["assets"]
+    return _apart.read(
+        options["folder"], lambda: Store(options["folder"]).describe(options["host"], options["names"]), 120
+    )
+
+
+def asset_use(survey: Survey) -> dict[str, object]:
+    from .._assets import _store, _upkeep
+
+    options = survey.asked["asset_use"]
+    return _upkeep.use(_store.Store(options["folder"]), _gate.Policy.parse(options["gate"]), options["stopped_too"])
+
+
+def ties(_survey: Survey) -> dict[str, list[str]]:
+    return _installed.ties()
+
+
 def by_hand(survey: Survey) -> dict[str, object] | None:
     from . import _by_hand
 
@@ -133,6 +155,7 @@ PROBES: dict[str, Callable[[Survey], object]] = {
         *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
         *(revisions, image_packages, mounts, containers, gate, by_hand, job, network, active, health, driver),
         *(driver_release, maintenance, job_record, jobs, unattended_health, monitor, quarantine, test_bed),
+        *(assets, asset_use, ties),
     )
 }
 

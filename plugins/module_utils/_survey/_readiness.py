@@ -84,9 +84,11 @@ def _acs_bridges() -> int | None:
     return len(re.findall(r"ACSCtl:.*SrcValid\+", done.stdout)) if done.ok else None
 
 
-def readiness(headers_package: str | None, refresh_timeout: int, sources: list[str]) -> dict[str, object]:
+def readiness(
+    headers_package: str | None, refresh_timeout: int, sources: list[str], offline: bool
+) -> dict[str, object]:
     capabilities = re.findall(r"^CapBnd:\s*(\w+)", read_text("/proc/self/status") or "", re.MULTILINE)
-    needs_headers = not _hardware.has_headers() and not _hardware.kernel_module()["installed"]
+    needs_headers = not offline and not _hardware.has_headers() and not _hardware.kernel_module()["installed"]
     has_logind, logind, user = bool(which("loginctl")), _logind_files(), _login_user()
     return {
         "secure_boot": _secure_boot(),

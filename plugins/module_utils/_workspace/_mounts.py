@@ -82,6 +82,12 @@ def require_mounted(folders: Iterable[str]) -> None:
                 raise Refusal(cause, "Mount it, or correct swift_container_volumes.")
 
 
+def kind_under(folder: str) -> str:
+    """The type of the file system."""
+    holder = _holder(_table("self"), _resolved([folder])[0])
+    return holder.kind if holder else ""
+
+
 def require_current(container: Container) -> None:
     """A container that started before a mount goes on seeing the folder below it."""
     binds = container.binds if container.pid else {}

@@ -93,6 +93,8 @@ class FleetAction(ActionBase):
             builder_deferred=self.ledger.has_deferred(builder),
             address=str(look_up("ansible_host") or self.host),
             operator=_operator(),
+            reported=self.play_board.look,
+            fleet=self.fleet_hosts,
             **known,
         )
         return Variables(look_up, run)

@@ -16,6 +16,7 @@ Health = dict[str, Any]
 
 class Image(TypedDict):
     id: str
+    bytes: int
     recipe: str | None
     maca: str | None
     ours: bool
@@ -138,6 +139,31 @@ class Monitor(TypedDict, total=False):
     may_reload: bool
 
 
+class HeldAsset(TypedDict):
+    commit: str
+    stamp: str
+    # The digest of its listing.
+    content: str
+    whole: bool
+
+
+class Assets(TypedDict):
+    # By revision.
+    held: dict[str, HeldAsset]
+    drafts: list[str]
+    # The revision that each name leads to; None if the name is free, and empty if it is somebody else's.
+    links: dict[str, str | None]
+    shared: bool
+    writable: bool
+    enrolled: bool
+
+
+class AssetUse(TypedDict):
+    obstacle: str | None
+    # Who uses each name or revision.
+    users: dict[str, str]
+
+
 class Node(TypedDict, total=False):
     """Has a key for each probe that was asked and answered."""
 
@@ -172,5 +198,8 @@ class Node(TypedDict, total=False):
     unattended_health: Health | None
     monitor: Monitor | None
     quarantine: dict[str, str] | None
+    assets: Assets
+    asset_use: AssetUse
+    ties: dict[str, list[str]]
     # Why a probe has no answer, by its name.
     refusals: dict[str, str]

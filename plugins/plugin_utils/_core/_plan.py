@@ -28,6 +28,8 @@ class Step:
     container: str | None = None
     # What the exports may say about the node once the step has passed.
     facts: Mapping[str, object] = field(default_factory=dict)
+    # The parts of the offline bundle that go to the node first, each with its folder there.
+    brings: Mapping[str, str] = field(default_factory=dict)
 
 
 def operation(kind: str, /, **arguments: object) -> Step:
@@ -45,6 +47,8 @@ class Plan:
     arguments: dict[str, Any] = field(default_factory=dict)
     # Values for the run's board.
     shared: dict[str, object] = field(default_factory=dict)
+    # Values for the play's board, which other hosts' plans find through `Run.reported`.
+    reports: dict[str, object] = field(default_factory=dict)
     # Whether the later plans of the play may use the node's answers, until one of them has work.
     keeps_answers: bool = False
     # The plans for a node's several containers or images. They are recorded, and the role plans each again to act.

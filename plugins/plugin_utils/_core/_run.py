@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,3 +25,7 @@ class Run:
     order: Mapping[str, Any] = field(default_factory=dict)
     # The work for which the node wants a place in a rollout, as its role planned it.
     turn: Mapping[str, Any] = field(default_factory=dict)
+    # Gives what a plan or an action has left on the play's board about a host, by its name there.
+    reported: Callable[[str, str], Any] = lambda _host, _name: None
+    # Gives the hosts that the play names, whatever --limit leaves of them.
+    fleet: Callable[[], Sequence[str]] = tuple

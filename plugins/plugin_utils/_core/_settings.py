@@ -92,6 +92,8 @@ def convert(name: str, value: object) -> Any:
         raise Refusal(f"{name} has the wrong type", f"Make it {expected}.") from None
     if "choices" in option:
         return _chosen(name, typed)
+    if name == "swift_image_archive_url":
+        return _values.signed_url(name, typed)
     if name.endswith("_url"):
         return _values.url(name, typed)
     return _values.positive(name, typed) if name.endswith(("_timeout", "_expected_gpus")) else typed
@@ -148,6 +150,12 @@ class Variables:
             return str(named) if str(named) in self.entries else None
         present = [name for name, entry in self.entries.items() if not is_absent(entry)]
         return min(present, key=lambda name: (name != usual, "ready_url" in self.entries[name]), default=None)
+
+    @cached_property
+    def bundle(self) -> str | None:
+        """The folder of the offline bundle to install from. To bundle.yml, the same variable names the one to fill."""
+        folder = None if self.look_up("_metax_fills_bundle") else self["metax_offline_bundle"]
+        return folder and (folder.strip().rstrip("/") or "/")
 
     def within(self, container: str) -> Variables:
         """The variables as that container of swift_containers has them."""

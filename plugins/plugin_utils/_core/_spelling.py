@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from ._settings import OPTIONS, ROOT
 
 RESULTS = {f"{role.name}_result" for role in ROOT.glob("roles/*")}
-OURS = re.compile(r"(metax|docker_host|swift_(image|container|train))_")
+OURS = re.compile(r"(metax|docker_host|swift_(image|container|train|assets))_")
 # A name without one of our prefixes must be this much like one of ours.
 LIKENESS = 0.92
 

@@ -15,6 +15,7 @@ from ...module_utils._base._errors import Refusal
 from ...module_utils._base._merge import merged
 from ...module_utils._container import _options
 from ...module_utils._workspace._owner import OUTPUT_FOLDER
+from .._assets._wanted import volume_of_assets
 from .._core._host_answers import Gpu
 from .._core._safety import container_name
 from .._core._settings import Variables
@@ -45,7 +46,8 @@ def _docker_options(given: Variables) -> DockerOptions:
         value = option.parse(name, given[name] if option.variable else None)
         if value not in (None, [], {}) or option.key in _options.HASHED_WHEN_EMPTY:
             options = merged(options, {option.key: value})
-    return options | {"volumes": _options.volumes("swift_container_volumes", options["volumes"])}
+    volumes = [*options["volumes"], *volume_of_assets(given)]
+    return options | {"volumes": _options.volumes("swift_container_volumes", volumes)}
 
 
 def _lies_in(path: str, folder: str) -> bool:

@@ -104,6 +104,8 @@ def spare_objection(job: Job, host: str) -> str | None:
     for key, what in (("image", "another image"), ("processes", "another number of GPUs")):
         if offer[key] != (kept[0][key] if kept else job.claim.get(key, offer[key])):
             return f"it has {what}"
+    if offer.get("assets", {}) != job.claim.get("assets", offer.get("assets", {})):
+        return "it has other revisions of the job's assets"
     return job.trouble(host, "take") or None
 
 

@@ -7,12 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
+from urllib.parse import unquote
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
+from ...module_utils._base._versions import driver_for
+from ...module_utils._driver._driver_store import INCOMING
+from ...module_utils._transfer._manifest import installers_part
 from .._core._answers import Node
 from .._core._plan import Arguments, Step
 from .._core._settings import Variables
+from .._image._recipe import WantedImage, maca_in_name
 from . import _platforms
 from ._platforms import Package, Packaging, Platform, Repository
 
@@ -23,6 +28,7 @@ FORBIDDEN = ["mxgvm"]
 
 
 class Installer(TypedDict):
+    # Without the query of a signed address.
     src: str
     name: str
     sha256: str
@@ -33,11 +39,15 @@ class Installer(TypedDict):
 def _file(entry: Mapping[str, str]) -> Installer:
     if set(entry) != {"src", "sha256"}:
         raise Refusal("An entry of metax_driver_files has the wrong keys", "Give src and sha256.")
-    remote = "://" in str(entry["src"])
-    src = _values.url("metax_driver_files", entry["src"]) if remote else str(Path(entry["src"]).expanduser().absolute())
-    name = _values.matching("A file in metax_driver_files", Path(src).name, r"\w[\w.+~-]*\.(run|deb|rpm)", "x.run")
-    checksum = str(entry["sha256"]).lower().removeprefix("sha256:")
-    _values.matching(f"The sha256 of {name} in metax_driver_files", checksum, "[0-9a-f]{64}", "sha256sum prints it")
+    src, remote = str(entry["src"]), "://" in str(entry["src"])
+    src = _values.signed_url("metax_driver_files", src).bare if remote else str(Path(src).expanduser().absolute())
+    name = _values.matching(
+        "A file in metax_driver_files",
+        unquote(Path(src).name) if remote else Path(src).name,
+        r"\w[\w.+~-]*\.(run|deb|rpm)",
+        "x.run",
+    )
+    checksum = _values.checksum(f"The sha256 of {name} in metax_driver_files", entry["sha256"])
     return {"src": src, "name": name, "sha256": checksum, "remote": remote}
 
 
@@ -46,6 +56,12 @@ def _files(_name: str, entries: list[Mapping[str, str]]) -> list[Installer]:
     if len(found) > 1 and any(item["name"].endswith(".run") for item in found):
         raise Refusal("metax_driver_files has a .run file beside others", "Give one .run file, or packages alone.")
     return found
+
+
+def queries(name: str, entries: list[Mapping[str, str]]) -> dict[str, str]:
+    """The secret part of each installer's address."""
+    remote = [entry for entry in entries if _file(entry)["remote"]]
+    return {_file(entry)["name"]: _values.signed_url(name, entry["src"]).query for entry in remote}
 
 
 def _pinned_version(version: str | None, files: list[Installer]) -> str | None:
@@ -100,11 +116,29 @@ class WantedDriver:
         )
 
 
-def files_to_send(wanted: WantedDriver) -> list[Installer]:
+def files_on_hand(wanted: WantedDriver) -> list[Installer]:
     for item in wanted.files:
         if not item["remote"] and not Path(item["src"]).is_file():
             raise Refusal(f"metax_driver_files names {item['src']}, which is not on the controller", "Correct it.")
     return wanted.files
+
+
+def delivery(wanted: WantedDriver) -> Arguments:
+    """How the installers get to the node."""
+    if wanted.packaging.offline:
+        return {"bring": installers_part(item["sha256"] for item in wanted.files)} if wanted.files else {}
+    remote = [item for item in files_on_hand(wanted) if item["remote"]]
+    arguments = {"files": remote, "to": str(INCOMING), "timeout": wanted.packaging.package_timeout}
+    download = {"download": Step("metax_download", arguments, {"queries": "metax_driver_files"})} if remote else {}
+    return {"send": [item for item in wanted.files if not item["remote"]], **download}
+
+
+def first_release(wanted: WantedDriver, image: WantedImage) -> str:
+    """For a node without a driver."""
+    version = wanted.version or driver_for(maca_in_name(image.own or "") or image.recipe["pins"].get("maca") or "")
+    if not version:
+        raise Refusal("The base image's name does not say which driver it needs", "Set metax_driver_version.")
+    return version
 
 
 def repository(wanted: WantedDriver, platform: Platform) -> Repository | None:
@@ -120,9 +154,10 @@ def repository(wanted: WantedDriver, platform: Platform) -> Repository | None:
     return _platforms.repository(platform, REPOSITORY, variable, own or url, key_url, "stable main")
 
 
-def build_packages(wanted: WantedDriver, platform: Platform, node: Node) -> list[Package]:
+def build_packages(wanted: WantedDriver, platform: Platform, node: Node | None) -> list[Package]:
+    """Without a node, those that a bare one needs."""
     packages = []
-    if not node["driver"]["headers"]:
+    if not (node and node["driver"]["headers"]):
         stem = "linux-headers" if platform.manager == "apt" else "kernel-devel"
         remedy = (
             f"The driver needs the kernel headers of the running kernel, {platform.kernel}. Add a repository that has "
@@ -131,7 +166,7 @@ def build_packages(wanted: WantedDriver, platform: Platform, node: Node) -> list
         packages.append(_platforms.package(wanted.headers_package or f"{stem}-{platform.kernel}", remedy))
     # From EL9 on dkms needs this, and dnf would take the newest, which brings its own kernel.
     may_need_match = platform.manager == "dnf" and platform.docker_release != "8"
-    if may_need_match and "dkms" in wanted.build_packages and "dkms" not in node["packages"]:
+    if may_need_match and "dkms" in wanted.build_packages and not (node and "dkms" in node["packages"]):
         remedy = f"Add a repository that has the packages of the running kernel, {platform.kernel}."
         packages.append(_platforms.package(f"kernel-devel-matched-{platform.kernel}", remedy, optional=True))
     remedy = "Add a repository that has it (dkms is in EPEL on RHEL-likes), or set metax_driver_build_packages."

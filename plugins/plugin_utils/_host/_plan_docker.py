@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -10,7 +11,7 @@ from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import numbers
 from ...module_utils._docker._daemon import UNIT
 from .._core._answers import Node, Probes
-from .._core._host_answers import Docker, Python, Shm
+from .._core._host_answers import Docker, Python, Shm, System
 from .._core._outcome import State
 from .._core._plan import Plan
 from .._core._run import Run
@@ -135,9 +136,27 @@ def _requests(platform: Platform, python: Python) -> Package:
     return _platforms.package(f"{name}-requests", remedy)
 
 
+def _buildx(debians: bool) -> tuple[str, str]:
+    """The packages of the client and of its plugin."""
+    return ("docker-cli", "docker-buildx") if debians else ("docker-ce-cli", "docker-buildx-plugin")
+
+
+def of_a_bare_node(settings: Settings, system: System, has_docker: bool) -> tuple[list[Package], list[Repository]]:
+    """What site.yml would install there. Where Docker is already installed, an unknown platform is no obstacle."""
+    platform, packages, sources = _platforms.identify(settings.packaging, system), [], []
+    with suppress(*[Refusal] * has_docker):
+        sources = [_repository(settings, platform)] if settings.source == "docker" else []
+        packages = [
+            item | {"optional": item["optional"] or has_docker} for item in _engine_packages(settings, platform)
+        ]
+    if settings.buildx:
+        packages.append(_platforms.package(_buildx(settings.source != "docker")[1], "", optional=True))
+    return packages + ([_requests(platform, system["python"])] if system["python"]["sees_packages"] else []), sources
+
+
 def _packages(settings: Settings, node: Node, result: Plan) -> None:
     docker = node["docker"]
-    has_repository = _platforms.has_repository(REPOSITORY, node)
+    has_repository = _platforms.has_repository(REPOSITORY, node) and not settings.packaging.offline
     needs_buildx = settings.buildx and not (docker["buildx"] and docker["cli"])
     if docker["installed"] and docker["requests"] and not needs_buildx and not has_repository:
         return
@@ -149,7 +168,7 @@ def _packages(settings: Settings, node: Node, result: Plan) -> None:
     source = _repository(settings, platform) if from_docker else None
     if needs_buildx:
         debians = "docker.io" in [*(item["name"] for item in packages), *node["packages"]]
-        cli, buildx = ("docker-cli", "docker-buildx") if debians else ("docker-ce-cli", "docker-buildx-plugin")
+        cli, buildx = _buildx(debians)
         remedy = "Building images needs it. Install it yourself, or build on a metax_builder."
         wanted = [cli] if docker["installed"] and not docker["cli"] else []
         packages += [_platforms.package(name, remedy) for name in wanted + ([] if docker["buildx"] else [buildx])]

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
-from ...module_utils._base._versions import driver_for, is_release
+from ...module_utils._base._versions import is_release
 from ...module_utils._driver._kernel_module import options_text, running, unknown_version
 from ...module_utils._gpu._hardware import is_stale
 from .._core._answers import Node, Probes
@@ -14,7 +14,7 @@ from .._core._outcome import NextStep, State
 from .._core._plan import Plan, Step
 from .._core._run import Run
 from .._core._settings import Variables
-from .._image._recipe import WantedImage, maca_in_name
+from .._image._recipe import WantedImage
 from . import _driver, _platforms
 from ._driver import PACKAGE, REPOSITORY, WantedDriver
 
@@ -56,11 +56,9 @@ def _install(settings: Settings, node: Node, result: Plan) -> None:
     wanted, image = settings.driver, settings.image
     platform = _platforms.identify(wanted.packaging, node["system"])
     packages = _driver.build_packages(wanted, platform, node)
-    version = wanted.version or driver_for(maca_in_name(image.own or "") or image.recipe["pins"].get("maca") or "")
-    if not version:
-        raise Refusal("The base image's name does not say which driver it needs", "Set metax_driver_version.")
+    version = _driver.first_release(wanted, image)
     if wanted.files:
-        result.arguments["send"] = _driver.files_to_send(wanted)
+        result.arguments |= _driver.delivery(wanted)
         _step(result, "files", f"install driver {version} from metax_driver_files")
     else:
         remedy = "Set metax_driver_version to a release that is on offer."
@@ -146,7 +144,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         _rebuild(wanted, node, result)
     elif not has_module:
         _install(settings, node, result)
-    elif _platforms.has_repository(REPOSITORY, node):
+    elif _platforms.has_repository(REPOSITORY, node) and not wanted.packaging.offline:
         _keep_repository(wanted, node, result)
     _tidy(wanted, node, result)
     if driver["loaded"]:

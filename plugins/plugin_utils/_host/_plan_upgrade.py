@@ -61,7 +61,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         platform = _platforms.identify(wanted.packaging, node["system"])
         packages, source = _driver.build_packages(wanted, platform, node), _driver.repository(wanted, platform)
         result.arguments["install"] = _driver.installation(wanted, platform, packages, source)
-        result.arguments["send"] = _driver.files_to_send(wanted)
+        result.arguments |= _driver.delivery(wanted)
         result.arguments["prepare"] = operation("prepare_driver", **arguments)
     if not driver["unfinished"] and outage.lacks_consent(node, result):
         return result

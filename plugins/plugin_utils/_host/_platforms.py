@@ -10,6 +10,8 @@ from typing import TypedDict, cast
 
 from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
+from ...module_utils._packages._package_managers import OFFLINE_FOLDER
+from ...module_utils._transfer._manifest import system_part
 from .._core._answers import Node
 from .._core._host_answers import System
 from .._core._plan import Arguments, Step
@@ -18,6 +20,17 @@ from .._core._settings import Variables, load_yaml
 PLATFORMS = load_yaml(Path(__file__).parent / "data" / "platforms.yml")
 DEB_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 FAMILIES = {"deb": "apt", "rpm": "dnf"}
+# The packages' signatures were checked when they were collected, and the manifest vouches for them since.
+OFFLINE_SOURCES = {
+    "apt": [f"deb [trusted=yes] file:{OFFLINE_FOLDER} ./"],
+    "dnf": [
+        "[gpufleet-offline]",
+        f"baseurl=file://{OFFLINE_FOLDER}",
+        "gpgcheck=0",
+        "metadata_expire=0",
+        "module_hotfixes=1",
+    ],
+}
 
 
 class Traits(TypedDict, total=False):
@@ -44,6 +57,8 @@ class Platform:
     python: str | None
     machine: str
     kernel: str
+    # The part of an offline bundle that has its packages.
+    part: str
 
 
 @dataclass(frozen=True)
@@ -54,16 +69,22 @@ class Packaging:
     os_sources: list[str]
     package_timeout: int
     refresh_timeout: int
+    # Whether all packages come from the offline bundle.
+    offline: bool
 
     @classmethod
     def read(cls, given: Variables) -> Packaging:
         platform = given["metax_platform"]
         platform = platform and _values.choice("metax_platform", platform, [*FAMILIES, *PLATFORMS])
-        return given.fill(cls, "metax_", platform=platform)
+        return given.fill(cls, "metax_", platform=platform, offline=bool(given.bundle))
 
     def arguments(self, manager: str) -> Arguments:
         timeouts = {"timeout": self.package_timeout, "refresh_timeout": self.refresh_timeout}
-        return {"manager": manager, "sources": self.os_sources, **timeouts}
+        return {
+            "manager": manager,
+            "sources": OFFLINE_SOURCES[manager] if self.offline else self.os_sources,
+            **timeouts,
+        }
 
 
 class Repository(TypedDict, total=False):
@@ -104,12 +125,12 @@ def manager_of(settings: Packaging, system: System) -> str:
     return next((manager for manager in named if manager in system["managers"]), system["manager"])
 
 
-def _major(system: System) -> str:
+def major_of(system: System) -> str:
     return "".join(re.findall(r"\d+", system["os_release"].get("VERSION_ID", ""))[:1])
 
 
 def _traits(name: str, system: System) -> Traits:
-    return cast(Traits, PLATFORMS[name] | PLATFORMS[name].get("releases", {}).get(_major(system), {}))
+    return cast(Traits, PLATFORMS[name] | PLATFORMS[name].get("releases", {}).get(major_of(system), {}))
 
 
 def docker_path_of(suite: str) -> str | None:
@@ -128,7 +149,7 @@ def _apt_release(settings: Packaging, system: System) -> tuple[str | None, str |
 def _dnf_release(system: System, traits: list[Traits]) -> str | None:
     """A system's own major version counts only if it numbers its releases as CentOS does."""
     rebuild_of = re.findall(r"^platform:el(\d+)$", system["os_release"].get("PLATFORM_ID", ""))
-    same = [_major(system) for item in traits if _major(system) in item.get("docker_releases", [])]
+    same = [major_of(system) for item in traits if major_of(system) in item.get("docker_releases", [])]
     return next(
         iter([*(item["docker_release"] for item in traits if "docker_release" in item), *rebuild_of, *same]), None
     )
@@ -156,7 +177,7 @@ def identify(settings: Packaging, system: System) -> Platform:
     path, suite = _apt_release(settings, system) if manager == "apt" else ("centos", _dnf_release(system, traits))
     own = traits[0].get("distribution_docker", []) if traits else ["docker.io"] * (manager == "apt")
     python = next((item["python"] for item in traits if "python" in item), system["python"]["default_version"])
-    return Platform(name, manager, path, own, suite, python, system["machine"], system["kernel"])
+    return Platform(name, manager, path, own, suite, python, system["machine"], system["kernel"], system_part(system))
 
 
 def repository_paths(name: str) -> dict[str, str]:
@@ -209,6 +230,8 @@ def names_of(packages: list[Package]) -> str:
 def installation(
     settings: Packaging, platform: Platform, packages: list[Package], source: Repository | None, **more: object
 ) -> Step:
-    return Step(
-        "metax_packages", {**settings.arguments(platform.manager), "packages": packages, "repository": source, **more}
-    )
+    if settings.offline:
+        remedy = "Run bundle.yml with this inventory, and carry the bundle in again."
+        packages, source = [item | {"remedy": remedy} for item in packages], None
+    arguments = {**settings.arguments(platform.manager), "packages": packages, "repository": source, **more}
+    return Step("metax_packages", arguments, brings={platform.part: OFFLINE_FOLDER} if settings.offline else {})

@@ -26,11 +26,13 @@ def _registry(name: str, value: str | None) -> str | None:
 
 
 def is_builder(given: Variables) -> bool:
-    return bool(given["swift_image_builder"] == given.run.host)
+    return given["swift_image_builder"] == given.run.host and not given.bundle
 
 
 def source(given: Variables) -> str:
-    """`ref`, `build`, `registry` or `archive`."""
+    """`bundle`, `ref`, `build`, `registry` or `archive`."""
+    if given.bundle:
+        return "bundle"
     chosen: str = given["swift_image_source"]
     offered = [name for name, variables in SOURCES.items() if any(given[variable] for variable in variables)]
     if given["swift_image_ref"]:
@@ -59,6 +61,16 @@ def _check_credentials(entries: Iterable[Mapping[str, object]]) -> None:
             if not isinstance(text, str) or not text.isprintable() or not text or set(text) & set(' "\\'):
                 cause = f"The {key} for {host} in swift_image_credentials is not text that .netrc can hold"
                 raise Refusal(cause, "Put it in quotes, and use one without spaces, double quotes or backslashes.")
+
+
+def _archive_url(name: str, address: _values.Address | None) -> str | None:
+    """Without its query, which no plan may carry."""
+    if address and address.bare.endswith(".tar.gz") != bool(address.sha256):
+        remedy = (
+            "Give the folder's address, or an archive's with #sha256= and the checksum from the JSON file beside it."
+        )
+        raise Refusal(f"{name} is neither a folder nor an archive with its checksum", remedy)
+    return address and address.bare + f"#sha256={address.sha256}" * bool(address.sha256)
 
 
 def _ca(name: str, value: str | None) -> str:
@@ -134,6 +146,8 @@ class Delivery:
     archive_folder: str | None
     archive_url: str | None
     download_folder: str
+    # The container whose variables these are.
+    container: str | None
     transfer_timeout: int
     parallel_downloads: float
     space_needed: int | None
@@ -146,9 +160,11 @@ class Delivery:
             "swift_image_",
             access=given.read(Access),
             source=source(given),
+            container=given.chosen,
             is_builder=is_builder(given),
             trust=given["swift_image_builder"] if given.read(ServedRegistry) else None,
             registry=given.parsed("swift_image_registry", _registry),
+            archive_url=given.parsed("swift_image_archive_url", _archive_url),
             parallel_downloads=given.parsed("swift_image_parallel_downloads", _values.positive),
             space_needed=given["swift_image_space_needed"] and given.parsed("swift_image_space_needed", _values.size),
             keep_free=given.parsed("swift_image_keep_free", _values.size),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._state import STATE_DIR
+from ...module_utils._transfer._manifest import image_part
 from .._core._answers import Image, Node, Probes
 from .._core._outcome import NextStep, State
 from .._core._plan import Plan, Step
@@ -85,6 +86,21 @@ def _pull(settings: Settings, remote: str, result: Plan) -> None:
     result.add("fetch", {"pull": pull}, f"pull {remote}")
 
 
+def _load(delivery: Delivery, reference: str, result: Plan) -> None:
+    location = None if delivery.source == "bundle" else delivery.archive_url or delivery.archive_folder
+    arguments = {"location": location, "downloads": delivery.download_folder}
+    load = {**delivery.transfer([]), **arguments, "container": delivery.container}
+    if location:
+        result.add("fetch", {"load": load}, f"load {reference} from {location}")
+    else:
+        unpack = {
+            **load,
+            "part": image_part(reference),
+            "folder": f"{delivery.download_folder}/{image_part(reference)}",
+        }
+        result.add("fetch", {"unpack": unpack}, f"load {reference} from the offline bundle")
+
+
 def _mismatch(found: Image, wanted: WantedImage, run: Run) -> str | None:
     if found["recipe"] != wanted.digest:
         return "it was not built from this recipe"
@@ -104,16 +120,14 @@ def _obtain(settings: Settings, node: Node, run: Run, result: Plan) -> None:
         _build(settings, node, run, result)
     elif pulled and not wrong:
         result.add("adopt", remote, f"tag {remote} as {reference}")
-    elif run.builder_deferred:
+    elif run.builder_deferred and delivery.source != "bundle":
         again = NextStep("when the builder is idle", helpers=(str(settings.builder),))
         result.tell(State.DEFERRED, "the image was not staged, since the builder is busy", again)
     elif delivery.source == "registry":
         _pull(settings, remote, result)
         result.arguments["wrong"] = wrong and f"{remote} is not the wanted image: {wrong}. Run build.yml to push it."
     else:
-        location = delivery.archive_url or delivery.archive_folder
-        load = {**delivery.transfer([]), "location": location, "downloads": delivery.download_folder}
-        result.add("fetch", {"load": load}, f"load {reference} from {location}")
+        _load(delivery, reference, result)
 
 
 def _alias(settings: Settings, node: Node, result: Plan) -> None:
@@ -141,7 +155,9 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         result.tell(State.OK, f"has {reference}", minor=True)
         result.shared[reference] = image["fingerprint"]
     if wanted.own:
-        if not image:
+        if not image and settings.delivery.source == "bundle":
+            _load(settings.delivery, reference, result)
+        elif not image:
             _pull(settings, reference, result)
         return result
 

@@ -47,6 +47,8 @@ class Origin(TypedDict, total=False):
     from_step: int
     container: str
     image: str
+    # The revision behind each /assets/NAME in its arguments.
+    assets: dict[str, str]
     processes: int
     # Whether it has the plugin, and the names in its swift_train_env.
     saves: bool

@@ -95,6 +95,10 @@ def changes_on_resume(offers: Offers) -> list[str]:
     first, holder = next(iter(offers.values())), _holder(offers)
     if not holder:
         return []
+    for path, revision in holder.get("assets", {}).items():
+        if first.get("assets", {}).get(path, revision) != revision:
+            cause = f"{path} was {revision} when job {first['name']} last ran, and is now {first['assets'][path]}"
+            raise Refusal(cause, f"{NOTHING} Put its old revision back and run assets.yml, or {ANOTHER_NAME}")
     old, new = _compared(holder["request"], first["request"])
     # The folder may have been copied, or be mounted in another place.
     old["the folder"] = new["the folder"]

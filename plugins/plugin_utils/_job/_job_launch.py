@@ -39,6 +39,10 @@ def _check(offers: Offers) -> None:
         odd = [host for host, offer in offers.items() if offer[key] != first[key] or not offer[key]]
         if odd:
             raise Refusal(f"{next(iter(offers))} and {names(odd)} have different {what}", f"{NOTHING} {remedy}")
+    odd = [host for host, offer in offers.items() if offer.get("assets") != first.get("assets")]
+    if odd:
+        cause = f"{next(iter(offers))} and {names(odd)} have different revisions of the job's assets"
+        raise Refusal(cause, f"{NOTHING} Run assets.yml while they are idle.")
     if len(offers) > 1 and not first["address"]:
         raise Refusal(f"No address of {next(iter(offers))} was found for the others", "Set swift_train_interface.")
 
@@ -72,6 +76,7 @@ def _launches(offers: Offers, run: Mapping[str, Any], token: str, origin: Origin
         saves=saves,
         container=first["container"],
         image=first["image"],
+        assets=first.get("assets", {}),
         processes=first["processes"],
         variables=sorted(set.intersection(*(set(offer["variables"]) for offer in offers.values()))),
     )

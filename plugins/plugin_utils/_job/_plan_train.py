@@ -177,6 +177,7 @@ def _offer(launch: Launch, node: Node, result: Plan) -> Arguments:
         result.note(f"The job writes to {request['output']}, not to the output_dir of {request['config']}.")
     return {
         **{key: job[key] for key in ("files", "image", "last", "earlier")},
+        "assets": job.get("assets", {}),
         **_means(launch, node, result),
         "request": request,
         "variables": launch.variables,

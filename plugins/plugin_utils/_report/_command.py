@@ -48,7 +48,11 @@ def may_be_shown(name: str, value: object) -> bool:
     text = json.dumps(value)
     if name not in OPTIONS or OPTIONS[name].get("no_log") or re.search(MAY_HOLD_SECRETS, name):
         return False
-    return len(text) <= LONGEST_VALUE and redact(text, []) == text and not re.search("token|secret|passw", text, re.I)
+    return (
+        len(text) <= LONGEST_VALUE
+        and redact(text, []) == text
+        and not re.search(r"token|secret|passw|://\S*\?", text, re.I)
+    )
 
 
 def _saved(text: str) -> str:

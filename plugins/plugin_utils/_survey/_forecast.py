@@ -10,9 +10,10 @@ from .._core._plan import Plan, Planner, merge_probes
 from .._core._run import Run
 from .._core._settings import Variables
 from .._host import _plan_driver
+from .._image import _plan_image
 from ._planners import planner_for
 
-ROLES = ("metax_driver", "docker_host", "swift_image", "swift_container", "metax_monitor")
+ROLES = ("metax_driver", "docker_host", "swift_image", "swift_assets", "swift_container", "metax_monitor")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Forecast:
     @classmethod
     def read(cls, given: Variables) -> Forecast:
         roles, bad_settings = [], []
-        for name in ROLES:
+        for name in given.run.order.get("roles", ROLES):
             try:
                 role = planner_for(name, given)
                 roles.append((role, given.read(role.Settings)))
@@ -36,6 +37,11 @@ class Forecast:
     @property
     def driver_version(self) -> str | None:
         return next((own.driver.version for _role, own in self.roles if isinstance(own, _plan_driver.Settings)), None)
+
+    @property
+    def images(self) -> list[_plan_image.Settings]:
+        several = [image for _role, own in self.roles for image in getattr(own, "images", {}).values()]
+        return several or [own for _role, own in self.roles if isinstance(own, _plan_image.Settings)]
 
     def plans(self, node: Node, run: Run) -> tuple[list[Plan], list[str]]:
         """The plans, as check mode would make them, and the refusals."""

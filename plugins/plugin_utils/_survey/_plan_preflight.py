@@ -2,38 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from ...module_utils._base import _values
+from ...module_utils._offline._reach import Target
 from .._core._answers import Node, Probes
-from .._core._outcome import WHEN_MENDED, NextStep, State
-from .._core._plan import Plan, merge_probes
+from .._core._outcome import WHEN_MENDED, Entry, NextStep, State
+from .._core._plan import Arguments, Plan, merge_probes
 from .._core._run import Run
 from .._core._settings import Variables
 from .._host._platforms import Packaging
+from .._image import _plan_image
+from . import _addresses
 from ._forecast import Forecast
 
 TOLERANT = True
 GIB = 2**30
+OF_A_BUILDER = ["docker_host", "registry", "swift_image"]
 
 
 @dataclass(frozen=True)
 class Settings:
-    forecast: Forecast
+    has_gpus: bool
+    # That of a GPU node, and on a builder one for each image.
+    forecasts: list[Forecast]
     packaging: Packaging
     headers_package: str | None
     min_free_space: int
     shm_size: int
+    daemon: dict[str, object]
+    assets_url: str | None
 
     @classmethod
     def read(cls, given: Variables) -> Settings:
+        has_gpus, daemon = given.run.order.get("has_gpus", True), given["docker_host_daemon_options"]
+        runs = [
+            replace(given.run, order={**order, "roles": OF_A_BUILDER}) for order in given.run.order.get("orders", [])
+        ]
         return cls(
-            given.read(Forecast),
+            has_gpus,
+            [given.read(Forecast)] * has_gpus + [Variables(given.look_up, run).read(Forecast) for run in runs],
             given.read(Packaging),
             given["metax_driver_headers_package"],
             given.parsed("metax_min_free_space", _values.size),
             given.parsed("docker_host_shm_size", _values.size),
+            {key: daemon[key] for key in ("insecure-registries", "registry-mirrors") if key in daemon},
+            None if given.bundle else given["swift_assets_url"],
         )
 
 
@@ -42,8 +57,11 @@ def probes(settings: Settings, run: Run) -> Probes:
         "headers_package": settings.headers_package,
         "sources": settings.packaging.os_sources,
         "refresh_timeout": settings.packaging.refresh_timeout,
+        "offline": settings.packaging.offline,
     }
-    return merge_probes(settings.forecast.questions, {"readiness": own})
+    return merge_probes(
+        *(item.questions for item in settings.forecasts), {"readiness": own} if settings.has_gpus else {}
+    )
 
 
 def obstacles(settings: Settings, node: Node) -> Iterator[str]:
@@ -89,14 +107,48 @@ def remarks(settings: Settings, node: Node) -> Iterator[str]:
     yield f"The IOMMU is {'on' if ready['iommu'] else 'off'} and ACS is {acs}. Either can slow traffic between GPUs."
 
 
-def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    found = list(dict.fromkeys([*settings.forecast.plans(node, run)[1], *obstacles(settings, node)]))
-    result = Plan("preflight")
+def verdict(found: list[str]) -> list[Entry]:
+    """The action metax_reach gives it again, with what it has found."""
+    state = Entry(State.OK, "nothing stands in the way", NextStep(playbook="site"))
     if found:
-        result.tell(State.FAILED, f"{len(found)} obstacle{'s' * (len(found) > 1)}", WHEN_MENDED)
-    else:
-        result.tell(State.OK, "nothing stands in the way", NextStep(playbook="site"))
-    result.detail(*found)
-    result.note(*remarks(settings, node))
-    result.export(obstacles=found)
+        state = Entry(State.FAILED, f"{len(found)} obstacle{'s' * (len(found) > 1)}", WHEN_MENDED)
+    return [state, Entry(details=tuple(found), facts={"obstacles": found})]
+
+
+def _trial(
+    settings: Settings, image: _plan_image.Settings | None, targets: Iterable[Target], **more: object
+) -> Arguments:
+    """A call of metax_reach, with the logins of that image."""
+    access = image.delivery.access.arguments("", []) if image else {"ca": "", "proxy": None, "no_proxy": []}
+    arguments = {"targets": list(dict.fromkeys(targets)), "access": access, "daemon": settings.daemon, **more}
+    return {"container": image and image.delivery.container, "arguments": arguments}
+
+
+def _trials(settings: Settings, plans: list[Plan], run: Run) -> list[Arguments]:
+    images = {f"image {own.image.reference}": own for forecast in settings.forecasts for own in forecast.images}
+    installations = [step for part in plans for step in _addresses.installations(part)]
+    of_host = [target for part in plans for target in _addresses.of_host(part)]
+    if settings.assets_url and any("stage" in part.arguments for part in plans):
+        of_host.append(Target("address", f"{settings.assets_url}/", "swift_assets_url", exists=False))
+    trials = [_trial(settings, next(iter(images.values()), None), of_host, installations=installations)]
+    trials = trials if of_host or installations else []
+    for part in (part for part in plans if part.subject in images):
+        targets = list(_addresses.of_image(images[part.subject], part, run))
+        trials += [_trial(settings, images[part.subject], targets)] if targets else []
+    return trials
+
+
+def plan(settings: Settings, node: Node, run: Run) -> Plan:
+    forecasts = [forecast.plans(node, run) for forecast in settings.forecasts]
+    plans = [part for parts, _refusals in forecasts for part in parts]
+    found = [refusal for _parts, refusals in forecasts for refusal in refusals]
+    found = list(dict.fromkeys([*found, *(obstacles(settings, node) if settings.has_gpus else [])]))
+    result = Plan("preflight", entries=verdict(found))
+    result.note(*(remarks(settings, node) if settings.has_gpus else []))
+    assets = [name for part in plans if part.subject == "assets" for name in part.arguments.get("stage", [])]
+    result.arguments = {
+        "obstacles": found,
+        "trials": _trials(settings, plans, run),
+        "assets": [] if settings.packaging.offline else assets,
+    }
     return result

@@ -43,3 +43,7 @@ metax_prune_containers: []
 metax_prune_cache_days: 30
 metax_decommission_hosts: []
 metax_os_sources: []
+metax_offline_bundle: null
+metax_offline_systems: null
+metax_offline_maker: localhost
+metax_offline_system_image: null

@@ -194,3 +194,22 @@ argument_specs:
         description: >-
           Lines of a sources.list or .repo file to use in place of the node's own repositories, which are left as they
           are.
+      metax_offline_bundle:
+        type: str
+        description: >-
+          The folder that bundle.yml fills, and from which the other playbooks then take everything. There it may be on
+          the controller, on one node or on shared storage.
+      metax_offline_systems:
+        type: str
+        description: >-
+          A file on the controller. preflight.yml writes the nodes' systems and kernels into it, and bundle.yml then
+          needs no contact with them.
+      metax_offline_maker:
+        type: str
+        default: localhost
+        description: The host with Docker on which bundle.yml builds the images and collects the packages.
+      metax_offline_system_image:
+        type: str
+        description: >-
+          An image of the node's system, in which bundle.yml collects its packages. Those of Debian, Ubuntu, Rocky Linux
+          and AlmaLinux are known.

@@ -8,3 +8,8 @@
 
 - name: Remove the rest
   ansible.builtin.import_tasks: remove.yml
+
+- name: Remove the assets that are no longer listed
+  ansible.builtin.import_tasks: asset_upkeep.yml
+  vars:
+    _metax_prunes: true

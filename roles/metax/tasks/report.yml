@@ -6,7 +6,7 @@
   always:
     - name: Print the table  # noqa: run-once[task]
       gpufleet.metax.metax_report:
-        hosts: "{{ ansible_play_hosts_all }}"
+        hosts: "{{ _metax_rows | default(ansible_play_hosts_all) }}"
         grouped: "{{ _metax_grouped | default(false) }}"
         together: "{{ _metax_together | default(false) }}"
       run_once: true

@@ -33,7 +33,7 @@ argument_specs:
         default: []
         description: >-
           The vendor's .run file, or all of a release's packages, in place of a repository. Each entry has src (a path
-          on the controller, or an address that the node reads) and sha256.
+          on the controller, or an address that the node reads, which may be signed) and sha256.
       metax_driver_run_arguments:
         type: raw
         default: ["--", -f]

@@ -15,13 +15,15 @@
     src: "{{ item.src }}"
     dest: /var/lib/metax-fleet/drivers/incoming/{{ item.name }}
     mode: "0644"
-  loop: "{{ _metax_driver_plan.send | default([]) | rejectattr('remote') | list }}"
+  loop: "{{ _metax_driver_plan.send | default([]) }}"
 
 - name: Have the node fetch the installers
-  ansible.builtin.get_url:
-    url: "{{ item.src }}"
-    dest: /var/lib/metax-fleet/drivers/incoming/{{ item.name }}
-    checksum: sha256:{{ item.sha256 }}
-    mode: "0644"
-  loop: "{{ _metax_driver_plan.send | default([]) | selectattr('remote') | list }}"
-  timeout: "{{ _metax_driver_plan.install.arguments.timeout }}"
+  gpufleet.metax.metax_step:
+    step: "{{ _metax_driver_plan.download }}"
+  when: _metax_driver_plan.download is defined
+
+- name: Bring the installers from the bundle
+  gpufleet.metax.metax_offline_take:
+    part: "{{ _metax_driver_plan.bring }}"
+    to: /var/lib/metax-fleet/drivers/incoming
+  when: _metax_driver_plan.bring is defined

@@ -1,4 +1,10 @@
 ---
+- name: Check the offline bundle
+  ansible.builtin.include_role:
+    name: gpufleet.metax.metax
+    tasks_from: offline
+  when: metax_offline_bundle | default(none) is truthy and _metax_offline_play | default('') != ansible_play_name
+
 - name: Probe the driver and decide
   gpufleet.metax.metax_plan:
     role: metax_driver

@@ -143,7 +143,7 @@ argument_specs:
         description: The folder that the builder saves archives in, and nodes load them from.
       swift_image_archive_url:
         type: str
-        description: That folder's HTTP address, for nodes that do not mount it.
+        description: That folder's HTTP address, for nodes that do not mount it. It may be signed.
       swift_image_download_folder:
         type: str
         default: /var/lib/metax-fleet/downloads
@@ -171,7 +171,7 @@ argument_specs:
       swift_image_keep_free:
         type: raw
         default: 10G
-        description: Disk space that staging must leave free.
+        description: Disk space that staging an image or an asset must leave free.
       swift_image_space_needed:
         type: raw
         description: The space that the image takes on a node, in place of an estimate.

@@ -17,6 +17,12 @@
     _swift_image_transfer: "{{ _swift_image_plan.fetch.load }}"
   when: _swift_image_plan.fetch.load is defined
 
+- name: Load the image from the bundle
+  ansible.builtin.include_tasks: unpack.yml
+  vars:
+    _swift_image_transfer: "{{ _swift_image_plan.fetch.unpack }}"
+  when: _swift_image_plan.fetch.unpack is defined
+
 # Included, since a task that is skipped would still replace the registered plan.
 - name: Take the image, unless its build has to wait
   ansible.builtin.include_tasks: take.yml

@@ -2,6 +2,9 @@
 - name: Load with the logins in place
   vars:
     _swift_image_access: "{{ _swift_image_transfer.access }}"
+    _swift_image_entry: "{{ swift_containers[_swift_image_transfer.container] if _swift_image_transfer.container else {} }}"
+    _swift_image_address: >-
+      {{ (_swift_image_entry or {}).image_archive_url | default(swift_image_archive_url) | default('', true) | trim }}
   block:
     - name: Lay out the logins
       ansible.builtin.import_tasks: access.yml
@@ -11,6 +14,7 @@
         action: load
         reference: "{{ _swift_image_plan.reference }}"
         location: "{{ _swift_image_transfer.location }}"
+        query: "{{ _swift_image_address | urlsplit('query') }}"
         downloads: "{{ _swift_image_transfer.downloads }}"
         access: "{{ _swift_image_access.folder }}"
         room: "{{ _swift_image_transfer.room }}"

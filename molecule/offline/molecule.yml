@@ -1,0 +1,4 @@
+---
+# A bundle, and a site that has nothing else.
+scenario:
+  name: offline

@@ -1,0 +1,7 @@
+---
+- name: Check the bundle's files on the first host that has them  # noqa: run-once[task]
+  gpufleet.metax.metax_offline_open:
+    peer: "{{ item }}"
+  delegate_to: "{{ item }}"
+  loop: "{{ _metax_offline.unasked }}"
+  run_once: true
