@@ -134,7 +134,7 @@ def test_a_spare_with_another_revision_of_the_jobs_asset_is_passed_over(monkeypa
         return made
 
     monkeypatch.setattr(Fleet, "_offer", offer)
-    fleet, supervisor = at_step(13)
+    fleet, supervisor = at_step(13, spares=2)
     fleet.strike("off", "n1")
     assert (supervisor.until().state, fleet.claims[-1]["hosts"]) == (State.OK, ["n0", "s1"])
 

@@ -1,6 +1,7 @@
 """Large files on their way to a node: checked, resumed, throttled, and with no secret shown."""
 
 import json
+import os
 import shutil
 import socket
 import sys
@@ -54,7 +55,8 @@ def test_a_folder_arrives_whole_and_loses_what_is_not_listed(source, origin):
     write(source.to, {"stale": b"x"})
     assert bring(source.listing, [origin], source.to, Limits()) == 700_002
     assert read(source.to) == FILES
-    assert bring(source.listing, [origin], source.to, Limits()) == 0
+    os.utime(source.to / BIG, (1, 1))
+    assert (bring(source.listing, [origin], source.to, Limits()), (source.to / BIG).stat().st_mtime) == (0, 1)
 
 
 def test_a_rerun_fetches_only_the_rest(source, origin, request):

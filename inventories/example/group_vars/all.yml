@@ -56,7 +56,12 @@ metax_rollout_max_failures: 0
 # metax_driver_agent_containers: [mx-exporter]
 # metax_allowed_processes: [mx-smi, my-exporter, python3 -m mx_exporter]
 
-# A site without the internet names its mirrors.
+# Models and datasets, which containers find as /assets/NAME.
+# swift_assets:
+#   - {name: qwen3-8b, modelscope: Qwen/Qwen3-8B, revision: master}
+
+# A site without the internet installs from the folder that bundle.yml has filled, or names its mirrors.
+# metax_offline_bundle: /mnt/bundle
 # metax_repository_url: https://mirror.example.com/metax
 # docker_host_repository_url: https://mirror.example.com/docker-ce
 # swift_image_base_registry: registry.example.com

@@ -59,6 +59,22 @@ def arguments(**changes):
     return usual | inputs | {f"--{name}": value for name, value in changes.items()}
 
 
+def test_a_real_model_reaches_two_nodes_by_one_download_and_trains_there_with_no_network(tmp_path):
+    model = {"name": "smol", "huggingface": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+    assets = {
+        "swift_assets": [model | {"revision": "12fd25f77366fa6b3b4b768ec3050bf629380bac"}],
+        "swift_assets_cache_folder": str(tmp_path / "cache"),
+    }
+    staged = run(**assets)
+    assert (staged.states, staged.output.count("now model.safetensors")) == (dict.fromkeys(NODES, "ok"), 1)
+    assert [sh(name, "ip route show default") for name in NODES] == ["", ""]
+    own = {"model": "/assets/smol", "model_type": "llama", "template": "chatml", "tuner_type": "lora", "max_steps": 2}
+    outcome = train("smol", args=arguments(**own, logging_steps=1))
+    assert (outcome.code, "finished at step 2/2" in outcome.rows["s1"].text) == (0, True)
+    # Random weights would give the logarithm of its 49,152 tokens, which is 10.8.
+    assert logged("s1", "smol")[0]["loss"] < 7
+
+
 def test_the_smoke_test_alone_and_in_a_rollout():
     outcome = train("smoke", "--limit=s1", kind="smoke", args=CPU)
     assert (outcome.code, "finished at step 20/20" in outcome.rows["s1"].text) == (0, True)

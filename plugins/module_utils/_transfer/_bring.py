@@ -98,7 +98,8 @@ class _Transfer:
             # What an earlier run has left may be the wrong part.
             for _attempt in range(2 if _listing.size_of(path) else 1):
                 if self._complete(file, name, size, origin) == checksum:
-                    file.truncate(size)
+                    if file.read(1):
+                        file.truncate(size)
                     os.fsync(file.fileno())
                     _forget_pages(file)
                     return
