@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import array
+import fcntl
 import io
 import json
 import os
 import select
 import socket
+from contextlib import suppress
 from pathlib import Path
 from typing import Callable, NamedTuple
 from urllib.parse import quote
@@ -18,6 +20,8 @@ from ._http import Open
 STALL_SECONDS = 120
 # These two are also in roles/metax/files/lend.py.
 REQUEST, HEADER_BYTES = "gpufleet.metax wants ", 512
+# Linux's F_SETPIPE_SZ, which Python names only from 3.10 on.
+SET_PIPE_SIZE = 1031
 Stream = io.RawIOBase
 
 
@@ -93,4 +97,7 @@ def through_ssh(place: str, path: str, connection: socket.socket) -> Origin:
         descriptors.frombytes(connection.recvmsg(1, socket.CMSG_SPACE(2 * descriptors.itemsize))[1][0][2])
     except (OSError, IndexError) as error:
         raise Refusal(f"The connection that brings {place} was lost ({error})", "Run this again.") from error
+    # A larger pipe wakes both ends less often.
+    with suppress(OSError):
+        fcntl.fcntl(descriptors[0], SET_PIPE_SIZE, 1 << 20)
     return through_pipes(place, *descriptors)

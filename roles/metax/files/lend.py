@@ -1,12 +1,30 @@
 """Answers requests for the files of one folder, on standard output. It runs on the controller or over SSH."""
 
+import fcntl
 import json
 import os
 import shutil
 import sys
+from contextlib import suppress
+from typing import BinaryIO
 
 # These are also in plugins/module_utils/_transfer/_origins.py.
 REQUEST, HEADER_BYTES = "gpufleet.metax wants ", 512
+# Linux's F_SETPIPE_SZ, which Python names only from 3.10 on.
+SET_PIPE_SIZE = 1031
+
+
+def send(file: BinaryIO, start: int, size: int) -> None:
+    """Only Linux can hand a file's pages to a pipe without copying them."""
+    if sys.platform != "linux":
+        file.seek(start)
+        shutil.copyfileobj(file, sys.stdout.buffer)
+        return
+    while start < size:
+        sent = os.sendfile(1, file.fileno(), start, size - start)
+        if not sent:
+            sys.exit("the file has shrunk")
+        start += sent
 
 
 def answer(folder: str, name: str, size: int, start: int) -> None:
@@ -22,13 +40,15 @@ def answer(folder: str, name: str, size: int, start: int) -> None:
         out.write((error.strerror or str(error)).encode()[:HEADER_BYTES].ljust(HEADER_BYTES))
     else:
         with file:
-            file.seek(start)
             out.write(b" " * HEADER_BYTES)
-            shutil.copyfileobj(file, out, 1 << 18)
+            out.flush()
+            send(file, start, size)
     out.flush()
 
 
 if __name__ == "__main__":
+    with suppress(OSError):
+        fcntl.fcntl(1, SET_PIPE_SIZE, 1 << 20)
     print("gpufleet.metax is ready", flush=True)
     for line in sys.stdin.buffer:
         # The other end's login may print lines of its own.

@@ -5,23 +5,11 @@
     _swift_image_build: "{{ _swift_image_plan.build }}"
   when: _swift_image_plan.build is defined
 
-- name: Pull the image
-  ansible.builtin.include_tasks: pull.yml
+- name: Pull the image, load it, or unpack it from the bundle
+  ansible.builtin.include_tasks: "{{ _swift_image_plan.fetch | first }}.yml"
   vars:
-    _swift_image_transfer: "{{ _swift_image_plan.fetch.pull }}"
-  when: _swift_image_plan.fetch.pull is defined
-
-- name: Load the image
-  ansible.builtin.include_tasks: load.yml
-  vars:
-    _swift_image_transfer: "{{ _swift_image_plan.fetch.load }}"
-  when: _swift_image_plan.fetch.load is defined
-
-- name: Load the image from the bundle
-  ansible.builtin.include_tasks: unpack.yml
-  vars:
-    _swift_image_transfer: "{{ _swift_image_plan.fetch.unpack }}"
-  when: _swift_image_plan.fetch.unpack is defined
+    _swift_image_transfer: "{{ _swift_image_plan.fetch.values() | first }}"
+  when: _swift_image_plan.fetch is defined
 
 # Included, since a task that is skipped would still replace the registered plan.
 - name: Take the image, unless its build has to wait

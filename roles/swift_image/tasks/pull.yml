@@ -5,7 +5,7 @@
     _swift_image_trust: "{{ _swift_image_transfer.trust }}"
   block:
     - name: Lay out the logins
-      ansible.builtin.import_tasks: access.yml
+      ansible.builtin.include_tasks: access.yml
       when: _swift_image_transfer.private
 
     - name: Check the free space and pull the image
