@@ -27,6 +27,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 needed: {description: The bytes that were asked for., type: int, returned: success}
+outcome: {description: It is V(passed)., type: str, returned: success}
 """
 
 import json
@@ -85,7 +86,7 @@ def pull(name: str, room: _images.Room, timeout: int) -> dict[str, object]:
         untrusted = "failed to authorize" in done.output and "x509" in done.output
         remedy = SYSTEM_CA if untrusted else "Check the registry and run this again; no container was touched."
         raise Refusal(f"Pulling {name} failed: {tail(done.output, 1)}", remedy)
-    return {"changed": True, "needed": needed}
+    return {"changed": True, "needed": needed, "outcome": "passed", "msg": f"has {name}"}
 
 
 def main() -> None:

@@ -12,6 +12,8 @@
   when: _swift_image_plan.fetch is defined
 
 # Included, since a task that is skipped would still replace the registered plan.
-- name: Take the image, unless its build has to wait
+- name: Take the image, unless its build has to wait or its pull was all
   ansible.builtin.include_tasks: take.yml
-  when: _swift_image_plan.build is undefined or _swift_image_clearance.outcome is undefined
+  when:
+    - _swift_image_plan.build is undefined or _swift_image_clearance.outcome is undefined
+    - not _swift_image_plan.fetch.pull.is_all | default(false)

@@ -9,10 +9,8 @@
       when: _swift_image_transfer.private
 
     - name: Check the free space and pull the image
-      gpufleet.metax.swift_image_pull:
-        name: "{{ _swift_image_transfer.name }}"
-        room: "{{ _swift_image_transfer.room }}"
-        timeout: "{{ _swift_image_transfer.timeout }}"
+      gpufleet.metax.metax_step:
+        step: "{{ _swift_image_transfer.step }}"
       environment:
         DOCKER_CONFIG: "{{ _swift_image_access.folder if _swift_image_transfer.private else '' }}"
       timeout: "{{ _swift_image_transfer.timeout + 300 }}"
