@@ -13,6 +13,7 @@
           ansible.builtin.import_role:
             name: gpufleet.metax.metax
             tasks_from: preflight
+          when: _metax_has_gpus or not _metax_is_offline
       rescue:
         - name: Record the failure
           ansible.builtin.import_role:

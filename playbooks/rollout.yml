@@ -25,6 +25,9 @@
             name: gpufleet.metax.swift_assets
             rolespec_validate: false
             apply: {tags: [assets]}
+          vars:
+            # A name would move on all idle nodes at once, and no job should be interrupted for it.
+            _swift_assets_keeps_names: true
           when: _metax_has_assets
           tags: [assets]
 

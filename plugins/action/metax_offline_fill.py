@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from ansible.utils.display import Display
@@ -15,6 +16,7 @@ from ..module_utils._transfer import _bring, _listing
 from ..module_utils._transfer._manifest import image_part
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry, NextStep, State
+from ..plugin_utils._image._build_context import Addresses
 from ..plugin_utils._image._delivery import Access
 from ..plugin_utils._offline import _contents, _controller, _needs, _site
 from ..plugin_utils._offline._contents import Line
@@ -80,6 +82,16 @@ class ActionModule(CarryingAction):
         }
         return self._call("metax_offline_collect", {**arguments, "fetch": fetch})
 
+    def _weigh_image(self, order: Mapping[str, object]) -> tuple[int, bool]:
+        """Its size in the registry, and whether that is only of the image that it is built on."""
+        given = self.variables(order=order)
+        name = given["swift_image_ref"] or given.read(Addresses).base_image
+        arguments = {"access": given.read(Access).arguments("", []), "daemon": given["docker_host_daemon_options"]}
+        done = self._call(
+            "metax_reach", {**arguments, "weigh": [name], "credentials": given["swift_image_credentials"]}
+        )
+        return done["sizes"][name], not given["swift_image_ref"]
+
     def _list(self) -> Result:
         nodes, sound = self._nodes(), self.play_board.look("", SOUND)
         orders = {reference: order for node in nodes for reference, order in node["images"].items()}
@@ -90,7 +102,9 @@ class ActionModule(CarryingAction):
             self.say(f"asking the repositories of {part}")
             weighed = self._collect(part, system, False)
             lines.append(_contents.of_system(part, weighed["sizes"], weighed["offer"], sound))
-        lines += [_contents.of_image(reference, maker.get("images", {}).get(reference), sound) for reference in orders]
+        for reference, order in orders.items():
+            weigh = partial(self._weigh_image, order)
+            lines.append(_contents.of_image(reference, maker.get("images", {}).get(reference), weigh, sound))
         own = {part: count for node in nodes for part, count in node["own"].items()}
         lines += [Line(part, part not in sound, count) for part, count in own.items()]
         Display().display(_contents.table(lines, self.filling.folder))

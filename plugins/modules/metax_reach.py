@@ -15,6 +15,7 @@ extends_documentation_fragment: [gpufleet.metax._common, gpufleet.metax._common.
 options:
   targets: {description: Addresses and images and folders., type: list, elements: raw, default: []}
   installations: {description: Calls of M(gpufleet.metax.metax_packages)., type: list, elements: dict, default: []}
+  weigh: {description: Images whose size in the registry is wanted., type: list, elements: str, default: []}
   access: {description: The CA and the proxy of M(gpufleet.metax.swift_image_access)., type: dict, required: true}
   daemon: {description: The keys that daemon.json is to get., type: dict, default: {}}
   queries: {description: Those of the signed addresses., type: dict, default: {}}
@@ -28,6 +29,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 obstacles: {description: Each with its remedy., type: list, elements: str, returned: success}
+sizes: {description: The bytes of each image in O(weigh) or 0., type: dict, returned: success}
 """
 
 import os
@@ -65,13 +67,14 @@ def obstacles(params: dict[str, Any], folder: str) -> dict[str, object]:
     for work in params["installations"]:
         own = {**work, "packages": [Package(**item) for item in work["packages"]]}
         said += of_packages(Installation(*(own[name] for name in Installation._fields)))
-    return {"changed": False, "obstacles": said}
+    return {"changed": False, "obstacles": said, "sizes": {name: trial.size(name) for name in params["weigh"]}}
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "targets": {"type": "list", "elements": "raw", "default": []},
+            "weigh": {"type": "list", "elements": "str", "default": []},
             "installations": {"type": "list", "elements": "dict", "default": []},
             "access": {"type": "dict", "required": True},
             "credentials": _access.CREDENTIALS,

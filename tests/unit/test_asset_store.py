@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
@@ -109,6 +109,16 @@ def test_a_look_reads_no_weights_and_a_lost_file_alone_is_replaced(store, stage)
     assert (store.folder / "m/model.bin").stat() == before
 
 
+@pytest.mark.parametrize("name", ["config.json", "merged/model.bin"])
+def test_a_file_that_somebody_has_changed_or_added_is_neither_replaced_nor_pruned(store, stage, name):
+    stage(OLD)
+    write(store.folder / "m", {name: b"my own"})
+    with pytest.raises(Refusal, match=f"{name} has been changed") if name in FILES else nullcontext():
+        stage(OLD)
+    assert f"{name} in it is not ours" in _upkeep.prune(store, [], {}, GATE).details[0]
+    assert read(store.folder / "m")[name] == b"my own"
+
+
 def test_a_strangers_folder_or_link_is_neither_taken_nor_removed(store, stage):
     write(store.folder, {f"{NEW}/own": b"1", "n/own": b"1"})
     (store.folder / "m").symlink_to(NEW)
@@ -200,6 +210,16 @@ def found(held=(OLD, NEW), link=OLD, **more):
 )
 def test_the_role_stages_what_is_missing_and_moves_an_old_name(assets, steps):
     assert {"stage", "move"} & set(plans.plan("swift_assets", {"assets": assets}, **LISTED).arguments) == steps
+
+
+def test_a_rollout_moves_no_name_and_so_interrupts_no_job_for_one():
+    plan = plans.plan("swift_assets", {"assets": found([OLD])}, Run(order={"keeps_names": True}), **LISTED)
+    assert ("stage" in plan.arguments, "move" in plan.arguments, plans.states(plan)) == (True, False, ["pending"])
+
+
+def test_nodes_that_share_a_folder_are_staged_one_by_one():
+    nodes = [{"assets": found(shared=shared)} for shared in (False, True)]
+    assert [plans.plan("swift_assets", node, **LISTED).arguments["parallel"] for node in nodes] == [8, 1]
 
 
 def test_status_says_what_is_missing():

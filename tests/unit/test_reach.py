@@ -91,6 +91,15 @@ def test_an_address_an_image_and_a_folder_must_be_there_unless_this_run_would_ma
             assert trial.obstacle(Target(kind, missing, "v")).startswith(f"{missing} cannot be reached from this node")
 
 
+def test_an_images_size_is_that_of_its_layers(trial):
+    files = {
+        "v2/a/manifests/1": b'{"manifests": [{"digest": "d"}]}',
+        "v2/a/manifests/d": b'{"layers": [{"size": 5}, {"size": 7}]}',
+    }
+    with web(files) as (address, _requests):
+        assert [trial.size(f"{address[7:]}/a:{tag}") for tag in "12"] == [12, 0]
+
+
 def test_a_closed_port_is_an_obstacle_except_on_a_builder_whose_registry_is_to_come(trial):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

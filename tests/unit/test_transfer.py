@@ -171,7 +171,7 @@ def test_a_signed_download_that_fails_says_why_and_hides_the_query(tmp_path, que
 def test_no_plan_and_no_next_command_holds_a_signature(variables):
     bare = host(driver=dict.fromkeys(("installed", "loaded", "release")))
     bare["images"] = dict.fromkeys(plans.probes("swift_image", **variables)["images"]["references"])
-    bare["assets"] = {"held": {}, "links": {"a": None}, "writable": True, "enrolled": True}
+    bare["assets"] = {"held": {}, "links": {"a": None}, "writable": True, "enrolled": True, "shared": False}
     roles = ("metax_driver", "swift_image", "swift_assets")
     text = json.dumps([plain(plans.plan(role, bare, **variables).arguments) for role in roles])
     assert ("https://s/" in text or "swift_assets" in variables, SECRET in text) == (True, False)

@@ -74,13 +74,13 @@ def test_staging_that_is_killed_leaves_nothing_whole_and_a_rerun_fetches_the_res
     process = start("--limit=a1", playbook="playbooks/assets.yml", **hub.variables(swift_assets_rate="2M"))
     wait_for("half of it", lambda: arrived() > 20 * MIB, 120)
     if victim == "node":
-        sh("a1", "kill -KILL $(lslocks -no PID,PATH | awk '/partial/ {print $1}')")
+        sh("a1", "kill -KILL $(lslocks -no PID,PATH | awk '/.metax.lock/ {print $1}')")
         assert finish(process).states == {"a1": "failed"}
     else:
         kill(process)
     wait_for(
         "the node's end",
-        lambda: not sh("a1", "lslocks | grep partial; pgrep -f 'gpufleet.metax is [r]eady' || true"),
+        lambda: not sh("a1", "lslocks | grep metax/lock; pgrep -f 'gpufleet.metax is [r]eady' || true"),
         60,
     )
     left = 40 * MIB - arrived()

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from lab.fleet import container_of
 from tests.support import stages
 from tests.support.delivery import NEW_SWIFT, PASSWORDS, blobs_pulled, layers, mirror_log
 from tests.support.fleet import inspect, job, node, sh
@@ -15,6 +16,22 @@ NODES = ["classic", "containerd", "http", "shared"]
 def first(play):
     stages.bare()
     return play("site", "-vvv")
+
+
+def test_preflight_tries_the_builders_mirrors_from_there_and_the_builder_from_the_nodes(play):
+    stages.left_bare()
+    sound = play("preflight", "-vvv")
+    assert (sound.states, re.search(PASSWORDS, sound.output)) == (dict.fromkeys(["builder", *NODES], "ok"), None)
+    untrusting = play("preflight", swift_image_ca_file="")
+    assert {name for name, row in untrusting.rows.items() if "CERTIFICATE_VERIFY" in row.text} == {"builder", "http"}
+    unpublished = play("preflight", "--limit=http,shared")
+    assert ["swift_image_archive_" in row.text for row in unpublished.rows.values()] == [True] * 2
+    container_of("builder").stop(timeout=0)
+    off = play("preflight", "--limit=builder,classic")
+    assert (off.states["builder"], "172.29.77.31:5000 cannot be reached" in off.rows["classic"].text) == (
+        "unreachable",
+        True,
+    )
 
 
 def test_one_build_reaches_every_node_on_both_image_stores(first):

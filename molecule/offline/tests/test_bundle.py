@@ -26,7 +26,7 @@ def times(folder):
 def test_it_lists_before_it_fetches_and_carries_on_after_a_kill(bundle):
     before, after = listed(bundle.interrupted), listed(bundle.resumed.output)
     assert bundle.interrupted.index("To fetch into") < bundle.interrupted.index("fetching the")
-    assert ("has it" not in before.values(), len(before)) == (True, 5)
+    assert ([size[-1] for size in before.values()], len(before)) == (["M"] * 5, 5)
     assert [part for part in after if after[part] == "has it"][:2] == ["controller/wheels", "systems/debian-13-x86_64"]
     assert bundle.resumed.states == OK | {"control": "ok"}
     parts = json.loads((bundle.folder / "manifest.json").read_text())["parts"]
@@ -68,7 +68,7 @@ def test_a_controller_from_the_bundle_alone_takes_bare_nodes_to_verified_contain
         print(output := sh("control", "cat /root/log"))
         return Outcome(code, output, 0)
 
-    assert at_the_site("preflight", "--limit=metax_gpu").states == OK
+    assert at_the_site("preflight").states == OK | {"control": "skipped"}
     first = at_the_site("site")
     assert (first.code, first.states) == (0, OK | {"control": "skipped"})
     for name in NODES:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 from typing import NamedTuple, Sequence
 
@@ -39,11 +40,13 @@ def stage(store: Store, revision: str, record: Record, origins: Sequence[Origin]
     place, listed = store.folder / revision, store.lists / f"{revision}.json"
     if place.exists() and not listed.exists():
         raise Refusal(f"{place} exists, and this collection did not make it", "Move it aside.")
-    for folder in (store.drafts, store.lists):
-        folder.mkdir(parents=True, exist_ok=True)
     # On shared storage the first node does the work, and the others then find nothing lacking.
-    with exclusively(store.drafts, wait):
+    with exclusively(store.lock(), wait):
         fetched, lacking = 0, _listing.lacking(place, record.files)
+        for name in (name for name in lacking if os.path.lexists(place / name)):
+            raise Refusal(
+                f"{place / name} has been changed", "It was left alone. To get the original back, move it away."
+            )
         if lacking:
             fetched = _bring.bring(lacking, origins, store.drafts / revision, limits)
             write_atomically(listed, json.dumps({**record._asdict(), "format": FORMAT}).encode())

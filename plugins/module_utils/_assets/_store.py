@@ -17,6 +17,7 @@ from .._base._errors import Refusal
 from .._base._files import write_atomically
 from .._base._values import digest
 from .._transfer import _listing
+from .._transfer._listing import Listing
 from .._workspace import _mounts
 
 # Where containers have the folder.
@@ -33,6 +34,19 @@ class Store:
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder)
         self.lists, self.drafts, self.nodes = (self.folder / ".metax" / name for name in ("lists", "partial", "nodes"))
+
+    def lock(self) -> Path:
+        """The file that is locked for any change."""
+        for folder in (self.drafts, self.lists):
+            folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / ".metax" / "lock").touch()
+        return self.folder / ".metax" / "lock"
+
+    def foreign_files(self, revision: str, files: Listing) -> list[str]:
+        """Those that somebody has put into a revision's folder, or changed there in size."""
+        place = self.folder / revision
+        names = _listing.names_in(place) if place.is_dir() else ()
+        return sorted(name for name in names if name not in files or _listing.size_of(place / name) != files[name][0])
 
     def records(self) -> dict[str, dict[str, Any]]:
         found = {}

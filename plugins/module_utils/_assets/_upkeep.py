@@ -47,6 +47,8 @@ def _users(store: Store, stopped_too: bool) -> dict[str, str]:
 
 def use(store: Store, gate: Policy, stopped_too: bool) -> dict[str, object]:
     """A job may open any file at any time, so all work counts, and force does not."""
+    if not store.lists.exists():
+        return {"obstacle": None, "users": {}}
     verdict = _gate.ask(gate._replace(forced=False), Purpose.PRUNE)
     return {"obstacle": None if verdict.passes else str(verdict), "users": _users(store, stopped_too)}
 
@@ -54,7 +56,7 @@ def use(store: Store, gate: Policy, stopped_too: bool) -> dict[str, object]:
 @contextmanager
 def _alone(store: Store, gate: Policy, stopped_too: bool, elsewhere: Mapping[str, str]) -> Iterator[dict[str, str]]:
     """Gives the users, on this node and on those that share the folder."""
-    with locking(store.drafts, LOOK_SECONDS) as taken:
+    with locking(store.lock(), LOOK_SECONDS) as taken:
         if not taken:
             raise Deferred("an asset is being staged")
         users = _users(store, stopped_too)
@@ -87,6 +89,8 @@ def _verdicts(store: Store, wanted: Sequence[str], users: Mapping[str, str]) -> 
         is_current = store.target_of(name) == revision
         user = users.get(revision) or (users.get(name) if is_current else None)
         kept = f"{user} uses it" if user else "jobs still get it" * (is_current and name in map(name_of, wanted))
+        foreign = store.foreign_files(revision, records[revision]["files"]) if revision in records else []
+        kept = f"{foreign[0]} in it is not ours" if foreign else kept
         size = rough_size(_listing.total(records[revision]["files"])) if revision in records else "unfinished"
         yield (
             revision,

@@ -67,8 +67,12 @@ def sha256_of(path: Path) -> str:
 
 @contextmanager
 def locking(folder: Path, seconds: float, shared: bool = False) -> Iterator[bool]:
-    """Holds a flock on the folder. It gives False if another process has stood in the way for all that time."""
-    handle, deadline, taken = os.open(folder, os.O_RDONLY), time.monotonic() + seconds, False
+    """Holds a flock on the folder. It gives False if another process has stood in the way for all that time.
+
+    Over NFS only the lock on a file holds between machines, so a file will do too.
+    """
+    handle = os.open(folder, os.O_RDWR if os.path.isfile(folder) else os.O_RDONLY)
+    deadline, taken = time.monotonic() + seconds, False
     try:
         while not taken and time.monotonic() <= deadline:
             try:

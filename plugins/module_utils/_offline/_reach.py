@@ -17,6 +17,7 @@ from urllib.parse import urlencode, urlsplit
 
 from .._base import _apart
 from .._base._errors import Refusal
+from .._base._process import deadline
 from .._base._redact import redact
 from .._docker import _engine
 from .._image import _logins
@@ -78,28 +79,37 @@ class Trial(NamedTuple):
     def _get(self, address: str, query: str = "", **headers: str) -> bytes:
         """The site's CA counts beside the system's."""
         opener = replace(self.opener, query=query, timeout=SECONDS, headers=headers)
-        try:
-            return bytes(opener(address, 0).read(1 << 16))
-        except OSError as error:
-            if not opener.ca_path or "CERTIFICATE_VERIFY_FAILED" not in str(error):
-                raise
-        return bytes(replace(opener, ca_path=None)(address, 0).read(1 << 16))
+        with deadline(3 * SECONDS):
+            try:
+                return bytes(opener(address, 0).read(1 << 18))
+            except OSError as error:
+                if not opener.ca_path or "CERTIFICATE_VERIFY_FAILED" not in str(error):
+                    raise
+            return bytes(replace(opener, ca_path=None)(address, 0).read(1 << 18))
 
-    def _manifest(self, address: str) -> None:
+    def _manifest_at(self, address: str) -> bytes:
         try:
-            self._get(address, Accept=MANIFESTS)
+            return self._get(address, Accept=MANIFESTS)
         except HTTPError as error:
             challenge = dict(re.findall(r'(\w+)="([^"]*)"', error.headers.get("WWW-Authenticate") or ""))
             if error.code != 401 or "://" not in challenge.get("realm", ""):
                 raise
-            login = self.opener.login_for(address)
-            asker = replace(
-                self.opener, credentials=[{**login, "host": urlsplit(challenge["realm"]).netloc}] if login else []
-            )
-            granted = json.loads(self._replace(opener=asker)._get(f"{challenge.pop('realm')}?{urlencode(challenge)}"))
-            self._get(
-                address, Accept=MANIFESTS, Authorization=f"Bearer {granted.get('token') or granted['access_token']}"
-            )
+        login, realm = self.opener.login_for(address), challenge.pop("realm")
+        asker = replace(self.opener, credentials=[{**login, "host": urlsplit(realm).netloc}] if login else [])
+        granted = json.loads(self._replace(opener=asker)._get(f"{realm}?{urlencode(challenge)}"))
+        token = granted.get("token") or granted["access_token"]
+        return self._get(address, Accept=MANIFESTS, Authorization=f"Bearer {token}")
+
+    def _manifest(self, registry: str, repository: str, tag: str) -> bytes:
+        is_plain = registry in self.daemon.get("insecure-registries", ()) or registry.startswith(("localhost", "127."))
+        mirrors = self.daemon.get("registry-mirrors", ()) if registry == "registry-1.docker.io" else ()
+        for base in [*mirrors, *[f"http://{registry}"] * is_plain]:
+            try:
+                return self._manifest_at(f"{base.rstrip('/')}/v2/{repository}/manifests/{tag}")
+            except (OSError, HTTPException) as error:
+                if is_plain and getattr(error, "code", None) in (401, 403, 404):
+                    raise
+        return self._manifest_at(f"https://{registry}/v2/{repository}/manifests/{tag}")
 
     def _image(self, reference: str) -> None:
         """Docker knows its proxies, but may be missing, or lack the settings and the CA that it is to get."""
@@ -107,17 +117,17 @@ class Trial(NamedTuple):
             if _engine.is_present():
                 _engine.call("GET", f"/distribution/{reference}/json", headers=_logins.header(reference))
                 return
+        self._manifest(*split_reference(reference))
+
+    def size(self, reference: str) -> int:
+        """Of an image's compressed layers, or 0 if the registry does not say. Its first platform counts."""
         registry, repository, tag = split_reference(reference)
-        is_plain = registry in self.daemon.get("insecure-registries", ()) or registry.startswith(("localhost", "127."))
-        mirrors = self.daemon.get("registry-mirrors", ()) if registry == "registry-1.docker.io" else ()
-        for base in [*mirrors, *[f"http://{registry}"] * is_plain]:
-            try:
-                self._manifest(f"{base.rstrip('/')}/v2/{repository}/manifests/{tag}")
-                return
-            except (OSError, HTTPException) as error:
-                if is_plain and getattr(error, "code", None) in (401, 403, 404):
-                    raise
-        self._manifest(f"https://{registry}/v2/{repository}/manifests/{tag}")
+        with suppress(OSError, HTTPException, ValueError, LookupError):
+            manifest = json.loads(self._manifest(registry, repository, tag))
+            if "manifests" in manifest:
+                manifest = json.loads(self._manifest(registry, repository, manifest["manifests"][0]["digest"]))
+            return sum(int(layer["size"]) for layer in manifest["layers"])
+        return 0
 
     def _try(self, target: Target) -> None:
         place = target.place.replace("{machine}", os.uname().machine)

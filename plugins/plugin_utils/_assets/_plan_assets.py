@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ...module_utils._assets._store import MOUNT
 from ...module_utils._base._errors import Refusal
 from .._core._answers import Assets, HeldAsset, Node, Probes
-from .._core._outcome import State
+from .._core._outcome import NextStep, State
 from .._core._plan import Plan
 from .._core._run import Run
 from .._core._settings import Variables
@@ -53,17 +53,19 @@ def _remark_on_folder(asset: Asset, held: HeldAsset, result: Plan) -> None:
             )
 
 
-def _plan_one(asset: Asset, wanted: WantedAssets, found: Assets, result: Plan) -> None:
+def _plan_one(asset: Asset, wanted: WantedAssets, found: Assets, run: Run, result: Plan) -> None:
     held, link = found["held"].get(asset.revision), found["links"][asset.name]
     if link == "":
         cause = f"{wanted.folder}/{asset.name} exists, and this collection did not make it"
         raise Refusal(cause, "It was left alone. Move it aside, or give the asset another name.")
     if not (held and held["whole"] and link):
-        what = "has lost files" if held and not held["whole"] else "is missing"
+        what = "is not whole" if held and not held["whole"] else "is missing"
         result.add(
             "stage", [*result.arguments.get("stage", []), asset.name], f"stage the asset {asset.name}, which {what}"
         )
-    if link not in (None, asset.revision):
+    if link not in (None, asset.revision) and run.order.get("keeps_names"):
+        result.tell(State.PENDING, f"{MOUNT}/{asset.name} is at an old revision", NextStep(playbook="assets"))
+    elif link not in (None, asset.revision):
         result.add("move", True, f"move {MOUNT}/{asset.name} to revision {asset.pin[:12]}")
     if held and asset.source == "folder":
         _remark_on_folder(asset, held, result)
@@ -75,9 +77,10 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         return result
     found = node["assets"]
     result.reports[HELD] = found["held"]
-    result.arguments |= {"parallel": settings.staging.parallel, "writable": found["writable"]}
+    # Shared storage may have no locks between nodes, and there one node's work serves all.
+    result.arguments |= {"parallel": 1 if found["shared"] else settings.staging.parallel, "writable": found["writable"]}
     for asset in wanted.assets:
-        _plan_one(asset, wanted, found, result)
+        _plan_one(asset, wanted, found, run, result)
     if any(asset.may_move and asset.name in result.arguments.get("stage", []) for asset in wanted.assets):
         result.arguments["left_out"] = [host for host in run.fleet() if host not in run.play_hosts]
     if not result.work and found["writable"] and not found["enrolled"]:

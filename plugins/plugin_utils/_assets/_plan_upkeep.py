@@ -48,7 +48,9 @@ def _obstacle(sharers: dict[str, Report | None], run: Run) -> str | None:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
-    own: Report = run.reported(run.host, USE)
+    own: Report | None = run.reported(run.host, USE)
+    if not own:
+        return Plan("assets upkeep")
     found, prunes = own["found"], bool(run.order.get("prunes"))
     result, sharers = Plan("assets upkeep"), _sharers(own, run)
     reports = {host: report for host, report in sharers.items() if report}

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from .._core._answers import Assets, AssetUse, Node, Probes
+from .._core._asking import require_answers
 from .._core._plan import Plan
 from .._core._run import Run
 from .._core._safety import Gate
 from .._core._settings import Variables
 from ._wanted import WantedAssets
 
+# A folder that cannot be looked at is no failure on a node that is to have no assets.
+TOLERANT = True
 # On the play's board.
 USE = "asset use"
 
@@ -38,5 +41,8 @@ def probes(settings: Settings, run: Run) -> Probes:
 
 
 def plan(settings: Settings, node: Node, run: Run) -> Plan:
+    if "assets" not in node and not settings.wanted.assets:
+        return Plan("asset use")
+    require_answers(node)
     report = Report(found=node["assets"], use=node["asset_use"], wanted=settings.wanted.revisions)
     return Plan("asset use", reports={USE: report})

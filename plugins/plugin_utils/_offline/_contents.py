@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Line(NamedTuple):
     is_wanted: bool
     size: int = 0
     remark: str = ""
-    # Whether the size is only an upper bound, or with 0 is unknown.
+    # Whether the size is only an upper bound.
     is_bound: bool = False
 
 
@@ -47,11 +47,14 @@ def of_system(part: str, sizes: Mapping[str, int], offer: Mapping[str, Sequence[
     return Line(part, is_wanted, sum(new), f"{len(sizes)} packages; kernel {', '.join(offer['kernels'])}{drivers}")
 
 
-def of_image(reference: str, on_maker: Image | None, sound: Parts) -> Line:
+def of_image(reference: str, on_maker: Image | None, weigh: Callable[[], tuple[int, bool]], sound: Parts) -> Line:
     if image_part(reference) in sound:
         return Line(image_part(reference), False)
-    remark = "before compression" if on_maker else "to be built or pulled first"
-    return Line(image_part(reference), True, on_maker["bytes"] if on_maker else 0, remark, is_bound=True)
+    if on_maker:
+        return Line(image_part(reference), True, on_maker["bytes"], "before compression", is_bound=True)
+    size, is_base = weigh()
+    remark = "its base image; the build adds to that" if is_base else "as its registry has it"
+    return Line(image_part(reference), True, size, remark if size else "its registry does not say", is_bound=not size)
 
 
 def table(lines: Sequence[Line], folder: Path) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypedDict
 
 from ...module_utils._base._errors import Refusal
@@ -64,7 +64,13 @@ def _order(given: Variables) -> tuple[str, dict[str, object]]:
 def of_node(given: Variables, profile: Profile) -> Needs:
     driver, system = given.read(_plan_driver.Settings), profile["system"]
     wanted, platform = driver.driver, _platforms.identify(driver.driver.packaging, system)
-    docker, sources = _plan_docker.of_a_bare_node(given.read(_plan_docker.Settings), system, profile["has_docker"])
+    # At the site nothing is built, and no image has to get from a builder to the nodes.
+    at_the_site = Variables(
+        given.look_up, replace(given.run, order={"docker_host_buildx": bool(given["docker_host_buildx"])})
+    )
+    docker, sources = _plan_docker.of_a_bare_node(
+        at_the_site.read(_plan_docker.Settings), system, profile["has_docker"]
+    )
     # Repositories drop old kernels, and a node that has its headers can do without.
     tools = [
         item | {"optional": item["optional"] or (profile["has_headers"] and platform.kernel in item["name"])}

@@ -32,4 +32,4 @@
 
 - name: Check the offline bundle
   ansible.builtin.include_tasks: offline.yml
-  when: metax_offline_bundle is truthy and _metax_has_gpus | default(true)
+  when: metax_offline_bundle is truthy

@@ -8,6 +8,7 @@
 - name: Probe the assets and decide
   gpufleet.metax.metax_plan:
     role: swift_assets
+    order: {keeps_names: "{{ _swift_assets_keeps_names | default(false) }}"}
   register: _swift_assets_plan
 
 - name: Stage the assets
