@@ -57,6 +57,15 @@ def system_trusts_the_ca(name, registry):
         sh(name, f"rm {path}; {reload}")
 
 
+def test_preflight_gets_a_token_from_a_registry_whose_ca_docker_does_not_know_yet(registry, ca):
+    image = ca | {"swift_image_ref": f"{registry}/lab/ballast:1"}
+    right, wrong = (
+        play("preflight", "--limit=bullseye", **image, swift_image_credentials=[login]).rows["bullseye"]
+        for login in (LOGIN, LOGIN | {"password": "expired"})
+    )
+    assert (right.state, "and its entry in swift_image_credentials" in wrong.text) == ("ok", True)
+
+
 def test_our_login_beats_roots_helpers_at_a_registry_with_tokens_and_a_private_ca(registry, ca):
     settings = ca | {
         "swift_image_base_registry": registry,
