@@ -94,7 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
             name = unquote(found[4])
             self._send(name, hub.swapped.get(name, hub.files(found[1], found[2], found[3])[name]))
         elif hub.token and self.headers.get("Authorization") != f"Bearer {hub.token}":
-            self._json({"Code": 401, "error": f"Invalid credentials: {self.headers.get('Authorization')}"}, 401)
+            self._json({"Code": 401, "error": f"Invalid credentials: {self.headers.get('Authorization', '')[7:]}"}, 401)
         elif found := re.fullmatch(r"/api/v1/(model|dataset)s/([^/]+/[^/]+)/repo/(?:files|tree)", path):
             page = int(query.get("PageNumber", 1)), int(query.get("PageSize", 1 << 30))
             self._json(_modelscope_listing(hub.files(found[1], found[2], query["Revision"]), *page))

@@ -24,7 +24,8 @@
           gpufleet.metax.metax_plan:
             role: survey
             order:
-              roles: [metax_driver, docker_host, swift_image, swift_assets, swift_container, metax_monitor, metax_health]
+              roles:
+                [metax_driver, docker_host, swift_image, swift_assets, swift_container, metax_monitor, metax_health]
           when: _metax_has_gpus
         - name: Install or adopt the driver
           ansible.builtin.import_role:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ansible.utils.display import Display
 
-from ..module_utils._base._errors import Refusal, refusal_of
+from ..module_utils._base._errors import refusal_of
 from ..module_utils._base._state import STATE_DIR
 from ..module_utils._base._values import rough_size, size
 from ..module_utils._transfer import _bring, _listing
@@ -59,13 +59,6 @@ class ActionModule(CarryingAction):
         named = self.given[_site.NAME]
         return _site.Site.load(Path(named).expanduser()).controller if named else _site.this_controller()
 
-    def _call(self, module: str, arguments: Mapping[str, object]) -> Result:
-        with self.bounded(int(str(arguments.get("timeout", 600))) + 300):
-            done = self.call(module, arguments)
-        if done.get("failed"):
-            raise Refusal(str(done.get("msg")), "", done.get("module_stderr") or "")
-        return done
-
     def _place(self, part: str) -> Path:
         """Where the maker writes. The controller's own Docker writes straight into the bundle."""
         return (self.filling.folder if self._connection.transport == "local" else SCRATCH) / part
@@ -80,14 +73,14 @@ class ActionModule(CarryingAction):
             "timeout": self.given["metax_package_timeout"],
             "refresh_timeout": self.given["metax_refresh_timeout"],
         }
-        return self._call("metax_offline_collect", {**arguments, "fetch": fetch})
+        return self.require("metax_offline_collect", {**arguments, "fetch": fetch})
 
     def _weigh_image(self, order: Mapping[str, object]) -> tuple[int, bool]:
         """Its size in the registry, and whether that is only of the image that it is built on."""
         given = self.variables(order=order)
         name = given["swift_image_ref"] or given.read(Addresses).base_image
         arguments = {"access": given.read(Access).arguments("", []), "daemon": given["docker_host_daemon_options"]}
-        done = self._call(
+        done = self.require(
             "metax_reach", {**arguments, "weigh": [name], "credentials": given["swift_image_credentials"]}
         )
         return done["sizes"][name], not given["swift_image_ref"]
@@ -145,10 +138,10 @@ class ActionModule(CarryingAction):
         self.say(f"saving {reference}")
         room = {"keep_free": self.given.parsed("swift_image_keep_free", size)}
         arguments = {"action": "save", "reference": reference, "location": str(self._place(part)), "room": room}
-        done = self._call("swift_image_archive", {**arguments, "timeout": self.given["swift_image_transfer_timeout"]})
+        done = self.require("swift_image_archive", {**arguments, "timeout": self.given["swift_image_transfer_timeout"]})
         self._take(part, done["files"], reference=reference)
         if self._place(part).is_relative_to(SCRATCH):
-            self._call("ansible.builtin.file", {"path": str(self._place(part)), "state": "absent"})
+            self.require("ansible.builtin.file", {"path": str(self._place(part)), "state": "absent"})
         return {"changed": True}
 
     def _close(self) -> Result:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils._base._errors import Refusal, refusal_of
-from ..module_utils._base._files import exclusively
-from ..module_utils._base._process import deadline
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._outcome import Entry, NextStep, State
@@ -21,7 +18,7 @@ from ..plugin_utils._offline._filling import Filling
 from ..plugin_utils._offline._needs import NEEDS, SOUND
 from ..plugin_utils._report._destinations import writable
 
-T = TypeVar("T")
+SIZE_SECONDS = 600
 PROFILE = "profile"
 
 
@@ -72,22 +69,6 @@ class ActionModule(FleetAction):
             self.fleet.record(self.host, profile["revisions"])
         self.play_board.pin(self.host, PROFILE, profile)
 
-    def _once(self, name: str, part: str, work: Callable[[], T]) -> T:
-        """For all the nodes that need the part. Its failure is theirs too."""
-        seconds = self.given["swift_assets_timeout"]
-        with exclusively(self.play_board.folder, seconds):
-            if self.play_board.look(part, name) is None:
-                try:
-                    with deadline(seconds):
-                        self.play_board.pin(part, name, {"value": work()})
-                except Refusal as refusal:
-                    self.play_board.pin(part, name, {"trouble": str(refusal)})
-        done = self.play_board.look(part, name)
-        if "trouble" in done:
-            raise Refusal(done["trouble"], "")
-        value: T = done["value"]
-        return value
-
     def _items(self) -> list[_own_files.Item]:
         return list(_own_files.items(self.given, Filling(self.given)))
 
@@ -95,7 +76,8 @@ class ActionModule(FleetAction):
         needs = _needs.of_node(self.given, self.play_board.look(self.host, PROFILE))
         sound = self.play_board.look("", SOUND) or {}
         needs["own"] = {
-            item.part: 0 if item.part in sound else self._once("size", item.part, item.weigh) for item in self._items()
+            item.part: 0 if item.part in sound else self.play_board.once(item.part, "size", SIZE_SECONDS, item.weigh)
+            for item in self._items()
         }
         self.play_board.pin(self.host, NEEDS, needs)
 
@@ -104,7 +86,7 @@ class ActionModule(FleetAction):
             return False
         lacking = [item for item in self._items() if item.part not in Filling(self.given).parts]
         for item in lacking:
-            self._once("added", item.part, lambda item=item: item.add(self.say))  # type: ignore[misc]
+            self.play_board.once(item.part, "added", self.given["swift_assets_timeout"], partial(item.add, self.say))
         return bool(lacking)
 
     def _judge(self) -> None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from ..module_utils._base._errors import Refusal
-from ..module_utils._base._files import exclusively
-from ..module_utils._base._process import deadline
 from ..plugin_utils._assets._cache import Cache
-from ..plugin_utils._assets._wanted import Asset, Staging, WantedAssets
+from ..plugin_utils._assets._wanted import Staging, WantedAssets
 from ..plugin_utils._core._action import FleetAction
 from ..plugin_utils._core._answers import Result
 from ..plugin_utils._core._ledger import PLAN
@@ -34,15 +33,8 @@ class ActionModule(FleetAction):
 
     def _of_assets(self, names: list[str], given: Variables) -> Iterator[str]:
         for asset in (asset for asset in (given.read(WantedAssets).assets if names else []) if asset.name in names):
-            with exclusively(self.play_board.folder, SECONDS * len(names) + 60):
-                if self.play_board.look(asset.revision, "obstacle") is None:
-                    self.play_board.pin(asset.revision, "obstacle", self._try(asset, given.read(Staging)))
-            yield from filter(None, [self.play_board.look(asset.revision, "obstacle")])
-
-    def _try(self, asset: Asset, staging: Staging) -> str:
-        try:
-            with deadline(SECONDS):
-                Cache(staging.cache_folder).size_to_fetch(asset)
-        except (Refusal, OSError) as error:
-            return f"On the controller: {error}"
-        return ""
+            ask_source = partial(Cache(given.read(Staging).cache_folder).size_to_fetch, asset)
+            try:
+                self.play_board.once(asset.revision, "size", SECONDS, ask_source)
+            except Refusal as refusal:
+                yield f"On the controller: {refusal}"

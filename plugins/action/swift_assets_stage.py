@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ..module_utils._assets._staging import Record
-from ..module_utils._base._errors import Refusal, refusal_of
-from ..module_utils._base._process import deadline
+from ..module_utils._base._errors import Refusal
 from ..module_utils._base._values import digest, rough_size
 from ..plugin_utils._assets._cache import Cache
 from ..plugin_utils._assets._plan_assets import require_same
@@ -19,36 +20,31 @@ from ..plugin_utils._transfer._ssh import Host
 
 class ActionModule(CarryingAction):
     def act(self) -> Result:
-        names, given = (
-            self.options(names={"type": "list", "elements": "str", "required": True})["names"],
-            self.variables(),
-        )
+        names = self.options(names={"type": "list", "elements": "str", "required": True})["names"]
+        given = self.variables()
         fetched = sum(self._stage(asset, given) for asset in given.read(WantedAssets).assets if asset.name in names)
         said = f"staged {', '.join(names)}, of which {rough_size(fetched)} had to come"
         self.ledger.write(self.host, "assets staged", "stage", [Entry(State.OK, said)])
         return {"changed": True, "fetched": fetched}
 
-    def _obtain(self, asset: Asset, staging: Staging) -> Record:
-        """A download that has failed is not tried again for each node."""
-        trouble = self.play_board.look(asset.revision, "trouble")
-        if trouble:
-            raise Refusal(trouble, "")
-        try:
-            with deadline(staging.timeout):
-                return Cache(staging.cache_folder).obtain(asset, staging.timeout, self.say)
-        except (Refusal, OSError) as error:
-            refusal = error if isinstance(error, Refusal) else refusal_of(error)
-            self.play_board.pin(asset.revision, "trouble", str(refusal))
-            raise refusal from None
+    def _obtain(self, asset: Asset, staging: Staging, occasion: str) -> Record:
+        obtain = partial(Cache(staging.cache_folder).obtain, asset, staging.timeout, self.say)
+        # Groups may have the same asset in another cache or folder.
+        about = f"{asset.revision} {asset.place} {staging.cache_folder}"
+        return Record(*self.play_board.once(about, occasion, staging.timeout, obtain))
+
+    def _discard(self, asset: Asset, record: Record, staging: Staging) -> bool:
+        discard = partial(Cache(staging.cache_folder).forget_damage, asset, record)
+        return self.play_board.once(asset.revision, "discarded", staging.timeout, discard)
 
     def _stage(self, asset: Asset, given: Variables, may_mend: bool = True) -> int:
         staging, address = given.read(Staging), None
-        cache = Cache(staging.cache_folder)
         if given.bundle:
             holder, folder, part = self.part_of_bundle(given, f"assets/{asset.revision}")
             record = Record(part["files"], part["commit"])
         else:
-            holder, folder, record = Host(CONTROLLER), str(cache.place_of(asset)), self._obtain(asset, staging)
+            holder, folder = Host(CONTROLLER), str(Cache(staging.cache_folder).place_of(asset))
+            record = self._obtain(asset, staging, "obtained" if may_mend else "mended")
             address = f"{staging.url}/{asset.revision}" if staging.url and asset.source != "folder" else None
         require_same(asset, digest(record.files), self.fleet_hosts(), given.run)
         options = {
@@ -60,6 +56,8 @@ class ActionModule(CarryingAction):
         try:
             return int(self.carry(holder, folder, record.files, options)["fetched"])
         except Refusal as refusal:
-            if may_mend and "is damaged" in refusal.cause and not given.bundle and cache.forget_damage(asset, record):
+            # Another node's task may have discarded the file already.
+            blames_cache = not given.bundle and ("is damaged" in refusal.cause or "No such file" in refusal.cause)
+            if may_mend and blames_cache and self._discard(asset, record, staging):
                 return self._stage(asset, given, may_mend=False)
             raise Refusal(f"The asset {asset.name} was not staged: {refusal}", "") from None

@@ -66,7 +66,7 @@ def test_all_that_decides_the_files_makes_another_revision():
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"revision": None}, "The asset qwen has no revision"),
+        ({"revision": None}, "no revision for the asset qwen"),
         ({"revision": 1.10}, "loses trailing zeros"),
         ({"name": None}, "Entry 1 of swift_assets has no name"),
         ({"name": "Qwen/Qwen3"}, "name of entry 1 of swift_assets cannot be"),
@@ -77,13 +77,19 @@ def test_all_that_decides_the_files_makes_another_revision():
         ({"modelscope": "https://modelscope.cn/models/Qwen/Qwen3-8B"}, "Give OWNER/NAME"),
         ({"sha256": "0" * 64}, "sha256, which does not go with modelscope"),
         ({"kind": "space"}, "Choose one of: model, dataset"),
-        ({"modelscope": None, "revision": None, "url": "https://s/a"}, "has no sha256"),
+        ({"modelscope": None, "revision": None, "url": "https://s/a"}, "no sha256 for the asset qwen"),
+        ({"modelscope": None, "revision": None, "url": "https://s/", "sha256": "0" * 64}, "names no file"),
         ({"token": "two words"}, "token of the asset qwen has a space"),
     ],
 )
 def test_a_bad_entry_gets_one_message(change, said):
     with pytest.raises(Refusal, match=said):
         asset(**QWEN | change)
+
+
+def test_an_address_may_have_a_name_in_chinese():
+    found = asset(name="rows", url="https://s/数据.jsonl", sha256="0" * 64)
+    assert (found.place, found.file_name) == ("https://s/%E6%95%B0%E6%8D%AE.jsonl", "数据.jsonl")
 
 
 def test_two_entries_cannot_share_a_name():

@@ -7,6 +7,7 @@ import re
 import shlex
 from hashlib import sha256
 from typing import Any, Iterable, Mapping, NamedTuple
+from urllib.parse import quote
 
 from ._errors import Refusal
 
@@ -100,6 +101,8 @@ def signed_url(name: str, value: str) -> Address:
         raise Refusal(f"The query of {name} has a space or a line break", "Paste the address again, on one line.")
     if not re.fullmatch(r"(sha256=[0-9a-f]{64})?", fragment.lower()):
         raise Refusal(f"What follows # in {name} is no checksum", "Write #sha256= and what sha256sum prints.")
+    # As a browser would send a name in Chinese.
+    bare = re.sub(r"[^\x00-\x7f]+", lambda text: quote(text[0]), bare)
     return Address(url(name, bare), query, fragment.lower()[len("sha256=") :])
 
 

@@ -86,11 +86,11 @@ def _pin(label: str, source: str, entry: Mapping[str, object]) -> str:
     if source == "url":
         stated = entry.get("sha256") or _values.signed_url(f"The url of {label}", str(entry["url"])).sha256
         if not stated:
-            raise Refusal(f"{label} has no sha256", "Give what sha256sum prints for the file.")
+            raise Refusal(f"There is no sha256 for {label}", "Give what sha256sum prints for the file.")
         return _values.checksum(f"The sha256 of {label}", stated)
     if "revision" not in entry:
         what = "any word, and another when the folder changes" if source == "folder" else "a commit or a tag"
-        raise Refusal(f"{label} has no revision", f"Give {what}, so that all nodes get the same files.")
+        raise Refusal(f"There is no revision for {label}", f"Give {what}, so that all nodes get the same files.")
     return _values.version(f"The revision of {label}", entry["revision"])
 
 
@@ -102,7 +102,10 @@ def _patterns(value: object) -> tuple[str, ...]:
 def _place(label: str, source: str, text: str) -> tuple[str, str]:
     """With its secret."""
     if source == "url":
-        return _values.signed_url(f"The url of {label}", text)[:2]
+        address = _values.signed_url(f"The url of {label}", text)
+        if address.bare.count("/") < 3:
+            raise Refusal(f"The url of {label} names no file", "Give the address of one file.")
+        return address[:2]
     if "://" in text:
         remedy = "Give it as url." if source == "folder" else "Give OWNER/NAME, and a mirror as endpoint."
         raise Refusal(f"The {source} of {label} is an address", remedy)
@@ -126,7 +129,7 @@ def _asset(number: int, given: Mapping[str, object]) -> Asset:
         name,
         source,
         place,
-        _pin(f"The asset {name}", source, entry),
+        _pin(label, source, entry),
         _values.choice(f"The kind of {label}", entry.get("kind", "model"), ("model", "dataset")),
         _patterns(entry.get("include", ())),
         _patterns(entry.get("exclude", ())),

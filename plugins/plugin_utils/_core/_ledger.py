@@ -8,17 +8,20 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
-from ...module_utils._base._files import read_text
+from ...module_utils._base._errors import Refusal, refusal_of
+from ...module_utils._base._files import exclusively, read_text
+from ...module_utils._base._process import deadline
 from ...module_utils._base._values import digest
 from ._outcome import Entry, NextStep, State
 
 # Writing this part starts a subject afresh.
 PLAN = "plan"
+T = TypeVar("T")
 
 
 def _encode(entry: Entry) -> dict[str, object]:
@@ -97,6 +100,22 @@ class Board:
 
     def look(self, host: str, name: str) -> Any:
         return json.loads(read_text(self._path(host, name)) or "null")
+
+    def once(self, about: str, name: str, seconds: float, work: Callable[[], T]) -> T:
+        """For the tasks of several hosts that need one piece of work. The first does it, and all get its refusal."""
+        lock = self._path(about, name).with_suffix(".lock")
+        lock.mkdir(parents=True, exist_ok=True)
+        with exclusively(lock, seconds + 60):
+            if self.look(about, name) is None:
+                try:
+                    with deadline(seconds):
+                        self.pin(about, name, {"value": work()})
+                except (Refusal, OSError) as error:
+                    self.pin(about, name, {"refusal": str(error if isinstance(error, Refusal) else refusal_of(error))})
+        done = self.look(about, name)
+        if "refusal" in done:
+            raise Refusal(done["refusal"], "")
+        return cast(T, done["value"])
 
     def take(self, host: str, name: str) -> Any:
         value = self.look(host, name)

@@ -14,6 +14,8 @@ from .._core._settings import Variables
 from . import _ssh
 from ._bundle import BUNDLE, CONTROLLER, Opened, lacks
 
+SPARE_SECONDS = 300
+
 
 class CarryingAction(FleetAction):
     def reached(self, given: Variables) -> _ssh.Host:
@@ -40,17 +42,22 @@ class CarryingAction(FleetAction):
         }
         return self.carry(holder, folder, part["files"], {**limits, **options})
 
-    def carry(self, holder: _ssh.Host, folder: str, files: Listing, options: Mapping[str, object]) -> Result:
-        """The options are those of the module metax_bring."""
-        seconds = int(str(options["timeout"])) + 120
-        with _ssh.door_to(holder, folder, self.reached(self.variables()), seconds) as door:
-            try:
-                with self.bounded(seconds):
-                    done = self.call(
-                        "metax_bring", {"files": files, "folder": folder, "holder": holder.name} | door | dict(options)
-                    )
-            except TimeoutError as error:
-                raise Refusal(f"{folder} did not arrive: {error}", "A rerun goes on where this stopped.") from None
+    def require(self, module: str, arguments: Mapping[str, object]) -> Result:
+        """The result of a module that must succeed, within its own `timeout` if it has one."""
+        try:
+            with self.bounded(int(str(arguments.get("timeout", SPARE_SECONDS))) + SPARE_SECONDS):
+                done = self.call(module, arguments)
+        except TimeoutError as error:
+            raise Refusal(f"{self.host} gave {error}", "A rerun goes on where this stopped.") from None
         if done.get("failed"):
             raise Refusal(str(done.get("msg")), "", done.get("module_stderr") or "")
+        return done
+
+    def carry(self, holder: _ssh.Host, folder: str, files: Listing, options: Mapping[str, object]) -> Result:
+        """The options are those of the module metax_bring."""
+        seconds = int(str(options["timeout"])) + SPARE_SECONDS
+        with _ssh.door_to(holder, folder, self.reached(self.variables()), seconds) as door:
+            done = self.require(
+                "metax_bring", {"files": files, "folder": folder, "holder": holder.name, **door, **options}
+            )
         return {key: done[key] for key in ("changed", "folder", "fetched")}

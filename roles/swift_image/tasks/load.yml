@@ -2,7 +2,8 @@
 - name: Load with the logins in place
   vars:
     _swift_image_access: "{{ _swift_image_transfer.access }}"
-    _swift_image_entry: "{{ swift_containers[_swift_image_transfer.container] if _swift_image_transfer.container else {} }}"
+    _swift_image_entry: >-
+      {{ swift_containers[_swift_image_transfer.container] if _swift_image_transfer.container else {} }}
     _swift_image_address: >-
       {{ (_swift_image_entry or {}).image_archive_url | default(swift_image_archive_url) | default('', true) | trim }}
   block:
