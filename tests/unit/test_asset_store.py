@@ -261,6 +261,10 @@ def test_on_shared_storage_each_node_must_be_known_to_be_idle(other, said, prune
     assert "step" in upkeep(other, prunes, shared=False).arguments
 
 
+def test_the_node_that_exports_the_folder_waits_for_one_that_mounts_it():
+    assert plans.states(upkeep(BUSY | {"found": found(shared=True)}, True, shared=False)) == ["deferred"]
+
+
 def test_on_shared_storage_the_other_nodes_wishes_and_readers_count():
     step = upkeep({"wanted": ["n@1"], "use": {"obstacle": None, "users": {"m": "vllm"}}}, True).arguments["step"]
     assert [step.arguments["arguments"][key] for key in ("revisions", "elsewhere")] == [

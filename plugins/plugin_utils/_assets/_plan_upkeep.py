@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...module_utils._assets._store import MOUNT, name_of
-from .._core._answers import Node, Probes
+from .._core._answers import Assets, Node, Probes
 from .._core._outcome import WHEN_IDLE, State
 from .._core._plan import Plan, operation
 from .._core._run import Run
@@ -30,12 +30,16 @@ def probes(settings: Settings, run: Run) -> Probes:
     return {}
 
 
+def _may_share(own: Assets, other: Report | None) -> bool:
+    """To a node that exports the folder it looks local, so there the word of a node that mounts one counts."""
+    if not other:
+        return own["shared"]
+    return other["found"]["shared"] and (own["shared"] or not own["held"].keys().isdisjoint(other["found"]["held"]))
+
+
 def _sharers(own: Report, run: Run) -> dict[str, Report | None]:
-    """Any host may mount the folder, so one that has not answered counts."""
-    reports = {host: run.reported(host, USE) for host in run.fleet()} if own["found"]["shared"] else {run.host: own}
-    return {
-        host: report for host, report in reports.items() if not report or host == run.host or report["found"]["shared"]
-    }
+    reports = {host: run.reported(host, USE) for host in run.fleet()}
+    return {host: report for host, report in reports.items() if _may_share(own["found"], report)} | {run.host: own}
 
 
 def _obstacle(sharers: dict[str, Report | None], run: Run) -> str | None:
@@ -52,7 +56,10 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if not own:
         return Plan("assets upkeep")
     found, prunes = own["found"], bool(run.order.get("prunes"))
-    result, sharers = Plan("assets upkeep"), _sharers(own, run)
+    result = Plan("assets upkeep")
+    if not (found["held"] or found["drafts"]):
+        return result
+    sharers = _sharers(own, run)
     reports = {host: report for host, report in sharers.items() if report}
     wanted = sorted({revision for report in reports.values() for revision in report["wanted"]})
     moving = [revision for revision in own["wanted"] if found["links"][name_of(revision)] not in (None, "", revision)]

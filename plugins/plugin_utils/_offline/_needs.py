@@ -100,10 +100,8 @@ def of_systems(nodes: Iterable[Needs]) -> dict[str, dict[str, Any]]:
     """Where nodes of one system name different images or mirrors, those of the first count."""
     systems: dict[str, dict[str, Any]] = {}
     for node in nodes:
-        own, known = (
-            node["system"],
-            systems.setdefault(node["part"], {**node["system"], "needs": [], "repositories": []}),
-        )
+        own = node["system"]
+        known = systems.setdefault(node["part"], {**own, "needs": [], "repositories": []})
         names = [item["name"] for item in known["repositories"]]
         known["repositories"] += [item for item in own["repositories"] if item["name"] not in names]
         known["needs"] += [need for need in own["needs"] if need not in known["needs"]]
