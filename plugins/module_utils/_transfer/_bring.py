@@ -118,6 +118,7 @@ def bring(files: Listing, origins: Sequence[Origin], folder: Path, limits: Limit
     require_room(folder, needed, limits)
     transfer = _Transfer(folder, needed, limits)
     for name, (size, checksum) in files.items():
+        trouble = f"{name} is nowhere to be had"
         for origin in origins:
             try:
                 transfer.fetch(name, size, checksum, origin)

@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from ...module_utils._base._errors import Refusal, tail
 from ...module_utils._transfer import _origins
@@ -81,13 +81,13 @@ def _started(
     for command in host.commands(program, argument):
         process = subprocess.Popen(command, stdin=streams[0], stdout=streams[1], stderr=subprocess.PIPE)
         try:
-            assert process.stderr
-            greeting, said = _greeting(process.stdout or process.stderr)
+            errors = cast(IO[bytes], process.stderr)
+            greeting, said = _greeting(process.stdout or errors)
             if greeting is not None:
                 yield process, greeting
                 return
             process.kill()
-            trouble = tail(said + _greeting(process.stderr)[1], 1) or "it does not answer"
+            trouble = tail(said + _greeting(errors)[1], 1) or "it does not answer"
         finally:
             _end(process)
     raise Refusal(f"No pipe could be laid to {host.name} ({trouble})", "Check that ssh logs in there without a prompt.")
@@ -112,6 +112,5 @@ def door_to(holder: Host, folder: str, node: Host, seconds: float) -> Iterator[d
 def origin_on(holder: Host, folder: str) -> Iterator[_origins.Origin]:
     """For the controller to read."""
     with _started(holder, "lend.py", folder) as (lender, _greeting):
-        assert lender.stdin
-        assert lender.stdout
-        yield _origins.through_pipes(f"{folder} on {holder.name}", lender.stdout.fileno(), lender.stdin.fileno())
+        pipes = (stream.fileno() for stream in (lender.stdout, lender.stdin) if stream)
+        yield _origins.through_pipes(f"{folder} on {holder.name}", *pipes)
