@@ -50,7 +50,6 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.urls import open_url
 
 from ..module_utils._assets import _staging
 from ..module_utils._assets._store import Store
@@ -68,6 +67,9 @@ def sees_folder(params: dict[str, Any]) -> bool:
 
 def far_origins(params: dict[str, Any], connection: socket.socket) -> Iterator[_origins.Origin]:
     if params["address"]:
+        # The node compiles what it imports on every call, and most sites have no such address.
+        from ansible.module_utils.urls import open_url
+
         yield _origins.at_address(params["address"], _http.Opener(open_url))
     if params["door"]:
         yield _origins.through_ssh(f"{params['folder']} on {params['holder']}", params["door"], connection)

@@ -46,7 +46,7 @@ class Host:
         self.name, self.routes, self.python = name, routes, python
 
     def commands(self, program: str, argument: str) -> list[list[str]]:
-        words = ["-c", (PROGRAMS / program).read_text("utf-8"), argument]
+        words = ["-I", "-S", "-c", (PROGRAMS / program).read_text("utf-8"), argument]
         if self.routes is None:
             return [[sys.executable, *words]]
         return [[*route, f"{self.python} {shlex.join(words)}"] for route in self.routes]
