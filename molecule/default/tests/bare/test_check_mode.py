@@ -53,7 +53,8 @@ def test_preflight_names_each_address_that_a_node_would_need_and_cannot_reach():
         "swift_image_base_registry": closed
     }
     outcome = play("preflight", **dead)
-    named = {name: {variable for variable in dead if variable in row.text} for name, row in outcome.rows.items()}
+    reasons = {name: row.text.partition("->")[0] for name, row in outcome.rows.items()}
+    named = {name: {variable for variable in dead if variable in text} for name, text in reasons.items()}
     # Only gpu2 lacks Docker, and only the full mode of gpu3 fetches cu-bridge.
     assert {name: set(dead) - found for name, found in named.items()} == {
         "gpu1": {"docker_host_repository_url", "swift_image_cu_bridge_url"},
