@@ -83,7 +83,6 @@ def _pull(settings: Settings, remote: str, result: Plan) -> None:
         "step": Step("swift_image_pull", {"name": remote, "room": transfer["room"], "timeout": transfer["timeout"]}),
         # Of a user's own image there is nothing to compare and nothing to tag.
         "is_all": bool(settings.image.own),
-        "name": remote,
         "trust": None if settings.image.own else delivery.trust,
         "private": bool(delivery.access.logins or delivery.access.ca),
     }
