@@ -72,10 +72,22 @@ class Row:
     next: str
 
 
+def _unwrapped(table):
+    """Many names take several lines, and each but the last ends in a comma."""
+    lines, head = [], None
+    for line in table.strip().splitlines():
+        names, _, rest = line.partition("  ")
+        if head is not None:
+            lines[head] = lines[head].replace(",  ", f", {names}  ", 1)
+        lines.append(line if head is None else f" {rest}")
+        head = (len(lines) - 1 if head is None else head) if names.endswith(",") else None
+    return "\n".join(lines)
+
+
 def _rows(table):
     """A table as the operator sees it. A row's `text` is its reason with the next command."""
     rows = {}
-    for block in re.split(r"\n(?=\S)", table.strip()):
+    for block in re.split(r"\n(?=\S)", _unwrapped(table)):
         first, *more = block.splitlines()
         names, state, reason, next_step = re.split(r"  +", first, maxsplit=3)
         text = " ".join([reason, *map(str.strip, more), "->", next_step])

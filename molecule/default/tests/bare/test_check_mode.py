@@ -59,7 +59,7 @@ def test_preflight_names_each_address_that_a_node_would_need_and_cannot_reach():
     assert {name: set(dead) - found for name, found in named.items()} == {
         "gpu1": {"docker_host_repository_url", "swift_image_cu_bridge_url"},
         "gpu2": {"swift_image_cu_bridge_url"},
-        "gpu3": set(),
+        "gpu3": {"docker_host_repository_url"},
     }
     assert outcome.states == dict.fromkeys(NODES, "failed")
 
