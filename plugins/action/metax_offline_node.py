@@ -84,7 +84,8 @@ class ActionModule(FleetAction):
     def _fetch(self) -> bool:
         if not self.play_board.look("", _needs.LISTED):
             return False
-        lacking = [item for item in self._items() if item.part not in Filling(self.given).parts]
+        parts = Filling(self.given).parts
+        lacking = [item for item in self._items() if item.part not in parts]
         for item in lacking:
             self.play_board.once(item.part, "added", self.given["swift_assets_timeout"], partial(item.add, self.say))
         return bool(lacking)

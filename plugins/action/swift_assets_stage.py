@@ -7,6 +7,7 @@ from functools import partial
 from ..module_utils._assets._staging import Record
 from ..module_utils._base._errors import Refusal
 from ..module_utils._base._values import digest, rough_size
+from ..module_utils._transfer._manifest import asset_part
 from ..plugin_utils._assets._cache import Cache
 from ..plugin_utils._assets._plan_assets import require_same
 from ..plugin_utils._assets._wanted import Asset, Staging, WantedAssets
@@ -40,7 +41,7 @@ class ActionModule(CarryingAction):
     def _stage(self, asset: Asset, given: Variables, may_mend: bool = True) -> int:
         staging, address = given.read(Staging), None
         if given.bundle:
-            holder, folder, part = self.part_of_bundle(given, f"assets/{asset.revision}")
+            holder, folder, part = self.part_of_bundle(given, asset_part(asset.revision))
             record = Record(part["files"], part["commit"])
         else:
             holder, folder = Host(CONTROLLER), str(Cache(staging.cache_folder).place_of(asset))

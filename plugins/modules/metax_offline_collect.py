@@ -38,7 +38,6 @@ files: {description: The size and SHA-256 of each file in the folder., type: dic
 import os
 import shutil
 import tempfile
-from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +63,7 @@ def work(params: dict[str, Any], scratch: str) -> dict[str, object]:
     folder = Path(params["folder"] if params["fetch"] else scratch)
 
     def download(url: str) -> bytes:
-        try:
-            return bytes(_access.opener(open_url, access.folder)(url, 0).read(1 << 20))
-        except HTTPException as error:
-            raise OSError(str(error)) from error
+        return bytes(_access.opener(open_url, access.folder)(url, 0).read(1 << 20))
 
     try:
         _access.prepare(access)

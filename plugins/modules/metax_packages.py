@@ -56,7 +56,6 @@ RETURN = r"""
 installed: {description: The packages installed or upgraded., type: list, elements: str, returned: success}
 """
 
-from http.client import HTTPException
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
@@ -72,11 +71,8 @@ def main() -> None:
     params = module.params
 
     def download(url: str) -> bytes:
-        try:
-            with deadline(params["refresh_timeout"]):
-                return bytes(open_url(url, timeout=STALL_SECONDS).read(1 << 20))
-        except HTTPException as error:
-            raise OSError(str(error)) from error
+        with deadline(params["refresh_timeout"]):
+            return bytes(open_url(url, timeout=STALL_SECONDS).read(1 << 20))
 
     manager = MANAGERS[params["manager"]](params["timeout"], params["refresh_timeout"], sources=params["sources"])
     repository = Repository(**params["repository"]) if params["repository"] else None

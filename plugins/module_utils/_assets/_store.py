@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from .._base._errors import Refusal
-from .._base._files import write_atomically
+from .._base._files import nearest_existing, write_atomically
 from .._base._values import digest
 from .._transfer import _listing
 from .._transfer._listing import Listing
@@ -84,13 +84,12 @@ class Store:
             for revision, record in self.records().items()
             if (self.folder / revision).is_dir()
         }
-        nearest = next(path for path in (self.lists, self.folder, *self.folder.parents) if path.exists())
         return {
             "held": held,
             "links": {name: self.target_of(name) for name in names},
             "drafts": [path.name for path in self.drafts.glob("*@*")],
             "shared": self.is_shared(host),
-            "writable": os.access(nearest, os.W_OK),
+            "writable": os.access(nearest_existing(self.lists), os.W_OK),
             "enrolled": (self.nodes / digest(host)).exists(),
         }
 

@@ -57,6 +57,11 @@ def read_end(path: Path, size: int) -> str:
         return log.read().decode("utf-8", "replace")
 
 
+def nearest_existing(path: str | Path) -> Path:
+    """The path itself, or the folder in which it would be made."""
+    return next(item for item in (Path(path), *Path(path).parents) if item.exists())
+
+
 def sha256_of(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as data:

@@ -7,10 +7,10 @@ import json
 import os
 import shutil
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Iterable, NamedTuple
 
 from .._base._errors import Refusal
+from .._base._files import nearest_existing
 from . import _daemon, _daemon_config, _engine, _storage
 from ._labels import PREFIX, RECIPE, is_our_image, labels_of
 
@@ -65,19 +65,15 @@ def folders() -> list[str]:
     return [data_root, _storage.containerd_root(data_root)]
 
 
-def _existing(folder: str) -> Path:
-    return next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
-
-
 def free_bytes(folder: str) -> int:
-    return shutil.disk_usage(_existing(folder)).free
+    return shutil.disk_usage(nearest_existing(folder)).free
 
 
 def require_room(needs: Iterable[tuple[str, int]], keep_free: int) -> None:
     """Needs on one file system add up. What is kept free is for a running job's next checkpoint."""
     totals: dict[int, int] = {}
     for folder, size in needs:
-        device = os.stat(_existing(folder)).st_dev
+        device = os.stat(nearest_existing(folder)).st_dev
         totals[device] = totals.get(device, keep_free) + size
         if free_bytes(folder) < totals[device]:
             raise Refusal(

@@ -129,8 +129,7 @@ class Trial(NamedTuple):
             return sum(int(layer["size"]) for layer in manifest["layers"])
         return 0
 
-    def _try(self, target: Target) -> None:
-        place = target.place.replace("{machine}", os.uname().machine)
+    def _try(self, target: Target, place: str) -> None:
         if target.kind == "folder":
             _apart.read(place, lambda: len(os.listdir(place)) if target.exists else Path(place).exists(), SECONDS)
         elif target.kind == "image":
@@ -142,9 +141,10 @@ class Trial(NamedTuple):
             self._get(place, self.queries.get(target.signature, ""))
 
     def obstacle(self, target: Target) -> str | None:
+        place = target.place.replace("{machine}", os.uname().machine)
         try:
             with _environment(self.proxy if target.proxied else {}):
-                self._try(target)
+                self._try(target, place)
             return None
         except (OSError, HTTPException, Refusal, ValueError, KeyError) as error:
             status = getattr(error, "code", None)
@@ -154,7 +154,6 @@ class Trial(NamedTuple):
                 str(getattr(error, "cause", None) or getattr(error, "reason", None) or error), self.queries.values()
             )
         login = ", and its entry in swift_image_credentials" * (status in (401, 403) and not target.signature)
-        place = target.place.replace("{machine}", os.uname().machine)
         return f"{place} cannot be reached from this node ({why}). Check {target.variable}{login}."
 
 

@@ -9,6 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from http.client import HTTPException
 from pathlib import Path
 from typing import Callable, Iterator, Mapping
 
@@ -158,7 +159,7 @@ def repository_files(repository: Repository, download: Callable[[str], bytes]) -
     if repository.key_url and repository.key_path:
         try:
             files[repository.key_path] = binary_key(download(repository.key_url))
-        except (OSError, ValueError) as error:
+        except (OSError, HTTPException, ValueError) as error:
             raise _unusable(repository, f"no key at {repository.key_url} ({error})") from error
     return files
 

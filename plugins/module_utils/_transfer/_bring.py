@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, Callable, NamedTuple, Sequence
 
 from .._base._errors import Refusal
+from .._base._files import nearest_existing
 from .._base._values import rough_size
 from . import _listing
 from ._listing import Listing
@@ -34,7 +35,7 @@ class _Unfit(Exception):
 
 
 def require_room(folder: Path, needed: int, limits: Limits) -> None:
-    free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    free = shutil.disk_usage(nearest_existing(folder)).free
     if needed and free < needed + limits.keep_free:
         kept = f", and {rough_size(limits.keep_free)} must stay free" * bool(limits.keep_free)
         cause = f"{folder} has {rough_size(free)} free; {rough_size(needed)} is still to come{kept}"

@@ -42,6 +42,10 @@ def image_part(reference: str) -> str:
     return f"images/{_word(reference)}"
 
 
+def asset_part(revision: str) -> str:
+    return f"assets/{revision}"
+
+
 def installers_part(checksums: Iterable[str]) -> str:
     return f"installers/{digest(sorted(checksums))}"
 

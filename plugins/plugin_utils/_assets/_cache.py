@@ -145,8 +145,10 @@ class Cache:
 
     def forget_damage(self, asset: Asset, record: Record) -> bool:
         """Removes the files that have changed since they were listed. Says whether there were any."""
+        if asset.source == "folder":
+            return False  # Its files are the user's own.
         place = self.place_of(asset)
         damaged = [name for name, entry in record.files.items() if not _proven(place / name, Offered(*entry))]
-        for path in [place / name for name in damaged] if asset.source != "folder" else []:
-            path.unlink(missing_ok=True)
-        return bool(damaged) and asset.source != "folder"
+        for name in damaged:
+            (place / name).unlink(missing_ok=True)
+        return bool(damaged)

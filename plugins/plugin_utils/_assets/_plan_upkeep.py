@@ -57,13 +57,15 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         return Plan("assets upkeep")
     found, prunes = own["found"], bool(run.order.get("prunes"))
     result = Plan("assets upkeep")
-    if not (found["held"] or found["drafts"]):
+    stored = {*found["held"], *found["drafts"]}
+    # Most nodes of a prune have only what they want, and need not read the whole fleet's reports.
+    if not (stored - set(own["wanted"]) if prunes else stored):
         return result
     sharers = _sharers(own, run)
     reports = {host: report for host, report in sharers.items() if report}
     wanted = sorted({revision for report in reports.values() for revision in report["wanted"]})
     moving = [revision for revision in own["wanted"] if found["links"][name_of(revision)] not in (None, "", revision)]
-    if not ({*found["held"], *found["drafts"]} - set(wanted) if prunes else moving):
+    if not (stored - set(wanted) if prunes else moving):
         return result
     result.arguments["unasked"] = [host for host in sharers if host not in reports]
     rivals = [other for other in wanted if other not in own["wanted"] and name_of(other) in map(name_of, moving)]

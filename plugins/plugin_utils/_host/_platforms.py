@@ -16,6 +16,7 @@ from .._core._answers import Node
 from .._core._host_answers import System
 from .._core._plan import Arguments, Step
 from .._core._settings import Variables, load_yaml
+from .._transfer._bundle import REFILL
 
 PLATFORMS = load_yaml(Path(__file__).parent / "data" / "platforms.yml")
 DEB_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -231,7 +232,6 @@ def installation(
     settings: Packaging, platform: Platform, packages: list[Package], source: Repository | None, **more: object
 ) -> Step:
     if settings.offline:
-        remedy = "Run bundle.yml with this inventory, and carry the bundle in again."
-        packages, source = [item | {"remedy": remedy} for item in packages], None
+        packages, source = [item | {"remedy": REFILL} for item in packages], None
     arguments = {**settings.arguments(platform.manager), "packages": packages, "repository": source, **more}
     return Step("metax_packages", arguments, brings={platform.part: OFFLINE_FOLDER} if settings.offline else {})

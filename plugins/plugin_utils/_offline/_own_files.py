@@ -13,7 +13,7 @@ from ansible.module_utils.urls import open_url
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._files import sha256_of
 from ...module_utils._transfer import _bring, _http, _listing, _origins
-from ...module_utils._transfer._manifest import installers_part
+from ...module_utils._transfer._manifest import asset_part, installers_part
 from .._assets._cache import Cache, Say
 from .._assets._wanted import Asset, Staging, WantedAssets
 from .._core._settings import Variables
@@ -42,7 +42,7 @@ def _weigh_asset(asset: Asset, staging: Staging, filling: Filling) -> int:
 
 
 def _add_asset(asset: Asset, staging: Staging, filling: Filling, say: Say) -> None:
-    cache, part = _cache_of(asset, staging, filling), f"assets/{asset.revision}"
+    cache, part = _cache_of(asset, staging, filling), asset_part(asset.revision)
     was_there, place = cache.whole(asset), cache.place_of(asset)
     if was_there and place == filling.folder / part:
         cache.forget_damage(asset, was_there)
@@ -75,7 +75,7 @@ def items(given: Variables, filling: Filling) -> Iterator[Item]:
     staging, driver = given.read(Staging), given.read(WantedDriver)
     for asset in given.read(WantedAssets).assets:
         own = (asset, staging, filling)
-        yield Item(f"assets/{asset.revision}", partial(_weigh_asset, *own), partial(_add_asset, *own))
+        yield Item(asset_part(asset.revision), partial(_weigh_asset, *own), partial(_add_asset, *own))
     if driver.files:
         queries = given.parsed("metax_driver_files", _driver.queries)
         openers = {name: _http.Opener(open_url, query=query) for name, query in queries.items()}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import is_release
-from ...module_utils._transfer._manifest import Part, image_part, installers_part, system_part
+from ...module_utils._transfer._manifest import Part, asset_part, image_part, installers_part, system_part
 from .._assets._wanted import WantedAssets
 from .._core._answers import Node, Probes
 from .._core._plan import Plan, merge_probes
@@ -70,7 +70,7 @@ def _lacking(settings: Settings, parts: Mapping[str, Part], system: Part, node: 
         if not node["images"][image.reference] and not any(image_part(item) in parts for item in may_be):
             yield f"the image {image.reference}"
     for asset in settings.assets.assets:
-        if asset.revision not in node["assets"]["held"] and f"assets/{asset.revision}" not in parts:
+        if asset.revision not in node["assets"]["held"] and asset_part(asset.revision) not in parts:
             yield f"revision {asset.pin} of the asset {asset.name}"
 
 
