@@ -25,8 +25,8 @@ swift_container_services:
 
   tensorboard:
     port: 6006
-    # It has no login, so the token is the start of every address. Started from Python, it shows that neither in its
-    # log nor in ps. Its fast loader is off, since that opens a port without a token.
+    # TensorBoard has no login, so the token is the start of every address. Starting it from Python keeps the token
+    # out of its log and out of ps. Its fast loader is off, since that opens a port without a token.
     command:
       - python
       - -c

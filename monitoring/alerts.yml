@@ -216,7 +216,7 @@ groups:
         annotations:
           summary: pcie_slow on {{ $labels.node }}{{ with $labels.bus_id }}, GPU {{ . }}{{ end }}
           remedy: >-
-            Check the slot's generation in the BIOS; on a Gen4 host set pcie_speed_gts to 16.
+            Check the slot's generation in the BIOS; on a Gen4 node set pcie_speed_gts to 16.
           runbook_url: docs/findings.md#links
       - alert: MetaxLinkDown
         expr: metax_monitor_findings{code="link_down"} > 0

@@ -14,6 +14,16 @@ ROOT = Path(__file__).resolve().parents[1]
 # In a role's README, all from this heading on is written here.
 HEADING = "## Variables"
 NOTICE = "`make docs` writes this table from [the argument spec](meta/argument_specs.yml)."
+OPENING = """# Variables
+
+Look up any variable here, with its default. Set variables in your inventory's `group_vars` or `host_vars`, or for one
+run with `-e`. This command shows the variables of one role in a terminal:
+
+```sh
+ansible-doc -t role gpufleet.metax.swift_container
+```
+
+`make docs` writes this page from the roles' argument specs."""
 LINE_LENGTH = 120
 
 Options = dict[str, dict[str, Any]]
@@ -55,7 +65,7 @@ def defaults(role: str, options: Options) -> Iterator[str]:
 
 def files() -> dict[Path, str]:
     """What each file has to hold."""
-    reference = ["# Variables", "", "`make docs` writes this page from the roles' argument specs."]
+    reference = [OPENING]
     lines = {ROOT / "docs/variables.md": reference}
     for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml")):
         role, spec = path.parents[1], yaml.safe_load(path.read_text(encoding="utf-8"))["argument_specs"]["main"]

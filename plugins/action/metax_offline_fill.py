@@ -110,7 +110,7 @@ class ActionModule(CarryingAction):
 
     def _take(self, part: str, files: _listing.Listing, **facts: object) -> None:
         if self._place(part) != self.filling.folder / part:
-            self.say(f"taking {rough_size(_listing.total(files))} of {part} to the bundle")
+            self.say(f"taking {rough_size(_listing.total(files))} of {part} to the offline bundle")
             with _ssh.origin_on(self.reached(self.given), str(self._place(part))) as origin:
                 _bring.bring(files, [origin], self.filling.folder / part, _bring.Limits())
         self.filling.add(part, files, **facts)

@@ -94,8 +94,8 @@ class ActionModule(FleetAction):
         needs: _needs.Needs = self.play_board.look(self.host, NEEDS)
         lacking = _needs.lacking(needs, Filling(self.given).parts)
         said = f"{needs['part'].partition('/')[2]}, kernel {needs['system']['needs'][0]['kernel']}"
-        entry = Entry(State.OK, f"the bundle has all for {said}")
+        entry = Entry(State.OK, f"the offline bundle has all for {said}")
         if lacking:
             state = State.PLANNED if self._task.check_mode else State.HALTED
-            entry = Entry(state, f"the bundle lacks {', '.join(lacking)}", NextStep())
+            entry = Entry(state, f"the offline bundle lacks {', '.join(lacking)}", NextStep())
         self.ledger.write(self.host, "needs", "judge", [entry])

@@ -151,6 +151,6 @@ class ActionModule(FleetAction):
         except (Refusal, OSError) as error:
             if isinstance(error, TimeoutError):
                 raise
-            said = f"no bundle was saved: {error}"
+            said = f"no support bundle was saved: {error}"
         self.say(said)
         self.ledger.write(self.node, "job evidence", said, [Entry(details=(said,))])

@@ -89,7 +89,7 @@ class ActionModule(FleetAction):
             orders |= _orders({host: found[host] for host in nodes})
         supervises = any(search[1:2] == ("supervise",) for search in searches)
         if supervises and len(searches) > 1:
-            cause = "The hosts have different values of swift_train_name or swift_train_action"
+            cause = "The nodes have different values of swift_train_name or swift_train_action"
             raise Refusal(cause, "Nothing was done. One run is about one job; choose its nodes with --limit.")
         return {"nodes": list(orders), "orders": orders, "supervises": supervises}
 

@@ -129,7 +129,7 @@ def test_a_download_goes_on_within_a_file(hub, tmp_path, source, left):
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
 def test_a_file_that_is_not_what_the_hub_lists_is_refused(hub, tmp_path, source, name):
     hub.swapped[name] = FILES[name][::-1]
-    with pytest.raises(Refusal, match=f"{name} of the asset tiny has not the checksum"):
+    with pytest.raises(Refusal, match=f"{name} of the asset tiny does not have the checksum"):
         obtain(tmp_path, on(hub, source))
     assert list((tmp_path / "cache").glob("tiny*")) == []
 

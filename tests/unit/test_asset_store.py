@@ -115,7 +115,7 @@ def test_a_file_that_somebody_has_changed_or_added_is_neither_replaced_nor_prune
     write(store.folder / "m", {name: b"my own"})
     with pytest.raises(Refusal, match=f"{name} has been changed") if name in FILES else nullcontext():
         stage(OLD)
-    assert f"{name} in it is not ours" in _upkeep.prune(store, [], {}, GATE).details[0]
+    assert f"{name} in it is not the collection's" in _upkeep.prune(store, [], {}, GATE).details[0]
     assert read(store.folder / "m")[name] == b"my own"
 
 

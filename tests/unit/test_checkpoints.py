@@ -128,7 +128,7 @@ def test_the_newest_goes_by_number_and_other_folders_are_none(tmp_path):
 
 def test_ppo_cannot_be_resumed(tmp_path):
     save(write_run(tmp_path, rlhf_type="ppo"), 3)
-    assert read(tmp_path).incomplete == ["checkpoint-3 is of PPO, which Swift cannot resume"]
+    assert read(tmp_path).incomplete == ["checkpoint-3 is of PPO, which ms-swift cannot resume"]
 
 
 @pytest.mark.parametrize(

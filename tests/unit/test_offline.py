@@ -46,7 +46,9 @@ def test_a_damaged_and_a_missing_file_are_named_in_one_message(filling):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     (filling.folder / "images/a/two").unlink()
     said = _opening.complaint("gpu1", "/b", filling.faults())
-    assert said.startswith("In the bundle /b on gpu1, images/a/one is damaged, images/a/two is missing. Nothing was")
+    assert said.startswith(
+        "In the offline bundle /b on gpu1, images/a/one is damaged, images/a/two is missing. Nothing was"
+    )
     filling.discard(filling.faults())
     assert (list(filling.parts), filling.faults(), path.exists()) == (["images/b"], {}, False)
 
@@ -77,7 +79,7 @@ def test_a_manifest_that_is_not_as_it_was_written_is_refused(filling, change, sa
 def test_a_folder_of_somebody_elses_or_in_the_collection_is_not_filled(tmp_path):
     write(tmp_path, {"thesis.tex": b""})
     for folder, said in (
-        (tmp_path, "holds thesis.tex and no bundle"),
+        (tmp_path, "holds thesis.tex and no offline bundle"),
         (ROOT / "b", "lies in the collection"),
         ("", "not set"),
     ):
@@ -268,7 +270,7 @@ def held_against(node, parts=PARTS, trouble=None, order=(), **variables):
     [
         (bare(), {"parts": None}, "neither the controller nor a node has a manifest.json"),
         (bare(), {"trouble": "a is damaged"}, "a is damaged"),
-        (bare(system={"kernel": "6.8"}), {}, f"gpu1 runs kernel 6.8, and the bundle /bundle is for {KERNEL}"),
+        (bare(system={"kernel": "6.8"}), {}, f"gpu1 runs kernel 6.8, and the offline bundle /bundle is for {KERNEL}"),
         (bare(UBUNTU | {"VERSION_ID": "24.04"}), {}, "gpu1 runs ubuntu-24.04-x86_64, and .* are ubuntu-22.04-x86_64"),
         (bare(system={"machine": "aarch64"}), {}, "gpu1 runs ubuntu-22.04-aarch64"),
         (bare(), {"metax_driver_version": "3.9.0"}, "lacks driver 3.9.0"),

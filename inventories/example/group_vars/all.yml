@@ -4,10 +4,10 @@ ansible_user: ops
 # Say how many GPUs a node has. Without this, a card that drops off the bus goes unseen.
 metax_expected_gpus: 8
 
-# fast builds on MetaX's release image; full builds everything on UBI9 and takes hours.
+# fast builds on MetaX's base image; full builds everything on UBI9 and takes hours.
 swift_image_line: "4.4"
 swift_image_mode: fast
-# Naming the revision of the recipes keeps every node and builder on it, whatever a later release adds.
+# Naming the revision of the recipes keeps every node and builder on it, whatever a later version adds.
 # swift_image_revision: 2
 
 # How the image gets from the builder to the nodes; docs/delivery.md has the other ways.
@@ -38,7 +38,7 @@ swift_container_volumes:
 metax_monitor_enabled: true
 # A fault that lasts can also keep new jobs off its node.
 # metax_monitor_quarantine: true
-# With Slurm, put `metax_scheduler: slurm` into group_vars/metax_gpu.yml, since the builder may not be its node.
+# With Slurm, put `metax_scheduler: slurm` into group_vars/metax_gpu.yml, since Slurm may not know the builder.
 # metax_notify:
 #   - {kind: feishu, url: "{{ vault_feishu_url }}", secret: "{{ vault_feishu_secret }}"}
 

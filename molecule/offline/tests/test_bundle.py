@@ -153,6 +153,6 @@ def test_a_damaged_file_a_missing_file_and_another_kernel_are_named_before_any_c
     outcome = run("--limit=apt", **variables, ansible_python_interpreter="/run/other")
     assert (
         outcome.code,
-        re.match(r"apt runs kernel 2\.6\.\S+, and the bundle", outcome.rows["apt"].text) is not None,
+        re.match(r"apt runs kernel 2\.6\.\S+, and the offline bundle", outcome.rows["apt"].text) is not None,
     ) == (2, True)
     assert untouched() == before

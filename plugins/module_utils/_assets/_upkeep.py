@@ -72,13 +72,13 @@ def move(store: Store, revisions: Sequence[str], elsewhere: Mapping[str, str], g
             old = store.target_of(name)
             user = users.get(name) or users.get(old or "")
             if old and old != revision and user:
-                waiting.append(f"{user} uses {MOUNT}/{name}; the new revision is {MOUNT}/{revision}")
+                waiting.append(f"{user} uses {MOUNT}/{name}; the new asset revision is {MOUNT}/{revision}")
             elif old and old != revision:
                 store.link(revision)
                 changed = True
     if waiting:
         return Result(Outcome.DEFERRED, "; ".join(waiting), changed)
-    return Result(Outcome.PASSED, f"{', '.join(map(name_of, revisions))} now at the new revision", changed)
+    return Result(Outcome.PASSED, f"{', '.join(map(name_of, revisions))} now at the new asset revision", changed)
 
 
 def _verdicts(store: Store, wanted: Sequence[str], users: Mapping[str, str]) -> Iterator[tuple[str, bool, str]]:
@@ -90,7 +90,7 @@ def _verdicts(store: Store, wanted: Sequence[str], users: Mapping[str, str]) -> 
         user = users.get(revision) or (users.get(name) if is_current else None)
         kept = f"{user} uses it" if user else "jobs still get it" * (is_current and name in map(name_of, wanted))
         foreign = store.foreign_files(revision, records[revision]["files"]) if revision in records else []
-        kept = f"{foreign[0]} in it is not ours" if foreign else kept
+        kept = f"{foreign[0]} in it is not the collection's" if foreign else kept
         size = rough_size(_listing.total(records[revision]["files"])) if revision in records else "unfinished"
         yield (
             revision,

@@ -74,7 +74,7 @@ def run(test: ActiveTest) -> dict[str, object]:
         with _lease.held(test.lease, "the active test"):
             container = _engine.container(name)
             if not container or not container.running or not container.is_ours_as(name):
-                raise Refusal(f"no container {name} of ours is running", "Run site.yml.")
+                raise Refusal(f"no managed container {name} is running", "Run site.yml.")
             computed = _run_part(test, container, "compute")
             speeds, findings = judge_compute(computed, test.least_share, _devices(container))
             if computed.ok and len(speeds) > 1:

@@ -178,8 +178,8 @@ class DriverChange(Outage):
     def prove(self) -> None:
         replaced = self.journal.entries.get("replaced")
         if replaced and replaced == _unversioned_module():
-            cause = f"The new release is installed, but module {replaced} is still the one that loads"
-            raise Refusal(cause, "Read make.log under /var/lib/dkms; this kernel may need another release.")
+            cause = f"The new driver is installed, but module {replaced} is still the one that loads"
+            raise Refusal(cause, "Read make.log under /var/lib/dkms; this kernel may need another driver version.")
         try:
             self._prove(self.order.driver.parameters, "After the change")
         except Deferred as reason:

@@ -95,7 +95,7 @@ def _take_files(driver: Driver, version: str) -> str:
 def fetch(driver: Driver) -> str:
     """Puts the wanted release into the store, and returns its full name."""
     if not driver.version:
-        raise Refusal("No release of the driver is named", "Set metax_driver_version.")
+        raise Refusal("No driver version is named", "Set metax_driver_version.")
     if driver.files:
         return _take_files(driver, driver.version)
     manager = _manager(driver)
@@ -177,7 +177,7 @@ def install(release: str, driver: Driver) -> None:
     unchanged = files[0].endswith(".run") and before and module["installed_version"] == before and not again
     if not done.ok or not module["installed"] or unchanged:
         what = "built no module for the running kernel" if done.ok else f"failed to install: {tail(done.output, 1)}"
-        remedy = "Read the installer's output and make.log under /var/lib/dkms; this kernel may need another release."
+        remedy = "Read the installer's output and make.log under /var/lib/dkms; this kernel may need another version."
         raise Refusal(f"Driver {release} {what}", remedy, tail(done.output))
     _driver_release.record(release, module)
 
@@ -199,6 +199,6 @@ def rebuild(driver: Driver) -> None:
     if not _hardware.kernel_module()["installed"]:
         raise Refusal(
             f"The driver is installed, but DKMS built no metax module for the running kernel, {os.uname().release}",
-            "Boot a kernel that has the module, or install another release with playbooks/upgrade_driver.yml.",
+            "Boot a kernel that has the module, or install another driver version with playbooks/upgrade_driver.yml.",
             tail(said) or f"{SOURCES} has no sources of it.",
         )

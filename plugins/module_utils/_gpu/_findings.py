@@ -28,7 +28,7 @@ CODES = {
     "retired_pages": ("warning", "Watch whether the count grows."),
     "retired_pages_excessive": ("fault", "Have the card replaced."),
     "pcie_narrow": ("fault", "Power the idle node off, and reseat the card and its riser."),
-    "pcie_slow": ("warning", "Check the slot's generation in the BIOS; on a Gen4 host set pcie_speed_gts to 16."),
+    "pcie_slow": ("warning", "Check the slot's generation in the BIOS; on a Gen4 node set pcie_speed_gts to 16."),
     "link_down": ("fault", f"{_REBOOT}; have the link's bridge reseated if it returns."),
     "link_narrow": ("fault", f"{_REBOOT}; have the link's bridge reseated if it returns."),
     "link_slow": ("warning", "Watch the link's error counts."),
@@ -79,7 +79,7 @@ def finding(code: str, message: str, bus_id: str | None = None) -> Finding:
 def check_codes(name: str, codes: Iterable[str], own: Sequence[str] = ()) -> None:
     for code in codes:
         if code not in CODES and code not in own:
-            raise Refusal(f"{name} names {code!r}, which is not a finding's code", "docs/health.md lists them.")
+            raise Refusal(f"{name} names {code!r}, which is not a finding's code", "docs/findings.md lists the codes.")
 
 
 def verdict(findings: Sequence[Finding], ignore: Sequence[str]) -> dict[str, Any]:

@@ -66,7 +66,7 @@ def _saved(archive: Path, described: Path, changed: bool) -> dict[str, object]:
 def _export(reference: str, folder: str, room: _images.Room, timeout: int) -> dict[str, object]:
     image = _images.describe(reference)
     if image is None:
-        raise Refusal(f"The image {reference} is not on this host", "Run build.yml.")
+        raise Refusal(f"The image {reference} is not on this node", "Run build.yml.")
     archive, described = (Path(folder) / f"{_stem(reference)}{suffix}" for suffix in (SUFFIX, ".json"))
     with suppress(ValueError, KeyError):
         old = json.loads(read_text(described) or "")

@@ -142,7 +142,9 @@ def _kill(name: str, container_id: str | None, grace: int, is_meant: Callable[[]
                 with suppress(ProcessLookupError):
                     os.kill(process.pid, number)
             time.sleep(0.2)
-    raise Refusal(f"Processes of job {name} survive SIGKILL", "They are stuck in the driver; save a bundle and reboot.")
+    raise Refusal(
+        f"Processes of job {name} survive SIGKILL", "They are stuck in the driver; save a support bundle and reboot."
+    )
 
 
 def end(name: str, grace: int, is_meant: Callable[[], bool]) -> Result:

@@ -110,7 +110,7 @@ def check_transaction(plan: Transaction, wanted: list[str], forbidden: list[str]
         )
     unwanted = [name for name in plan.installs if name in forbidden]
     if unwanted:
-        raise Refusal(f"{subject} bring in {', '.join(unwanted)}", "That must not be on this host; check the mirror.")
+        raise Refusal(f"{subject} bring in {', '.join(unwanted)}", "That must not be on this node; check the mirror.")
 
 
 def _put(path: str, content: bytes | None) -> None:

@@ -123,7 +123,7 @@ def _has_trainer_state(folder: Path) -> bool:
 
 def _of_trainer(folder: Path, step: int, settings: RunArgs) -> tuple[bool, Flags]:
     if settings.get("rlhf_type") == "ppo":
-        raise Incomplete("is of PPO, which Swift cannot resume")
+        raise Incomplete("is of PPO, which ms-swift cannot resume")
     if not _has_trainer_state(folder):
         raise Incomplete("lacks a whole trainer_state.json")
     resume: Flags = {"resume_from_checkpoint": str(folder)}

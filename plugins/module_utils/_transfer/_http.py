@@ -25,7 +25,7 @@ Login = Mapping[str, str]
 
 class Unavailable(Refusal):
     def __init__(self, address: str, error: object, if_missing: str = "Correct the address.") -> None:
-        status, remedy = getattr(error, "code", None), "Check the server; a rerun goes on where this stopped."
+        status, remedy = getattr(error, "code", None), "Check the web server; a rerun goes on where this stopped."
         if status in (401, 403):
             remedy = "Correct its entry in swift_image_credentials or, if the address is signed, get a fresh one."
             super().__init__(f"{address} refused the login ({error})", remedy)

@@ -15,7 +15,7 @@ from . import _listing
 NAME, FORMAT = "manifest.json", 1
 # `files` is its listing. The other keys depend on the kind of part.
 Part = Dict[str, Any]
-AGAIN = "Copy the bundle again, or run bundle.yml, which mends it."
+AGAIN = "Copy the offline bundle again, or run bundle.yml, which mends it."
 
 
 class Findings(NamedTuple):
@@ -59,7 +59,7 @@ def read(folder: Path) -> dict[str, Part] | None:
         document = json.loads(path.read_bytes())
         if document["format"] > FORMAT:
             raise Refusal(
-                f"{path} is from a newer gpufleet.metax", "Set the controller up with that bundle's setup.sh."
+                f"{path} is from a newer gpufleet.metax", "Set the controller up with that offline bundle's setup.sh."
             )
         parts: dict[str, Part] = document["parts"]
         is_sound = document["digest"] == digest(parts)

@@ -63,7 +63,7 @@ def _fetch(asset: Asset, source: Source, name: str, offered: Offered, draft: Pat
             return checksum
         path.unlink()
     remedy = "Correct its url or its sha256." if asset.source == "url" else "Check the hub or its mirror."
-    raise Refusal(f"{name} of the asset {asset.name} has not the checksum {offered.checksum}", remedy)
+    raise Refusal(f"{name} of the asset {asset.name} does not have the checksum {offered.checksum}", remedy)
 
 
 class Cache:

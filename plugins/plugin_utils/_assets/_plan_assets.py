@@ -49,7 +49,7 @@ def _remark_on_folder(asset: Asset, held: HeldAsset, result: Plan) -> None:
     with suppress(Refusal, OSError):
         if held["stamp"] not in ("", stamp_of(asset)):
             result.note(
-                f"{asset.place} has changed since {asset.name} was staged. To ship that, give it a new revision."
+                f"{asset.place} has changed since {asset.name} was staged. To ship that, give the asset a new revision."
             )
 
 
@@ -64,9 +64,9 @@ def _plan_one(asset: Asset, wanted: WantedAssets, found: Assets, run: Run, resul
             "stage", [*result.arguments.get("stage", []), asset.name], f"stage the asset {asset.name}, which {what}"
         )
     if link not in (None, asset.revision) and run.order.get("keeps_names"):
-        result.tell(State.PENDING, f"{MOUNT}/{asset.name} is at an old revision", NextStep(playbook="assets"))
+        result.tell(State.PENDING, f"{MOUNT}/{asset.name} is at an old asset revision", NextStep(playbook="assets"))
     elif link not in (None, asset.revision):
-        result.add("move", True, f"move {MOUNT}/{asset.name} to revision {asset.pin[:12]}")
+        result.add("move", True, f"move {MOUNT}/{asset.name} to asset revision {asset.pin[:12]}")
     if held and asset.source == "folder":
         _remark_on_folder(asset, held, result)
 

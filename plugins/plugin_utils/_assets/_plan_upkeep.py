@@ -71,7 +71,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     rivals = [other for other in wanted if other not in own["wanted"] and name_of(other) in map(name_of, moving)]
     obstacle = _obstacle(sharers, run)
     if rivals and not prunes:
-        obstacle = f"nodes that share the folder want different revisions of {name_of(rivals[0])}"
+        obstacle = f"nodes that share the folder want different revisions of the asset {name_of(rivals[0])}"
     if obstacle:
         what = (
             "old assets stay" if prunes else f"{MOUNT}/{name_of(moving[0])} keeps its files, beside {MOUNT}/{moving[0]}"

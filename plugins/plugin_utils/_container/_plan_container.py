@@ -93,11 +93,11 @@ def _compare_with_driver(settings: Settings, image: Image, driver: str | None, r
     fitting = driver_for(maca) if maca else None
     if fitting and driver and numbers(fitting)[:3] == numbers(driver)[:3]:
         return
-    has = f"{maca}, which goes with driver {fitting}," if fitting != maca else maca or "of an unknown release"
-    difference = f"The image has MACA {has} and the driver is {driver or 'of an unknown one'}"
+    has = f"{maca}, which goes with driver {fitting}," if fitting != maca else maca or "of an unknown version"
+    difference = f"The image has MACA {has} and the driver is {driver or 'of an unknown version'}"
     if settings.strict_driver:
         raise Refusal(difference, "Bring them into step, or set swift_container_strict_driver to false.")
-    result.note(f"{difference}. Mixed releases often work; the test on the GPUs decides.")
+    result.note(f"{difference}. Mixed versions often work; the test on the GPUs decides.")
 
 
 def _compare_devices(wanted: Wanted, container: Container, result: Plan) -> None:

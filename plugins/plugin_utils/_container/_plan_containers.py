@@ -45,7 +45,9 @@ class Settings:
         stages, circle = _stages.in_order(wanted, held)
         if circle:
             cause = f"{' and '.join(circle)} each want GPUs that another of them has to give up first"
-            raise Refusal(cause, "Take two runs: first give one only GPUs that no other has, or make it absent.")
+            raise Refusal(
+                cause, "Take two runs. In the first, give one container only GPUs that no other has, or make it absent."
+            )
         return stages
 
 

@@ -52,7 +52,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if set(reject) - set(record["rejected"]):
         result.add("mark", mark(arguments, reject=reject), f"reject release {', '.join(reject)}")
     if not container or not container["ours"]:
-        result.tell(State.OK, f"has no container {name} of ours")
+        result.tell(State.OK, f"has no managed container {name}")
     elif container["release"] not in (*reject, *record["rejected"]):
         why = "it needs no rollback" if reject or record["last"] else "it was never switched"
         result.tell(State.OK, f"{name} stays on release {container['release']}; {why}")

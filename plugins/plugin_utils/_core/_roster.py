@@ -29,7 +29,7 @@ OF_ONE_CONTAINER = ("container", "releases", "neighbours", "mounts", "build")
 
 def _check_key(place: str, key: str) -> None:
     if key in NOT_OF_A_CONTAINER:
-        raise Refusal(f"{place} has the key {key}, which is about no container", f"Set swift_{key} outside it.")
+        raise Refusal(f"{place} has the key {key}, which is not a container's setting", f"Set swift_{key} outside it.")
     if key in ("name", CONTAINER):
         raise Refusal(f"{place} has the key {key}", f"Take it out: a container's name is its key in {CONTAINERS}.")
     if key not in KEYS:

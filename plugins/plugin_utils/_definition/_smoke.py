@@ -10,7 +10,7 @@ from ...module_utils._base._errors import Refusal
 from .._core._settings import ROOT
 
 BARRED = {
-    "--hub_token": "Swift prints its arguments; put the token into swift_train_env.",
+    "--hub_token": "ms-swift prints its arguments; put the token into swift_train_env.",
     "--output_dir": "Set swift_train_output_folder.",
     "--add_version": "The job's name is its folder.",
 }

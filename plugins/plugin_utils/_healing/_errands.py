@@ -41,7 +41,9 @@ def hand_out(
     """Gives the nodes that each carrier is to visit. One outside --limit is visited by delegation."""
     unknown = [host for host in errands if host not in inventory]
     if unknown:
-        raise Refusal(f"Job {about['name']} needs {names(unknown)}, which the inventory lacks", "Use one that has it.")
+        raise Refusal(
+            f"Job {about['name']} needs {names(unknown)}, which the inventory lacks", "Use the whole inventory."
+        )
     board.take("", NEWS)
     board.pin("", ROUND, {**about, "claim": claim, "hosts": list(errands), "began": time.monotonic()})
     visits: dict[str, list[str]] = {host: [host] * (host in errands) for host in carriers}

@@ -41,7 +41,7 @@ def decide(terms: Terms, views: Views, now: float) -> Round:
     if not terms.request:
         raise Refusal(f"There is no job {terms.name} on these nodes", "Set swift_train_args to start one.")
     if not terms.hosts:
-        raise Refusal("All of this run's hosts are spares", f"{NOTHING} Choose the job's nodes with --limit.")
+        raise Refusal("All of this run's nodes are spares", f"{NOTHING} Choose the job's nodes with --limit.")
     for host, said in _troubles(views, "start").items():
         raise Refusal(f"{host} did not start: {said}", NOTHING)
     if any(host not in views for host in terms.hosts):

@@ -42,7 +42,7 @@ def _compile(rule: dict[str, Any]) -> Rule:
         _values.choice("A key in metax_health_rules", key, KEYS)
     code = _values.matching("A code in metax_health_rules", rule.get("code", ""), r"[a-z][a-z0-9_]*", "fan_slow")
     if code in CODES:
-        raise Refusal(f"metax_health_rules uses the built-in code {code}", "Give the rule another.")
+        raise Refusal(f"metax_health_rules uses the built-in code {code}", "Give the rule another code.")
     try:
         when = jmespath.compile(str(rule.get("when", "")))
     except ValueError as error:

@@ -71,9 +71,11 @@ def _pinned_version(version: str | None, files: list[Installer]) -> str | None:
         version = _values.version("metax_driver_version", version).removeprefix("v")
         _values.matching("metax_driver_version", version, r"\d+(\.\d+){1,3}", '"3.8.0" or "3.8.0.10"')
     if in_name and not f"{in_name[1]}.".startswith(f"{version or in_name[1]}."):
-        raise Refusal(f"metax_driver_version is {version}, but metax_driver_files has {in_name[1]}", "Correct one.")
+        raise Refusal(
+            f"metax_driver_version is {version}, but metax_driver_files has {in_name[1]}", "Correct one of the two."
+        )
     if names and not (in_name or version):
-        raise Refusal("The names in metax_driver_files do not say which release they are", "Set metax_driver_version.")
+        raise Refusal("The names in metax_driver_files do not say which version they are", "Set metax_driver_version.")
     return in_name[1] if in_name else version
 
 

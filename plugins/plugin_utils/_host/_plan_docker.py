@@ -26,7 +26,10 @@ DOCKER_PACKAGES = ["docker-ce", "docker-ce-cli", "containerd.io"]
 ENGINES = ("docker-ce", "docker.io", "docker-engine", "docker", "moby", "moby-engine")
 OTHER_ENGINES = {
     "podman": ("Docker's socket on this node is Podman's, which is not supported", "remove podman-docker"),
-    "snap": ("Docker on this node is the snap, which reads neither /etc/docker nor our folders", "remove the snap"),
+    "snap": (
+        "Docker on this node is the snap, which reads neither /etc/docker nor the collection's folders",
+        "remove the snap",
+    ),
 }
 MOUNTS_DROP_IN = f"/etc/systemd/system/{UNIT}.d/gpufleet-mounts.conf"
 
@@ -93,7 +96,7 @@ def _repository(settings: Settings, platform: Platform) -> Repository:
         family, example = ("deb", "jammy or bookworm") if is_apt else ("rpm", "8 or 9")
         raise Refusal(
             f"{platform.name} is of the {family} family, but which of Docker's packages suit it is not known",
-            f"Set docker_host_repository_release to the release that it is built on, such as {example}, or set "
+            f"Set docker_host_repository_release to the system version that it is built on, such as {example}, or set "
             "docker_host_source to distribution. If the family is wrong, set metax_platform to deb or rpm.",
         )
     release = _values.matching("docker_host_repository_release", release, r"[\w.-]+", "jammy or 9")

@@ -61,7 +61,7 @@ def _install(settings: Settings, node: Node, result: Plan) -> None:
         result.arguments |= _driver.delivery(wanted)
         _step(result, "files", f"install driver {version} from metax_driver_files")
     else:
-        remedy = "Set metax_driver_version to a release that is on offer."
+        remedy = "Set metax_driver_version to a version that is on offer."
         packages.append(_platforms.package(PACKAGE, remedy, version=version, last=True))
     step = _driver.installation(wanted, platform, packages, _driver.repository(wanted, platform))
     result.add("install", step, f"install {_platforms.names_of(packages)} {version}")
@@ -96,7 +96,7 @@ def pending(settings: WantedDriver, node: Node) -> list[str]:
     driver, wanted, parameters = node["driver"], settings.version, settings.parameters
     found = ["a change of the driver is unfinished"] if driver["unfinished"] else []
     if wanted and not is_release(driver["release"] or "", wanted):
-        found.append(f"driver {driver['release'] or 'of an unknown release'} is installed, {wanted} is wanted")
+        found.append(f"driver {driver['release'] or 'of an unknown version'} is installed, {wanted} is wanted")
     if is_stale(dict(driver)):
         versions = f"kernel module {driver['loaded_version']} is loaded, {driver['installed_version']} is installed"
         found.append(f"a reload or reboot is pending: {versions}")
@@ -130,7 +130,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     wanted, driver, result = settings.driver, node["driver"], Plan("driver")
     if not node["gpus"]["pci"]:
         raise Refusal(
-            "This host has no MetaX PCI device (vendor id 9999)",
+            "This node has no MetaX PCI device (vendor id 9999)",
             "Nothing was changed. Take it out of the GPU group, or look for its cards with 'lspci -d 9999:'.",
         )
     has_module = driver["installed"] or driver["loaded"]

@@ -137,7 +137,7 @@ def _alias(settings: Settings, node: Node, result: Plan) -> None:
     alias = settings.image.upstream
     image, aliased = node["images"][settings.image.built], node["images"][alias]
     if aliased and not aliased["ours"]:
-        result.note(f"The tag {alias} names an image that is not ours, and was left alone.")
+        result.note(f"The tag {alias} names an image that this collection did not make, and was left alone.")
     elif settings.delivery.is_builder and aliased:
         pass  # Two of the builder's recipes may share upstream's tag, and would take it from each other on every run.
     elif not aliased or not image or aliased["id"] != image["id"]:
@@ -170,7 +170,10 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     if not image:
         _obtain(settings, node, run, result)
     elif image["recipe"] != wanted.digest:
-        raise Refusal(f"The tag {reference} names an image that is not ours", "Retag it, or set swift_image_name.")
+        raise Refusal(
+            f"The tag {reference} names an image that this collection did not make",
+            "Retag it, or set swift_image_name.",
+        )
     elif not settings.delivery.is_builder and _mismatch(image, wanted, run):
         result.note(f"{reference} is of the right recipe, but another build of it than the builder's.")
     if settings.aliased == reference:

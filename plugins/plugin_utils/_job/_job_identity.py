@@ -76,7 +76,7 @@ def require_no_second_copy(offers: Offers) -> None:
     hosts = dict(enumerate((_holder(offers) or {}).get("hosts", [])))
     for offer in offers.values():
         if any(hosts.get(rank) not in offers for rank in offer["files"]["live_ranks"]):
-            remedy = f"{NOTHING} Stop that job, or {ANOTHER_NAME} A node that has died counts for 90 s more."
+            remedy = f"{NOTHING} Stop that job, or {ANOTHER_NAME} A job on a dead node counts as running for 90 s more."
             raise Refusal(f"{offer['request']['output']} is in use by {_whose(offers)}", remedy)
 
 
@@ -98,7 +98,7 @@ def changes_on_resume(offers: Offers) -> list[str]:
     for path, revision in holder.get("assets", {}).items():
         if first.get("assets", {}).get(path, revision) != revision:
             cause = f"{path} was {revision} when job {first['name']} last ran, and is now {first['assets'][path]}"
-            raise Refusal(cause, f"{NOTHING} Put its old revision back and run assets.yml, or {ANOTHER_NAME}")
+            raise Refusal(cause, f"{NOTHING} Put the old asset revision back and run assets.yml, or {ANOTHER_NAME}")
     old, new = _compared(holder["request"], first["request"])
     # The folder may have been copied, or be mounted in another place.
     old["the folder"] = new["the folder"]
@@ -108,7 +108,7 @@ def changes_on_resume(offers: Offers) -> list[str]:
         raise Refusal(f"The arguments of job {first['name']} have changed: {difference}", remedy)
     if difference and (not _is_own(offers) or set(FIXED) & set(_arguments.differing(old, new))):
         cause = f"{first['request']['output']} belongs to {_whose(offers)} with other arguments: {difference}"
-        raise Refusal(cause, f"{NOTHING} Resume it with its own, or {ANOTHER_NAME}")
+        raise Refusal(cause, f"{NOTHING} Resume that job with its own arguments, or {ANOTHER_NAME}")
     moved = [f"It ran on {names(holder['hosts'])} before."] * (set(holder["hosts"]) != set(offers))
     return [f"Its arguments have changed: {difference}."] * bool(difference) + moved
 

@@ -151,7 +151,7 @@ def decide(hosts: list[str], offers: Offers, token: str, origin: Origin | None =
         return Decision(launches={}, notes=[])
     silent = [host for host in hosts if host not in offers]
     if silent:
-        raise Refusal(f"{names(silent)} could not be asked", f"{NOTHING} See there.")
+        raise Refusal(f"{names(silent)} could not be asked", f"{NOTHING} The table gives the reason for each.")
     _check(offers)
     _job_identity.require_no_second_copy(offers)
     if first["action"] == "resume":

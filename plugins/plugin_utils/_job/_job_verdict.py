@@ -96,7 +96,7 @@ def _ending(looks: Looks) -> Verdict:
     run = run_of(looks)
     if run["verdict"] == "unknown":
         if all(rank["kind"] == "script" for rank in ranks_of(looks).values()):
-            return Verdict("unproven", "the script exited 0, but no log of Swift's shows that it trained")
+            return Verdict("unproven", "the script exited 0, but no log of ms-swift shows that it trained")
         return Verdict("failed", "every rank exited 0, but no step was logged")
     if run["verdict"] == "succeeded":
         return Verdict("passed", run["reason"])

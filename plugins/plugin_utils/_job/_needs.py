@@ -38,7 +38,7 @@ PACKAGES = [
         "flash-attn 3",
         "flash_attn_interface",
         {"attn_impl": ("flash_attention_3",), "attention_backend": ("flash_3",)},
-        "We know no MetaX build of version 3. Ask for version 2, which flash_attn in swift_image_packages adds.",
+        "No MetaX build of version 3 is known. Ask for version 2, which flash_attn in swift_image_packages adds.",
     ),
     Package(
         "vLLM",

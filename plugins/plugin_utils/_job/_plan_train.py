@@ -111,7 +111,7 @@ def _obstacle(launch: Launch, node: Node) -> str | None:
     if files and "error" in files["config"]:
         return f"{node['job']['request']['config']} cannot be read: {files['config']['error']}"
     if files and files["config"].get("options", {}).get("hub_token"):
-        return f"{node['job']['request']['config']} holds hub_token, which Swift prints; put it into swift_train_env"
+        return f"{node['job']['request']['config']} holds hub_token, which ms-swift prints; put it into swift_train_env"
     if files and files["missing"]:
         return f"{files['missing'][0]} does not exist in the container"
     return None if launch.gate.forced else gate_obstacle(node["gate"]) or launch.judging.objection(node)

@@ -34,7 +34,8 @@ class Filling:
         others = [path.name for path in self.folder.glob("[!.]*") if path.name not in OURS]
         if others and not (self.folder / _manifest.NAME).exists():
             raise Refusal(
-                f"{NAME} is {self.folder}, which holds {min(others)} and no bundle", "Name a new or empty folder."
+                f"{NAME} is {self.folder}, which holds {min(others)} and no offline bundle",
+                "Name a new or empty folder.",
             )
 
     @property

@@ -45,7 +45,7 @@ def _system_image(given: Variables, system: System, name: str) -> str:
     known, version = SYSTEM_IMAGES.get(system["os_release"].get("ID", "")), system["os_release"].get("VERSION_ID")
     if not (known and version):
         cause = f"No image of {name} is known in which to collect its packages"
-        raise Refusal(cause, "Set metax_offline_system_image for these nodes to an image of that release.")
+        raise Refusal(cause, "Set metax_offline_system_image for these nodes to an image of that system version.")
     registry = (given["swift_image_base_registry"] or "docker.io").rstrip("/")
     return f"{registry}/{known.format(version=version, major=version.partition('.')[0])}"
 
@@ -54,7 +54,7 @@ def _order(given: Variables) -> tuple[str, dict[str, object]]:
     image = given.read(WantedImage)
     if "@" in image.reference:
         cause = f"swift_image_ref is {image.reference}, and an image loses its digest in an archive"
-        raise Refusal(cause, "Name it by a tag; the bundle's checksums pin its content.")
+        raise Refusal(cause, "Name it by a tag; the offline bundle's checksums pin its content.")
     recipe = {
         f"swift_image_{field.name}": getattr(given.read(Ingredients), field.name) for field in fields(Ingredients)
     }

@@ -35,4 +35,4 @@ def complaint(host: str, folder: str, faults: Mapping[str, str]) -> str | None:
     if not faults:
         return None
     said = few([f"{name} {fault}" for name, fault in sorted(faults.items())])
-    return f"In the bundle {folder} on {host}, {said}. Nothing was changed. {_manifest.AGAIN}"
+    return f"In the offline bundle {folder} on {host}, {said}. Nothing was changed. {_manifest.AGAIN}"

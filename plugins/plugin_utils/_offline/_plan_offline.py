@@ -48,10 +48,11 @@ def _require_system(folder: str, parts: Mapping[str, Part], node: Node, host: st
     if own not in parts:
         others = few([name.partition("/")[2] for name in parts if name.startswith("systems/")]) or "none"
         raise Refusal(
-            f"{host} runs {own.partition('/')[2]}, and the systems of the bundle {folder} are {others}", remedy
+            f"{host} runs {own.partition('/')[2]}, and the systems of the offline bundle {folder} are {others}", remedy
         )
     if system["kernel"] not in parts[own]["kernels"]:
-        cause = f"{host} runs kernel {system['kernel']}, and the bundle {folder} is for {few(parts[own]['kernels'])}"
+        kernels = few(parts[own]["kernels"])
+        cause = f"{host} runs kernel {system['kernel']}, and the offline bundle {folder} is for {kernels}"
         raise Refusal(cause, remedy)
     return parts[own]
 
@@ -80,7 +81,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
         opened: Opened | None = run.reported(folder, BUNDLE)
         if not opened:
             cause = f"metax_offline_bundle is {folder}, but neither the controller nor a node has a manifest.json there"
-            raise Refusal(cause, "Correct it, or copy the whole bundle there.")
+            raise Refusal(cause, "Correct it, or copy the whole offline bundle there.")
         if opened["trouble"]:
             raise Refusal(opened["trouble"], "")
         system = _require_system(folder, opened["parts"], node, run.host)

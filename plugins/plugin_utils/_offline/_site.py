@@ -69,7 +69,7 @@ class Site:
         try:
             document = json.loads(path.read_bytes())
             if document["format"] != FORMAT:
-                raise Refusal(f"{path} is from another release of gpufleet.metax", "Upgrade the collection here.")
+                raise Refusal(f"{path} is from another version of gpufleet.metax", "Upgrade the collection here.")
             profiles = {
                 host: Profile(**{key: kind[key] for key in Profile.__annotations__})  # type: ignore[typeddict-item]
                 for kind in document["nodes"]

@@ -24,7 +24,7 @@ JOB_METRICS = {
     "max_steps": ("metax_job_max_steps", _metrics.HELP["metax_job_max_steps"]),
     "loss": ("metax_job_loss", "The last logged loss."),
     "reward": ("metax_job_reward", "The last logged reward."),
-    "seconds_left": ("metax_job_remaining_seconds", "Swift's estimate of the time that is left."),
+    "seconds_left": ("metax_job_remaining_seconds", "ms-swift's estimate of the time that is left."),
     "checkpoint_age_seconds": ("metax_job_checkpoint_age_seconds", "The age of the newest whole checkpoint."),
     "attempts": ("metax_job_attempts", "How often the job has been started."),
     "steps_lost": ("metax_job_lost_steps", "The steps that were taken after a checkpoint, and lost."),

@@ -18,7 +18,7 @@ from .._definition._spec import GPU_DEVICES, RDMA
 IDLE = re.compile(r"(\S*/)?(ba|z|da)?sh( -\w+)*|((\S*/)?(ba)?sh -l?c )?(\S*/)?(sleep \w+|tail -[fF] /dev/null|cat)")
 # Settings of `docker inspect` that no inventory can say, by their option of `docker run`.
 BEYOND_US = {
-    "AutoRemove": "--rm, since our containers are kept. Stopping this one deletes its files",
+    "AutoRemove": "--rm, since managed containers are kept. Stopping this one deletes its files",
     "DeviceRequests": "--gpus",
     "Links": "--link",
     "PublishAllPorts": "--publish-all",
@@ -70,7 +70,7 @@ class Equivalent:
         chosen = [gpu for gpu in self.pci if set(gpu["nodes"]) & set(devices)]
         has_all = self.host["Privileged"] or GPU_DEVICES[0] in devices
         if not has_all and not chosen:
-            self.remarks.append("that it has no GPU; ours has them all unless you choose some")
+            self.remarks.append("that it has no GPU; a managed container has them all unless you choose some")
         given = {*GPU_DEVICES, RDMA, *(node for gpu in self.pci for node in gpu["nodes"])}
         others = []
         for path, item in devices.items():
@@ -85,7 +85,7 @@ class Equivalent:
             self.remarks.append("where its server answers: ready_url is a guess. For a notebook, use services instead")
             return {"command": words, "ready_url": f"http://127.0.0.1:{port}/health"}
         if not IDLE.fullmatch(" ".join(words)):
-            remedy = "Start a job with train.yml, and give a server command and ready_url"
+            remedy = "Start a job with train.yml. For a server, set command and ready_url"
             self.remarks.append(f"the command {shlex.join(words)}, which each start would run again. {remedy}")
         return {}
 
@@ -97,11 +97,13 @@ class Equivalent:
     def _limits(self) -> dict[str, object]:
         found: dict[str, object] = {}
         if "memlock" not in self.limits:
-            self.remarks.append("that memlock is the engine's; ours has that of swift_container_memlock")
+            self.remarks.append("that memlock is the engine's; a managed container has that of swift_container_memlock")
         for name in ("memlock", "nofile"):
             limit = self.limits.get(name)
             if limit and limit["Soft"] != limit["Hard"]:
-                self.remarks.append(f"a soft limit of {name} below its hard one; ours has the hard one for both")
+                self.remarks.append(
+                    f"a soft limit of {name} below its hard one; a managed container has the hard one for both"
+                )
             if limit:
                 found[name] = "unlimited" if limit["Hard"] < 0 else limit["Hard"]
         return found
@@ -118,7 +120,7 @@ class Equivalent:
         driver, options = self.host["LogConfig"]["Type"], dict(self.host["LogConfig"]["Config"] or {})
         size = options.pop("max-size", None)
         if driver != "json-file" or options not in ({}, {"max-file": "3"}):
-            self.remarks.append("its log's driver or options; ours has three JSON files")
+            self.remarks.append("its log's driver or options; a managed container has three JSON files")
         return {"log_size": size} if size else {}
 
     def _volumes(self) -> Iterator[str]:

@@ -106,6 +106,6 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     result.detail(*(f"not expressed: {remark}" for remark in equal.remarks), *_objections(name, entry))
     result.detail(*[f"secrets to define: {', '.join(withheld)}"] * bool(withheld))
     result.detail(*found["files"] or ["it holds no files outside its volumes"])
-    result.note("A container of ours also has Docker's init, a rotated log and the groups of the GPUs' devices.")
+    result.note("A managed container also has Docker's init, a rotated log and the groups of the GPUs' devices.")
     result.export(inventory=yaml.dump(inventory, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=1 << 20))
     return result

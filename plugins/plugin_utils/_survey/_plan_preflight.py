@@ -67,7 +67,7 @@ def probes(settings: Settings, run: Run) -> Probes:
 def obstacles(settings: Settings, node: Node) -> Iterator[str]:
     ready, engine = node["readiness"], node["docker"]["engine"] if "docker" in node else None
     if ready["unprivileged_container"]:
-        yield "This host is an unprivileged container, which cannot run Docker or load a driver. Rent a server or a VM."
+        yield "This node is an unprivileged container, so it cannot run Docker or load a driver. Use bare metal or a VM."
     if not ready["headers_on_offer"]:
         yield (
             f"No headers for the running kernel, {node['system']['kernel']}, are installed or on offer. "

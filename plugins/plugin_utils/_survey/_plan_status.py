@@ -101,7 +101,7 @@ def _details(settings: Settings, facts: Facts, node: Node) -> Iterator[str]:
             unlisted = settings.listed and item["name"] not in settings.listed
             yield _container_line(item, node) + ("; not in swift_containers" if unlisted else "")
     if "containers" in node and node["containers"]["others"]:
-        yield f"not ours: {', '.join(node['containers']['others'])}"
+        yield f"not managed: {', '.join(node['containers']['others'])}"
     yield gate_obstacle(gate) or "idle"
 
 

@@ -11,7 +11,7 @@ from ...module_utils._transfer._manifest import Part
 # On the play's board, under the bundle's folder. Each part's listing is there under the part's name.
 BUNDLE = "bundle"
 CONTROLLER = "the controller"
-REFILL = "Run bundle.yml with this inventory, and carry the bundle in again."
+REFILL = "Run bundle.yml with this inventory, and carry the offline bundle in again."
 
 
 class Opened(TypedDict):
@@ -24,7 +24,7 @@ class Opened(TypedDict):
 
 
 def lacks(folder: str, what: str) -> Refusal:
-    return Refusal(f"The bundle {folder} lacks {what}", REFILL)
+    return Refusal(f"The offline bundle {folder} lacks {what}", REFILL)
 
 
 def few(items: Sequence[str]) -> str:

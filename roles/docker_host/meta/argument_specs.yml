@@ -1,5 +1,5 @@
 ---
-# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other accepted spellings.
 argument_specs:
   main:
     short_description: Install or adopt a Docker engine and size /dev/shm
@@ -8,14 +8,18 @@ argument_specs:
         type: str
         default: docker
         choices: [docker, distribution, "", null, Docker, DOCKER, Distribution, DISTRIBUTION]
-        description: Where a missing engine comes from, docker (Docker's repository or a mirror) or distribution.
+        description: >-
+          Where Docker is installed from if the node lacks it. docker means Docker's repository or a mirror, and
+          distribution means the system's own packages.
       docker_host_repository_url:
         type: str
         default: https://download.docker.com
         description: Docker's repository, or a mirror of it.
       docker_host_repository_release:
         type: str
-        description: The release's name in that repository, such as jammy or 9. Unset, the node's own if known.
+        description: >-
+          The system version's name in Docker's repository, such as jammy or 9. Unset, it is the node's own, if that is
+          known.
       docker_host_packages:
         type: list
         elements: str
@@ -23,7 +27,7 @@ argument_specs:
         description: The engine's packages, in place of the usual ones of the source.
       docker_host_buildx:
         type: bool
-        description: Whether the host needs buildx. Unset, it does if it builds the image.
+        description: Whether the node needs buildx. Unset, a node needs it if it builds the image.
       docker_host_daemon_options:
         type: dict
         default: {live-restore: true}

@@ -1,5 +1,5 @@
 ---
-# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other accepted spellings.
 argument_specs:
   main:
     short_description: The settings that all roles share, and the playbooks' final table
@@ -12,13 +12,13 @@ argument_specs:
         elements: str
         default: []
         description: >-
-          The RDMA adapters for training, which must then be up. An entry like ^mlx5_4 excludes one. Where none is
-          named, those on a GPU's PCIe switch, else all.
+          The RDMA adapters for training, which must then be up; an entry like ^mlx5_4 excludes one. If none is named,
+          jobs use the adapters on a GPU's PCIe switch, or else all of them.
       metax_force_hosts:
         type: list
         elements: str
         default: []
-        description: Hosts on which work goes ahead even though they are busy.
+        description: Nodes on which work goes ahead even though they are busy.
       metax_allowed_processes:
         type: list
         elements: str
@@ -28,15 +28,18 @@ argument_specs:
         type: str
         default: none
         choices: [none, slurm, "", null, None, NONE, Slurm, SLURM]
-        description: With slurm, its jobs make a node busy, and nodes are drained in it for a change or a quarantine.
+        description: >-
+          The site's scheduler. With slurm, a Slurm job makes its node busy, and a node is drained in Slurm for a change
+          or a quarantine.
       metax_quarantine_max_nodes:
         type: int
         default: 4
-        description: How many nodes of the cluster Slurm may have drained for a quarantine.
+        description: How many nodes of the cluster may be drained in Slurm for a quarantine at one time.
       metax_quarantine_max_share:
         type: str
         default: 10%
-        description: The same as a percentage of each partition. One node is always allowed.
+        description: >-
+          The percentage of each Slurm partition that may be drained for a quarantine. One node is always allowed.
       metax_busy_command:
         type: raw
         default: []
@@ -54,11 +57,12 @@ argument_specs:
       metax_platform:
         type: str
         description: >-
-          The package family, deb or rpm, or the known system to treat this one as. Unset, the node's tools decide.
+          The node's package family (deb or rpm), or a known system to treat the node as. Unset, the node's tools
+          decide.
       metax_repository_url:
         type: str
         default: https://repos.metax-tech.com
-        description: MetaX's package server, or a mirror with the same paths below it.
+        description: The address of MetaX's package repositories, or of a mirror with the same paths below it.
       metax_rpm_key_url:
         type: str
         description: >-
@@ -90,10 +94,10 @@ argument_specs:
         description: A file on the controller to write the final table and each node's facts to, as JSON.
       metax_report_prometheus:
         type: str
-        description: The same as a textfile for Prometheus's node exporter.
+        description: A file on the controller to write the report to, as a textfile for Prometheus's node exporter.
       metax_report_html:
         type: str
-        description: The same as one self-contained page.
+        description: A file on the controller to write the report to, as one self-contained page.
       metax_notify:
         type: list
         elements: dict
@@ -124,7 +128,7 @@ argument_specs:
           How many nodes, or what percentage, may fail before a rollout stops. A failed canary always stops it.
       metax_rollout_overrule:
         type: str
-        description: The operator whose unfinished rollout this one may replace, as the refusal names them.
+        description: The operator whose unfinished rollout this one may replace, spelt as in the refusal.
       metax_rollout_before_command:
         type: raw
         default: []
@@ -133,11 +137,15 @@ argument_specs:
       metax_rollout_after_command:
         type: raw
         default: []
-        description: The command that resumes the node. It gets METAX_NODE and METAX_OUTCOME.
+        description: >-
+          The command that gives a node back to the site's scheduler after a change. It gets METAX_NODE and
+          METAX_OUTCOME.
       metax_rollout_command_timeout:
         type: int
         default: 600
-        description: Seconds for each of those two commands, and for each of Slurm's around a change.
+        description: >-
+          Seconds that metax_rollout_before_command, metax_rollout_after_command and each Slurm command around a change
+          may take.
       metax_rollout_wait:
         type: int
         default: 0
@@ -147,7 +155,9 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: Jobs that those three playbooks may save, stop and resume, to change their nodes.
+        description: >-
+          Jobs that rollout.yml, upgrade_driver.yml and maintain.yml may save, stop and resume in order to change their
+          nodes.
       metax_maintain_command:
         type: raw
         default: []
@@ -155,17 +165,17 @@ argument_specs:
       metax_maintain_reboot:
         type: bool
         default: false
-        description: Whether maintain.yml reboots each node after that command.
+        description: Whether maintain.yml reboots each node after metax_maintain_command.
       metax_maintain_timeout:
         type: int
         default: 3600
-        description: Seconds for that command.
+        description: Seconds that metax_maintain_command may take.
       metax_pool:
         type: str
         description: Nodes with the same pool are changed only while all of them are idle.
       metax_operator:
         type: str
-        description: Your name in holds, locks and the audit log. Unset, USER@CONTROLLER.
+        description: Your name in holds, locks and the audit log. Unset, it is USER@CONTROLLER.
       metax_lock_timeout:
         type: int
         default: 7200
@@ -186,7 +196,7 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: The only hosts that decommission.yml acts on.
+        description: The only nodes that decommission.yml acts on.
       metax_os_sources:
         type: list
         elements: str
@@ -197,17 +207,18 @@ argument_specs:
       metax_offline_bundle:
         type: str
         description: >-
-          The folder that bundle.yml fills, and from which the other playbooks then take everything. There it may be on
-          the controller, on one node or on shared storage.
+          The folder of the offline bundle, which bundle.yml fills and the other playbooks then install from. At the
+          site it may be on the controller, on one node or on shared storage.
       metax_offline_systems:
         type: str
         description: >-
-          A file on the controller. preflight.yml writes the nodes' systems and kernels into it, and bundle.yml then
-          needs no contact with them.
+          A file on the controller into which preflight.yml writes the nodes' systems and kernels. With that file,
+          bundle.yml needs no contact with the nodes.
       metax_offline_maker:
         type: str
         default: localhost
-        description: The host with Docker on which bundle.yml builds the images and collects the packages.
+        description: >-
+          The inventory name of the machine with Docker on which bundle.yml builds the images and collects the packages.
       metax_offline_system_image:
         type: str
         description: >-

@@ -1,5 +1,5 @@
 ---
-# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other accepted spellings.
 argument_specs:
   main:
     short_description: Accept idle nodes and the network between them
@@ -16,17 +16,19 @@ argument_specs:
         type: raw
         default: 5
         description: >-
-          A figure that is so far below its reference is measured again, and gives a warning if it stays there. One
-          number, or a mapping from figures to numbers.
+          By how many percent a figure may be below its reference before it is measured again and, if it stays there,
+          gives a warning. Give one number, or a mapping from figures to numbers.
       metax_accept_fault_percent:
         type: raw
         default: 8
-        description: A figure that is so far below its reference fails the node. It has the same forms.
+        description: >-
+          By how many percent a figure may be below its reference before the node fails. Give one number, or a mapping
+          from figures to numbers.
       metax_accept_baseline:
         type: str
         description: >-
-          A file on the controller with saved medians. It is the reference for the kinds of node that it has, and
-          accept.yml adds the others.
+          A file on the controller with the fleet's saved medians. It is the reference for the kinds of node that it
+          covers, and accept.yml adds the other kinds to it.
       metax_accept_timeout:
         type: int
         default: 180
@@ -35,15 +37,17 @@ argument_specs:
         type: str
         default: cuda
         choices: [cuda, cpu, "", null, Cuda, CUDA, Cpu, CPU]
-        description: cpu runs the test on two CPU ranks with gloo, which tries the TCP network and no GPU.
+        description: >-
+          What the test runs on. cpu runs it on two CPU ranks with gloo, which tries the TCP network and no GPU.
       metax_accept_perf_paths:
         type: list
         elements: str
         default:
           - /opt/maca/samples/mccl_tests/perf/mccl_perf/all_reduce_perf
           - /opt/maca/tools/communication/mccl/mccl_perf/all_reduce_perf
-        description: Where MetaX's all_reduce_perf may be in the container. The first that is there runs too.
+        description: >-
+          Where MetaX's all_reduce_perf may be in the container. The test also runs the first one that it finds.
       metax_accept_perf_launcher:
         type: raw
         default: /opt/maca/ompi/bin/mpirun --allow-run-as-root -mca pml ^ucx -mca osc ^ucx -mca btl ^openib
-        description: The command that starts it. The option -n and the program follow.
+        description: The command that starts all_reduce_perf. The option -n and the program are added to it.

@@ -1,5 +1,5 @@
 ---
-# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other accepted spellings.
 argument_specs:
   main:
     short_description: Check the health of the GPUs
@@ -10,7 +10,7 @@ argument_specs:
         choices:
           [degraded, unknown, unhealthy, never, "", null, Degraded, DEGRADED, Unknown, UNKNOWN, Unhealthy, UNHEALTHY,
            Never, NEVER]
-        description: The best status that fails the node; worse ones fail it too.
+        description: The mildest health status that fails the node. Worse ones fail it too.
       metax_health_thresholds:
         type: dict
         default: {}
@@ -31,7 +31,9 @@ argument_specs:
         type: str
         default: passive
         choices: [passive, active, "", null, Passive, PASSIVE, Active, ACTIVE]
-        description: passive only reads. active also loads the GPUs of an idle node from the container.
+        description: >-
+          How the GPUs are checked. passive only reads, and active also loads the GPUs of an idle node from the
+          container.
       metax_health_active_timeout:
         type: int
         default: 300

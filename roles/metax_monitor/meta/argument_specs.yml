@@ -18,9 +18,9 @@ argument_specs:
       metax_monitor_textfile_folder:
         type: str
         description: >-
-          The folder of the node exporter's textfile collector. Unset, one of the usual folders that exists, or else
-          Debian's.
+          The folder of the node exporter's textfile collector. Unset, it is one of the usual folders that exists, or
+          else Debian's.
       metax_monitor_quarantine:
         type: bool
         default: false
-        description: Whether a fault that counts keeps new jobs off the node, until unquarantine.yml clears that.
+        description: Whether a lasting fault keeps new jobs off the node until unquarantine.yml clears the quarantine.

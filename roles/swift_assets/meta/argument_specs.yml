@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Bring models and datasets to the nodes, each pinned to a revision
+    short_description: Bring models and datasets to the nodes, each pinned to an asset revision
     options:
       swift_assets:
         type: list
@@ -9,26 +9,28 @@ argument_specs:
         default: []
         no_log: true
         description: >-
-          Each has a `name`, one of `modelscope`, `huggingface`, `folder` and `url`, and a `revision` or, for a `url`,
-          a `sha256`. Containers find it as `/assets/NAME`.
+          The models and datasets, which containers find as `/assets/NAME`. Each has a `name`, one source (`modelscope`,
+          `huggingface`, `folder` or `url`), and a `revision` or, for a `url`, a `sha256`.
       swift_assets_folder:
         type: str
         default: /srv/swift/assets
-        description: Where a node keeps them. It may be on shared storage.
+        description: The folder in which a node keeps the assets. It may be on shared storage.
       swift_assets_cache_folder:
         type: str
         default: ~/.cache/gpufleet-metax/assets
         description: Where the controller keeps what it has downloaded.
       swift_assets_url:
         type: str
-        description: Where your web server offers that cache to the nodes. Unset, the files travel within SSH.
+        description: >-
+          The address at which your web server offers swift_assets_cache_folder to the nodes. Unset, the files travel
+          within SSH.
       swift_assets_parallel:
         type: int
         default: 8
         description: How many nodes are staged at once.
       swift_assets_rate:
         type: raw
-        description: The most that one node takes in a second, such as 200M. Unset, there is no limit.
+        description: The most bytes that one node fetches in a second, such as 200M. Unset, there is no limit.
       swift_assets_timeout:
         type: int
         default: 86400

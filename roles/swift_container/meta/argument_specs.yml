@@ -1,18 +1,19 @@
 ---
-# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other accepted spellings.
 argument_specs:
   main:
-    short_description: Launch the Swift containers and verify them from inside
+    short_description: Launch the ms-swift containers and verify them from inside
     options:
       swift_containers:
         type: dict
         description: >-
-          A node's containers by name. Each has its own settings, which are the swift_container_* variables without
-          that prefix, the swift_image_* ones without swift_, and state. Unset, the node has one container.
+          A node's containers by name; unset, the node has one container. The keys of each are state, the
+          swift_container_* variables without that prefix, and the swift_image_* variables without swift_.
       swift_container_name:
         type: str
         default: swift
-        description: The container's name. Among swift_containers, the one for a job or the active test of health.
+        description: >-
+          The container's name. With swift_containers, it chooses the container for a job or for the active health test.
       swift_container_env:
         type: dict
         default: {}
@@ -38,7 +39,9 @@ argument_specs:
       swift_container_gpus:
         type: raw
         default: all
-        description: all, or numbers or PCI addresses. With a choice of GPUs the container is not privileged.
+        description: >-
+          The container's GPUs, as all, as numbers or as PCI addresses. A container with a choice of GPUs is not
+          privileged.
       swift_container_workdir:
         type: str
         default: /workspace/ms-swift
@@ -79,7 +82,9 @@ argument_specs:
         choices:
           [unless-stopped, on-failure, "no", "", null, Unless-stopped, Unless-Stopped, UNLESS-STOPPED, On-failure,
            On-Failure, ON-FAILURE, "No", "NO", "false", "False", "FALSE"]
-        description: When Docker restarts it. always would bring a container that was set aside back at the next boot.
+        description: >-
+          When Docker restarts the container. always is not offered, since it would bring a container that was set aside
+          back at the next boot.
       swift_container_log_size:
         type: raw
         default: 100M
@@ -93,32 +98,32 @@ argument_specs:
       swift_container_verify_timeout:
         type: int
         default: 180
-        description: Seconds that the test may take.
+        description: Seconds that the test on the GPUs may take.
       swift_container_strict_driver:
         type: bool
         default: false
-        description: Refuse a launch unless the image's MACA release is known to be the driver's.
+        description: Whether a launch is refused unless the image's MACA version is known to go with the driver version.
       swift_container_rollback_releases:
         type: list
         elements: str
         default: []
-        description: The releases that rollback.yml rejects. Empty, those of the newest rollout.
+        description: The releases that rollback.yml rejects. Empty, it rejects those of the newest rollout.
       swift_container_accept_releases:
         type: list
         elements: str
         default: []
-        description: Rejected releases whose mark is to be cleared.
+        description: Releases that a rollback has rejected, and that may now run again.
       swift_container_command:
         type: raw
         default: []
         description: A server to run in place of the idle process, such as swift deploy with its arguments.
       swift_container_ready_url:
         type: str
-        description: The address at which that server answers once it is ready.
+        description: The address at which the server of swift_container_command answers once it is ready.
       swift_container_ready_timeout:
         type: int
         default: 900
-        description: Seconds that it, or a helper, may take to get ready.
+        description: Seconds that a server or a helper may take to get ready.
       swift_container_smoke_test:
         type: bool
         default: false
@@ -126,4 +131,4 @@ argument_specs:
       swift_container_smoke_args:
         type: raw
         default: []
-        description: More arguments of swift sft for that.
+        description: More arguments of swift sft for the smoke test.

@@ -1,5 +1,5 @@
 ---
-# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other accepted spellings.
 argument_specs:
   main:
     short_description: Build the ms-swift image, or bring it to a node
@@ -14,7 +14,7 @@ argument_specs:
         type: str
         default: fast
         choices: [fast, full, "", null, Fast, FAST, Full, FULL]
-        description: fast builds on MetaX's release image, full builds everything on UBI9.
+        description: How the image is built. fast builds on MetaX's base image, and full builds everything on UBI9.
       swift_image_revision:
         type: raw
         description: >-
@@ -53,7 +53,7 @@ argument_specs:
           does.
       swift_image_vendor_pypi_url:
         type: str
-        description: MetaX's Python index. Unset, r/maca-pypi/simple under metax_repository_url.
+        description: MetaX's Python index. Unset, it is r/maca-pypi/simple under metax_repository_url.
       swift_image_github_url:
         type: str
         default: https://github.com
@@ -83,7 +83,8 @@ argument_specs:
         type: str
         choices: [megatron, vllm, "", null, Megatron, MEGATRON, Vllm, VLLM, vLLM]
         description: >-
-          For line 4.4, megatron (the default; torch 2.8 with Transformer Engine) or vllm (torch 2.10 with mcoplib).
+          The set of packages for line 4.4. megatron, the default, has torch 2.8 with Transformer Engine, and vllm has
+          torch 2.10 with mcoplib.
       swift_image_packages:
         type: list
         elements: str
@@ -128,7 +129,8 @@ argument_specs:
         description: A ready image to use in place of a build. It is pulled if the node lacks it.
       swift_image_builder:
         type: str
-        description: The host that builds for the others. The playbooks set it to the first of metax_builder.
+        description: >-
+          The inventory name of the node that builds for the others. The playbooks set it to the first of metax_builder.
       swift_image_source:
         type: str
         default: auto
@@ -143,7 +145,8 @@ argument_specs:
         description: The folder that the builder saves archives in, and nodes load them from.
       swift_image_archive_url:
         type: str
-        description: That folder's HTTP address, for nodes that do not mount it. It may be signed.
+        description: >-
+          The HTTP address of swift_image_archive_folder, for nodes that do not mount that folder. It may be signed.
       swift_image_download_folder:
         type: str
         default: /var/lib/metax-fleet/downloads
@@ -155,11 +158,11 @@ argument_specs:
       swift_image_registry_image:
         type: str
         default: registry:2.8.3
-        description: The image of Distribution for that.
+        description: The image of the registry (Distribution) that the builder runs for swift_image_serve_registry.
       swift_image_registry_folder:
         type: str
         default: /srv/swift/registry
-        description: Where that registry keeps its data.
+        description: The folder in which the builder's registry keeps its data.
       swift_image_parallel_downloads:
         type: int
         default: 8

@@ -1,8 +1,8 @@
 ---
-# Ansible compares choices exactly, so each list goes on, after an empty text, with the other spellings that we take.
+# Ansible compares choices exactly, so each list goes on, after an empty text, with the other accepted spellings.
 argument_specs:
   main:
-    short_description: Start, watch, save, stop, resume or supervise a training job on the play's hosts
+    short_description: Start, watch, save, stop, resume or supervise a training job on the play's nodes
     options:
       swift_train_name:
         type: str
@@ -13,7 +13,7 @@ argument_specs:
         choices: [start, watch, stop, resume, logs, save, supervise, "", null, Start, START, Watch, WATCH, Stop, STOP,
                   Resume, RESUME, Logs, LOGS, Save, SAVE, Supervise, SUPERVISE]
         description: >-
-          What to do with the job. start and supervise start one, or attach to it if it exists. The others need only
+          What to do with the job. start and supervise start the job or attach to it, and the other actions need only
           its name.
       swift_train_kind:
         type: str
@@ -21,34 +21,38 @@ argument_specs:
         choices: [sft, pt, rlhf, megatron, megatron_pt, megatron_rlhf, smoke, script, "", null, Sft, SFT, Pt, PT, Rlhf,
                   RLHF, Megatron, MEGATRON, Megatron_pt, MEGATRON_PT, Megatron_rlhf, MEGATRON_RLHF, Smoke, SMOKE,
                   Script, SCRIPT]
-        description: The command of swift or of megatron, where megatron alone is megatron sft, or the smoke test.
+        description: >-
+          The subcommand of swift or megatron that the job runs, or smoke for the smoke test. megatron alone means
+          megatron sft.
       swift_train_args:
         type: raw
         default: []
         description: >-
-          Swift's arguments, as a mapping of options or a list of words. No shell sees them. The option config, or the
-          first word, may name Swift's own YAML or JSON file in the container.
+          The arguments of ms-swift, as a mapping of options or a list of words, which no shell sees. The option config,
+          or the first word, may name a YAML or JSON file of options in the container.
       swift_train_script:
         type: str
-        description: A bash or Python script in the container to run instead.
+        description: A bash or Python script in the container, to run in place of an ms-swift command.
       swift_train_env:
         type: dict
         no_log: true
         default: {}
         description: >-
-          Variables for the job, hub tokens among them. They replace derived ones, and are kept out of the output.
+          Environment variables for the job, such as hub tokens. They replace derived ones, and are kept out of the
+          output.
       swift_train_output_folder:
         type: str
         default: /workspace/ms-swift/output
         description: Where in the container the job's folder goes.
       swift_train_processes:
         type: int
-        description: Processes on each node. Unset, one for each device that the container's torch counts.
+        description: >-
+          The number of processes on each node. Unset, there is one for each device that the container's torch counts.
       swift_train_interface:
         type: str
         description: >-
-          The interface for MCCL and GLOO. Unset, the container's MCCL_SOCKET_IFNAME, else the one with the node's
-          address, else that of the default route.
+          The network interface for MCCL and GLOO. Unset, it is the container's MCCL_SOCKET_IFNAME, or else the
+          interface with the node's address, or else that of the default route.
       swift_train_adapters:
         type: list
         elements: str
@@ -56,10 +60,13 @@ argument_specs:
         description: The RDMA adapters for this job, in place of metax_rdma_adapters.
       swift_train_master_address:
         type: str
-        description: How the others reach the first node. Unset, its address on that interface.
+        description: >-
+          The address at which the other nodes reach the job's first node. Unset, it is that node's address on
+          swift_train_interface.
       swift_train_master_port:
         type: int
-        description: Unset, the first free port from 29500 on the first node.
+        description: >-
+          The port at which the other nodes reach the job's first node. Unset, it is the first free port from 29500.
       swift_train_wait:
         type: bool
         default: true
@@ -72,7 +79,7 @@ argument_specs:
       swift_train_stop_timeout:
         type: int
         default: 30
-        description: Seconds between SIGTERM and SIGKILL.
+        description: Seconds between SIGTERM and SIGKILL when a job is stopped.
       swift_train_save_on_request:
         type: bool
         default: true
@@ -80,12 +87,13 @@ argument_specs:
       swift_train_save_timeout:
         type: int
         default: 900
-        description: Seconds for the rest of a step and the checkpoint after it.
+        description: >-
+          Seconds that a save may take, which covers the rest of the current step and the checkpoint after it.
       swift_train_spares:
         type: list
         elements: str
         default: []
-        description: The hosts, or groups of them, with which supervise may replace a node of the job.
+        description: The nodes, or inventory groups, with which supervise may replace a node of the job.
       swift_train_max_attempts:
         type: int
         default: 3
@@ -98,12 +106,12 @@ argument_specs:
         type: bool
         default: true
         description: >-
-          Whether supervise runs that short form after two crashes or hangs in a row with no visible fault, and on a
-          spare before it is used.
+          Whether supervise runs the short form of acceptance after two crashes or hangs in a row with no visible fault,
+          and on a spare before it is used.
       swift_train_log_lines:
         type: int
         default: 40
-        description: How many of each rank's last lines the action logs shows.
+        description: How many lines from the end of each rank's log are shown by swift_train_action=logs.
       swift_train_log_folder:
         type: str
-        description: A folder on the controller, into which the action logs fetches each rank's whole log.
+        description: A folder on the controller into which swift_train_action=logs fetches each rank's whole log.
