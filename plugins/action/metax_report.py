@@ -8,6 +8,7 @@ import time
 from ansible import context
 from ansible.utils.display import Display
 
+from ..module_utils._base._errors import Refusal, refusal_of
 from ..module_utils._base._files import write_atomically
 from ..module_utils._base._values import printable
 from ..plugin_utils._core._action import FleetAction
@@ -19,7 +20,10 @@ from ..plugin_utils._report._command import Command
 from ..plugin_utils._report._destinations import Destinations
 from ..plugin_utils._report._document import document, plain_row
 from ..plugin_utils._report._jobs import JOB
+from ..plugin_utils._report._progress import Table
 from ..plugin_utils._rollout._rollout import TURN
+
+ARTIFACT = "gpufleet_report"
 
 
 class ActionModule(FleetAction):
@@ -40,11 +44,19 @@ class ActionModule(FleetAction):
             self.ledger.close(host)
             self.play_board.take(host, SURVEY)
         command = Command(sys.argv, context.CLIARGS["args"], args["together"])
-        Display().display(f"\n{_table.render(rows, command, args['grouped'])}\n")
-        if not self._task.check_mode:
-            self._notify(rows)
-            self._export(rows, command)
-        return {"rows": [plain_row(host, row, command) for host, row in rows.items()]}
+        table = _table.render(rows, command, args["grouped"])
+        if not Table.comes_last:
+            Display().display(f"\n{table}\n")
+        result: Result = {"table": table, "rows": [plain_row(host, row, command) for host, row in rows.items()]}
+        # What set_stats returns. AWX and ansible-runner keep it as an artifact.
+        result["ansible_stats"] = {"data": {ARTIFACT: dict(result)}, "per_host": False, "aggregate": False}
+        try:
+            if not self._task.check_mode:
+                self._notify(rows)
+                self._export(rows, command)
+        except (Refusal, OSError) as error:
+            return result | {"failed": True, "msg": str(error if isinstance(error, Refusal) else refusal_of(error))}
+        return result
 
     def _record_failure(self) -> Result:
         """Plans and operations have told their own failure."""
@@ -59,9 +71,8 @@ class ActionModule(FleetAction):
         if subject and not self.ends_with_table and row.state.rank > State.PLANNED.rank and not row.state.is_bad:
             Display().warning(printable(f"{self.host} is {row.state.value}: {row.reason}"))
         result: Result = {"state": row.state.value, "reason": row.reason, "deferred": row.state is State.DEFERRED}
-        return result | (
-            {"failed": True, "msg": f"The node is listed as {row.state.value}."} if row.state.is_bad else {}
-        )
+        failure = {"failed": True, "in_table": True, "msg": f"The node is listed as {row.state.value}."}
+        return result | (failure if row.state.is_bad else {})
 
     def _notify(self, rows: _table.Rows) -> None:
         if self.task_vars.get("metax_notify"):

@@ -11,7 +11,8 @@ author: gpufleet.metax maintainers (!UNKNOWN)
 description:
   - Works on the controller from the run's ledger, so it covers unreachable nodes too.
   - With O(hosts) it also writes the files that the C(metax_report_*) variables name, and closes the ledger, so that
-    a later table shows only what came after.
+    a later table shows only what came after. AWX and ansible-runner get RV(table) and RV(rows) as the artifact
+    C(gpufleet_report).
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   hosts:
@@ -32,6 +33,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+table: {description: The table as it is printed., type: str, returned: with O(hosts)}
 rows: {description: The table's rows., type: list, elements: dict, returned: with O(hosts)}
 state: {description: The state of the task's own host., type: str, returned: without O(hosts)}
 reason: {description: Why it has that state., type: str, returned: without O(hosts)}

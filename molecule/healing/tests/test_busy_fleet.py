@@ -103,7 +103,7 @@ def test_a_driver_under_which_the_job_makes_no_step_is_taken_back():
 def test_a_rollout_waits_for_a_job_to_end_and_needs_no_second_canary():
     release = new_release()
     with job("h2", "swift"):
-        rollout = start(playbook="playbooks/rollout.yml", **release, metax_rollout_wait=600)
+        rollout = start("-v", playbook="playbooks/rollout.yml", **release, metax_rollout_wait=600)
         wait_for("the wait", lambda: output_of(rollout).count("Ask the gate of a deferred node") > 1, 180)
     outcome = finish(rollout)
     assert (outcome.code, set(outcome.states.values()), runs("h2", release)) == (0, {"ok"}, True)

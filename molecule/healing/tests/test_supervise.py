@@ -174,7 +174,7 @@ def test_a_killed_controller_leaves_the_nodes_busy_and_a_timer_carries_on(tmp_pa
 
 def test_an_import_error_is_tried_once_and_mended_arguments_start_again(tmp_path):
     for _run in range(2):
-        outcome = finish(supervise(more=failing("import", 0, rank=1), env={"HF_TOKEN": "s3cret-token"}))
+        outcome = finish(supervise("-v", more=failing("import", 0, rank=1), env={"HF_TOKEN": "s3cret-token"}))
         assert (outcome.code, "ImportError" in outcome.rows["h1"].text, "s3cret" in outcome.output) == (2, True, False)
         assert (sh("h2", "wc -c </srv/shared/output/run/.lab-faults"), trainers("h1")) == ("1", [])
     finished(supervise(more={"max_steps": 5}), tmp_path, ["h1", "h2"], steps=5)

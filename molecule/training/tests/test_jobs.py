@@ -59,7 +59,7 @@ def test_a_diverged_run_that_exits_0_is_a_failure():
 
 
 def test_a_rank_that_fails_to_start_takes_the_others_down_and_leads_the_logs(tmp_path):
-    outcome = train("broken", args={"lab_failing_rank": 1}, env={"HF_TOKEN": "hf_s3cret"})
+    outcome = train("broken", "-v", args={"lab_failing_rank": 1}, env={"HF_TOKEN": "hf_s3cret"})
     assert (outcome.code, "rank 1 on t2 exited 1 with a Python traceback: ImportError" in outcome.rows["t1"].text) == (
         2,
         True,
