@@ -1,7 +1,7 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 SCENARIOS ?= default failures rollout training
-SLOW := upgrade delivery matrix driver hosts suites versions stranger healing monitor chat accept assets offline swift vm
+SLOW := upgrade delivery matrix driver hosts suites versions stranger tutorial healing monitor chat accept assets offline swift vm
 # Molecule finds its shared settings by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml test --no-command-borders
 
@@ -35,11 +35,12 @@ checks: lab-tools .venv/dev.done
 	@echo "Running lint, unit and contract. Each prints its output when it ends."
 	@$(MAKE) --jobs=3 --output-sync lint unit contract || { python -m lab down; exit 1; }
 
-lint: .venv/dev.done ## ansible-lint, ruff and mypy
+lint: .venv/dev.done ## ruff, mypy, ansible-lint and antsibull-docs
 	ruff check .
 	ruff format --check .
 	mypy
 	ansible-lint </dev/null
+	antsibull-docs lint-collection-docs --plugin-docs . </dev/null
 
 unit: .venv/dev.done ## The unit tests
 	@scripts/fetch-promtool.sh || echo "promtool could not be fetched; its test will be skipped."
@@ -74,6 +75,7 @@ lab-down: setup ## Remove the lab's nodes, network, images and engine
 	python -m lab down
 
 dist: setup ## Build the collection into dist/
+	rm -f dist/gpufleet-metax-*.tar.gz
 	ansible-galaxy collection build --force --output-path dist </dev/null
 
 sanity: dist ## ansible-test sanity, on the built collection

@@ -1,7 +1,7 @@
 ---
 namespace: gpufleet
 name: metax
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors: [gpufleet.metax maintainers]
 description: Driver, Docker, ms-swift image and container for MetaX (MACA) GPU hosts, without killing a job

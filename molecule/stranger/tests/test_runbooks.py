@@ -1,11 +1,8 @@
-"""Runs the commands of each runbook in docs/runbooks.md, and looks for the lines under each in the table."""
+"""Runs the commands of each runbook in the manual, and looks for the lines under each in the table."""
 
 import json
 import re
 import shlex
-import shutil
-import subprocess
-import sys
 import tarfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,10 +13,11 @@ import yaml
 from lab import fleet
 from tests.support import stages
 from tests.support.by_hand import UPSTREAM
-from tests.support.fleet import ROOT, finish, inspect, job, play, sh, start
+from tests.support.fleet import finish, inspect, job, play, sh, start
+from tests.support.installed import git, install, tarball
+from tests.support.manual import DOCS
 
-BIN = Path(sys.executable).parent
-TEXT = (ROOT / "docs/runbooks.md").read_text()
+TEXT = "".join((DOCS / page).read_text() for page in ("runbooks.md", "first-day.md"))
 RUNBOOKS = dict(re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", TEXT, re.MULTILINE))
 NEW_IMAGE = {"swift_image_pins": {"python": "3.13", "swift": "v4.4.2"}}
 # What the text has the reader put into the inventory.
@@ -58,49 +56,29 @@ EVENTS = {
 }
 
 
-def call(*argv, **options):
-    subprocess.run(argv, stdin=subprocess.DEVNULL, timeout=300, check=True, **options)
-
-
 @pytest.fixture(scope="module")
-def homes(tmp_path_factory):
-    """Two folders with no ansible.cfg: one has the collection from the tarball, the other from git."""
-    scratch = tmp_path_factory.mktemp("stranger")
-    call(BIN / "ansible-galaxy", "collection", "build", "--output-path", scratch, cwd=ROOT)
-    tarball, clone = next(scratch.glob("*.tar.gz")), scratch / "clone"
-    with tarfile.open(tarball) as archive:
-        parts = {part for name in archive.getnames() for part in Path(name).parts}
-    assert (parts & {"lab", "tests", "molecule", "__pycache__", ".venv"}, tarball.stat().st_size < 2**20) == (
-        set(),
-        True,
-    )
-    shutil.copytree(ROOT, clone, symlinks=True, ignore=shutil.ignore_patterns(".venv", ".git", ".*_cache", ".ansible"))
-    for words in ("init -q", "add .", "-c user.name=lab -c user.email=lab@lab commit -qm all"):
-        call("git", *words.split(), cwd=clone)
-    for name, source in {"tarball": tarball, "git": f"git+file://{clone}"}.items():
-        call(
-            BIN / "ansible-galaxy",
-            "collection",
-            "install",
-            "--no-deps",
-            "--force",
-            "-p",
-            scratch / name,
-            source,
-            cwd=scratch,
-        )
-    return scratch
+def home(tmp_path_factory):
+    return install(tarball, tmp_path_factory.mktemp("stranger"))
 
 
 def installed(home, playbook, *args, **variables):
     return finish(start(*args, playbook=playbook, installed=home, **variables))
 
 
-def test_from_git(homes):
+def test_the_tarball_is_small_and_has_nothing_of_the_lab(tmp_path):
+    built = tarball(tmp_path)
+    with tarfile.open(built) as archive:
+        parts = {part for name in archive.getnames() for part in Path(name).parts}
+    assert parts & {"lab", "tests", "molecule", "__pycache__", ".venv"} == set()
+    assert built.stat().st_size < 2**20
+
+
+def test_from_git(tmp_path):
+    home = install(git, tmp_path)
     stages.bare("gpu1")
-    outcome = installed(homes / "git", "gpufleet.metax.site", "--limit=gpu1", "-vv")
+    outcome = installed(home, "gpufleet.metax.site", "--limit=gpu1", "-vv")
     assert (outcome.code, outcome.states) == (0, {"gpu1": "ok"})
-    assert f"task path: {homes}/git/" in outcome.output
+    assert f"task path: {home}/" in outcome.output
     assert "No config file found" in outcome.output
     assert "ODD={{ 7 * 7 }} $(id) 'a'\n一" in inspect("gpu1", "swift")["Config"]["Env"]
 
@@ -117,7 +95,7 @@ def set_the_scene(title):
 
 
 @pytest.mark.parametrize("title", [title for title in RUNBOOKS if "$ ansible-playbook" in RUNBOOKS[title]])
-def test_runbook(homes, title):
+def test_runbook(home, title):
     set_the_scene(title)
     settings = SETTINGS.get(title, {})
     steps = re.findall(
@@ -130,7 +108,7 @@ def test_runbook(homes, title):
             continue
         playbook, *args = shlex.split(command, comments=True)
         # The command's own -e comes last, and so wins.
-        outcome = installed(homes / "tarball", playbook, "-e", json.dumps(settings), *args)
+        outcome = installed(home, playbook, "-e", json.dumps(settings), *args)
         assert shown
         for name, state, words in (line.split(maxsplit=2) for line in shown.splitlines()):
             assert outcome.rows[name].state == state, command

@@ -1,16 +1,13 @@
-import sysconfig
-from pathlib import Path
-
 import pytest
 
 from lab import CACHE, fleet
 from tests.support import chats, stages
 from tests.support.fleet import ROOT, faults, play, run
+from tests.support.installed import CONTROLLERS, controller
 from tests.support.monitor import TEXTFILE, series
 from tests.support.pythons import call, python
 from tests.support.releases import new_release
 
-CONTROLLERS = {"oldest": ["ansible-core==2.17.*"], "newest": ["ansible-core==2.21.*"]}
 HARDEN = """
 echo ops:sudo-pa55word | chpasswd
 printf 'ops ALL=(ALL) ALL\\nDefaults umask=027\\nDefaults env_keep+="LANG LANGUAGE"\\n' >/etc/sudoers.d/ops
@@ -19,18 +16,6 @@ printf 'LANG=zh_CN.UTF-8\\nLANGUAGE=zh_CN\\n' >/etc/default/locale
 sed -i /^AcceptEnv/d /etc/ssh/sshd_config; systemctl reload ssh
 mount -o remount,noexec /tmp
 """
-
-
-def controller(name):
-    folder = CACHE / f"controller-{name}"
-    call(python("3.12") / "bin/python", "-m", "venv", folder)
-    call(folder / "bin/pip", "install", "--quiet", "jmespath", *CONTROLLERS[name])
-    collections = folder / "collections/ansible_collections"
-    collections.mkdir(parents=True, exist_ok=True)
-    (collections / "community").unlink(missing_ok=True)
-    (collections / "community").symlink_to(Path(sysconfig.get_path("purelib")) / "ansible_collections/community")
-    next(folder.glob("lib/*/site-packages")).joinpath("collections.pth").write_text(str(collections.parent))
-    return folder / "bin"
 
 
 def harden():
@@ -68,6 +53,7 @@ def test_a_nodes_life(name, tmp_path):
         ("hold", {"metax_hold_reason": "换卡"}, "换卡"),
         ("status", {}, "换卡"),
         ("accept", {}, "passed"),
+        ("first_day", {"metax_bundle_folder": str(tmp_path)}, "hold"),
         ("support_bundle", {"metax_bundle_folder": str(tmp_path)}, "saved"),
     ]
     for playbook, variables, words in steps:
