@@ -12,6 +12,7 @@ from plugins.plugin_utils._core._settings import ROOT
 from plugins.plugin_utils._core._spelling import misspellings
 from plugins.plugin_utils._report import _prometheus
 from scripts.variables import defaults, files, table
+from tests.support.manual import DOCS, blocks, opening_command
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*/README.md")])
 METRICS = {*_tick.HELP, *_prometheus.HELP}
@@ -55,7 +56,10 @@ def test_a_page_names_only_real_variables_and_files(page):
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize(("kind", "pattern"), [("module", "plugins/modules/*.py"), ("role", "roles/*"), ("filter", "")])
+@pytest.mark.parametrize(
+    ("kind", "pattern"),
+    [("module", "plugins/modules/*.py"), ("callback", "plugins/callback/*.py"), ("role", "roles/*"), ("filter", "")],
+)
 def test_ansible_doc_shows_each(kind, pattern):
     filters = re.findall(r'"(\w+)": \1\b', "".join(path.read_text() for path in ROOT.glob("plugins/filter/*.py")))
     names = [f"gpufleet.metax.{name}" for name in ([path.stem for path in ROOT.glob(pattern)] if pattern else filters)]
@@ -63,6 +67,39 @@ def test_ansible_doc_shows_each(kind, pattern):
     done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True)
     assert names
     assert sorted(json.loads(done.stdout)) == sorted(names)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=title)
+def test_a_link_to_a_section_finds_its_heading(page):
+    links = re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", page.read_text())
+    assert [(path, part) for path, part in links if part not in anchors(page.parent / path if path else page)] == []
+
+
+@pytest.mark.parametrize("page", sorted(set(DOCS.glob("*.md")) - {DOCS / "glossary.md"}), ids=title)
+def test_a_page_opens_with_a_command(page):
+    assert opening_command(page)
+
+
+def test_each_readme_lists_every_page():
+    for readme in ROOT.glob("README*.md"):
+        listed = {name.partition(".")[0] for name in re.findall(r"\]\(docs/(.*?\.md)", readme.read_text())}
+        assert listed == {page.name.partition(".")[0] for page in DOCS.glob("*.md")}
+
+
+@pytest.mark.parametrize("page", sorted(DOCS.glob("*.zh-CN.md")), ids=title)
+def test_a_translation_has_the_commands_and_output_of_its_original(page):
+    assert blocks(page) == blocks(page.with_name(page.name.replace(".zh-CN", "")))
+
+
+def test_the_manual_installs_the_version_that_is_built():
+    version = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    assert set(re.findall(r"gpufleet-metax-([\d.]+)\.tar", "".join(page.read_text() for page in PAGES))) == {version}
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text()
 
 
 def test_contributing_names_only_files_that_exist():

@@ -1,0 +1,45 @@
+"""Pastes each block of docs/tutorial.md into a shell, and looks for the output that the page shows."""
+
+import re
+
+import pytest
+
+from tests.support import installed, stages
+from tests.support.fleet import paste
+from tests.support.manual import DOCS, blocks
+
+
+def shows(output, line):
+    pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("..."))
+    # A row's further lines are indented, and what the page shows may be in any of them.
+    rows = [" ".join(row.split()) for row in re.split(r"\n(?=\S)", output)]
+    return any(re.match(pattern, row) for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("source", "core"),
+    [(None, None), (installed.tarball, "oldest"), (installed.git, "newest")],
+    ids=["checkout", "tarball", "git"],
+)
+def test_the_tutorial(source, core, tmp_path):
+    shell, output = tmp_path / "shell", ""
+    shell.touch()
+    # This Ansible knows nothing of the checkout.
+    own_ansible = source and (
+        f"ansible-playbook() {{ ANSIBLE_COLLECTIONS_PATH={installed.install(source, tmp_path)} "
+        f'{installed.controller(core)}/ansible-playbook "$@"; }}'
+    )
+    try:
+        for language, text in blocks(DOCS / "tutorial.md"):
+            if language == "text":
+                assert [line for line in text.splitlines() if not shows(output, line)] == []
+                continue
+            commands = text.replace("~/tutorial", f"{tmp_path}/tutorial")
+            outcome = paste(
+                f'set -e; . {shell}\n{own_ansible or ""}\n{commands}{{ export -p; echo "cd $PWD"; }} >{shell}'
+            )
+            assert (outcome.code, "DEPRECATION" in outcome.output) == (0, False), text
+            output = outcome.output
+            assert len(output.splitlines()) < 100, text
+    finally:
+        stages.spoil()
