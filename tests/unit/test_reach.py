@@ -115,3 +115,15 @@ def test_a_signed_address_is_tried_with_its_query_and_shown_without(trial):
             trial.obstacle(Target("address", f"{address}/file", "v", signature=name)) for name in trial.queries
         )
     assert (right, "Forbidden" in wrong, SECRET in wrong) == (None, True, False)
+
+
+@pytest.mark.parametrize("stated", [None, "my-headers"])
+@pytest.mark.parametrize("on_offer", [True, False])
+def test_missing_headers_are_one_obstacle(stated, on_offer):
+    bare = {"installed": False, "loaded": False, "headers": False, "release": None}
+    node = converged(driver=bare, readiness={"headers_on_offer": on_offer})
+    planned = plans.plan("preflight", node, metax_driver_headers_package=stated).arguments
+    (work,) = planned["trials"][0]["arguments"]["installations"]
+    headers = [stated or f"linux-headers-{node['system']['kernel']}"] * on_offer
+    assert [item["name"] for item in work["packages"]] == [*headers, "dkms", "gcc", "make", "metax-driver"]
+    assert sum("headers" in text for text in planned["obstacles"]) == (not on_offer)

@@ -82,6 +82,10 @@ def has_headers() -> bool:
     return Path(f"/lib/modules/{os.uname().release}/build/Makefile").exists()
 
 
+def headers_package(stated: str | None, manager: str, kernel: str) -> str:
+    return stated or f"{'linux-headers' if manager == 'apt' else 'kernel-devel'}-{kernel}"
+
+
 def in_container() -> bool:
     marks = ("/.dockerenv", "/run/.containerenv", "/run/systemd/container", "/run/secrets/kubernetes.io")
     return any(map(os.path.exists, marks)) or "KUBERNETES_SERVICE_HOST" in os.environ

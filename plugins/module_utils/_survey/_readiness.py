@@ -9,7 +9,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from .._base import _processes
+from .._base import _processes, _room
 from .._base._files import read_text
 from .._base._process import run, which
 from .._docker import _images
@@ -72,7 +72,7 @@ def _headers_on_offer(package: str | None, refresh_timeout: int, sources: list[s
     kind = next(iter(managers()), None)
     if kind is None:
         return None
-    name = package or f"{'linux-headers' if kind == 'apt' else 'kernel-devel'}-{os.uname().release}"
+    name = _hardware.headers_package(package, kind, os.uname().release)
     with tempfile.TemporaryDirectory() as scratch:
         manager = MANAGERS[kind](2 * refresh_timeout, refresh_timeout, scratch, sources)
         manager.refresh(None, None)
@@ -95,7 +95,7 @@ def readiness(
         "unprivileged_container": not int(capabilities[0], 16) & CAP_SYS_ADMIN,
         "rootless_process": any(item.name == "rootlesskit" for item in _processes.living()),
         "headers_on_offer": _headers_on_offer(headers_package, refresh_timeout, sources) if needs_headers else True,
-        "free_bytes": {folder: _images.free_bytes(folder) for folder in _images.folders()},
+        "free_bytes": {folder: _room.free_bytes(folder) for folder in _images.folders()},
         "removes_ipc": has_logind and removes_ipc(logind),
         "killed_user": user if has_logind and kills_processes_of(user, logind) else None,
         "iommu": any(Path("/sys/class/iommu").glob("*")),

@@ -13,6 +13,7 @@ from ...module_utils._base import _values
 from ...module_utils._base._errors import Refusal
 from ...module_utils._base._versions import driver_for
 from ...module_utils._driver._driver_store import INCOMING
+from ...module_utils._gpu._hardware import headers_package
 from ...module_utils._transfer._manifest import installers_part
 from .._core._answers import Node
 from .._core._plan import Arguments, Step
@@ -160,12 +161,12 @@ def build_packages(wanted: WantedDriver, platform: Platform, node: Node | None) 
     """Without a node, those that a bare one needs."""
     packages = []
     if not (node and node["driver"]["headers"]):
-        stem = "linux-headers" if platform.manager == "apt" else "kernel-devel"
+        name = headers_package(wanted.headers_package, platform.manager, platform.kernel)
         remedy = (
             f"The driver needs the kernel headers of the running kernel, {platform.kernel}. Add a repository that has "
             "them, boot a kernel whose headers are on offer, or set metax_driver_headers_package."
         )
-        packages.append(_platforms.package(wanted.headers_package or f"{stem}-{platform.kernel}", remedy))
+        packages.append(_platforms.package(name, remedy))
     # From EL9 on dkms needs this, and dnf would take the newest, which brings its own kernel.
     may_need_match = platform.manager == "dnf" and platform.docker_release != "8"
     if may_need_match and "dkms" in wanted.build_packages and not (node and "dkms" in node["packages"]):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ...module_utils._base import _values
+from ...module_utils._gpu._hardware import headers_package
 from ...module_utils._offline._reach import Target
 from .._core._answers import Node, Probes
 from .._core._outcome import WHEN_MENDED, Entry, NextStep, State
@@ -67,7 +68,7 @@ def probes(settings: Settings, run: Run) -> Probes:
 def obstacles(settings: Settings, node: Node) -> Iterator[str]:
     ready, engine = node["readiness"], node["docker"]["engine"] if "docker" in node else None
     if ready["unprivileged_container"]:
-        yield "This node is an unprivileged container, so it cannot run Docker or load a driver. Use bare metal or a VM."
+        yield "This node is an unprivileged container, which cannot run Docker or a driver. Use bare metal or a VM."
     if not ready["headers_on_offer"]:
         yield (
             f"No headers for the running kernel, {node['system']['kernel']}, are installed or on offer. "
@@ -124,9 +125,18 @@ def _trial(
     return {"container": image and image.delivery.container, "arguments": arguments}
 
 
-def _trials(settings: Settings, plans: list[Plan], run: Run) -> list[Arguments]:
+def _installations(settings: Settings, node: Node, plans: list[Plan]) -> Iterator[Arguments]:
+    """Without headers that are an obstacle already. Their own probe finds them even if the driver's plan is refused."""
+    for step in (step for part in plans for step in _addresses.installations(part)):
+        listed = None
+        if settings.has_gpus and not node["readiness"]["headers_on_offer"]:
+            listed = headers_package(settings.headers_package, step["manager"], node["system"]["kernel"])
+        yield {**step, "packages": [item for item in step["packages"] if item["name"] != listed]}
+
+
+def _trials(settings: Settings, node: Node, plans: list[Plan], run: Run) -> list[Arguments]:
     images = {f"image {own.image.reference}": own for forecast in settings.forecasts for own in forecast.images}
-    installations = [step for part in plans for step in _addresses.installations(part)]
+    installations = list(_installations(settings, node, plans))
     of_host = [target for part in plans for target in _addresses.of_host(part)]
     if settings.assets_url and any("stage" in part.arguments for part in plans):
         of_host.append(Target("address", f"{settings.assets_url}/", "swift_assets_url", exists=False))
@@ -148,7 +158,7 @@ def plan(settings: Settings, node: Node, run: Run) -> Plan:
     assets = [name for part in plans if part.subject == "assets" for name in part.arguments.get("stage", [])]
     result.arguments = {
         "obstacles": found,
-        "trials": _trials(settings, plans, run),
+        "trials": _trials(settings, node, plans, run),
         "assets": [] if settings.packaging.offline else assets,
     }
     return result
