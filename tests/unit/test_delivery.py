@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from plugins.module_utils._base import _room
 from plugins.module_utils._base._errors import Refusal
 from plugins.module_utils._docker import _images
 from plugins.module_utils._image import _archives, _registry
@@ -86,10 +87,12 @@ def test_a_download_that_breaks_is_completed(tmp_path, honours_ranges):
 
 
 def test_needs_on_one_disk_add_up(tmp_path):
-    need = (str(tmp_path / "not-yet-there"), int(_images.free_bytes(str(tmp_path)) * 0.7))
+    need = (str(tmp_path / "not-yet-there"), int(_room.free_bytes(tmp_path) * 0.7))
     _images.require_room([need], 0)
-    with pytest.raises(Refusal, match="MiB free"):
+    with pytest.raises(Refusal, match=r"is still to come\. Make room there\. .* swift_image_space_needed"):
         _images.require_room([need, need], 0)
+    with pytest.raises(Refusal, match="must stay free"):
+        _images.require_room([need], need[1])
 
 
 @pytest.fixture

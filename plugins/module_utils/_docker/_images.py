@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
 from contextlib import suppress
 from typing import Any, Iterable, NamedTuple
 
+from .._base import _room
 from .._base._errors import Refusal
 from .._base._files import nearest_existing
 from . import _daemon, _daemon_config, _engine, _storage
@@ -19,7 +19,6 @@ ROOM = {
     "required": True,
     "options": {"needed": {"type": "int"}, "keep_free": {"type": "int", "required": True}},
 }
-MIB = 2**20
 
 
 class Room(NamedTuple):
@@ -65,21 +64,13 @@ def folders() -> list[str]:
     return [data_root, _storage.containerd_root(data_root)]
 
 
-def free_bytes(folder: str) -> int:
-    return shutil.disk_usage(nearest_existing(folder)).free
-
-
 def require_room(needs: Iterable[tuple[str, int]], keep_free: int) -> None:
-    """Needs on one file system add up. What is kept free is for a running job's next checkpoint."""
+    """Needs on one file system add up."""
     totals: dict[int, int] = {}
     for folder, size in needs:
         device = os.stat(nearest_existing(folder)).st_dev
-        totals[device] = totals.get(device, keep_free) + size
-        if free_bytes(folder) < totals[device]:
-            raise Refusal(
-                f"{folder} has {free_bytes(folder) // MIB} MiB free, and the image needs {totals[device] // MIB} MiB",
-                "Make room there. That is swift_image_keep_free plus an estimate, or plus swift_image_space_needed.",
-            )
+        totals[device] = totals.get(device, 0) + size
+        _room.require(folder, totals[device], keep_free, "If the image takes less, set swift_image_space_needed.")
 
 
 def compressed_bytes(inspected: Any) -> int:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shutil
 import time
 from contextlib import closing
 from http.client import HTTPException
 from pathlib import Path
 from typing import BinaryIO, Callable, NamedTuple, Sequence
 
+from .._base import _room
 from .._base._errors import Refusal
-from .._base._files import nearest_existing
-from .._base._values import rough_size
 from . import _listing
 from ._listing import Listing
 from ._origins import Origin, RangeIgnored, Stream
@@ -35,11 +33,8 @@ class _Unfit(Exception):
 
 
 def require_room(folder: Path, needed: int, limits: Limits) -> None:
-    free = shutil.disk_usage(nearest_existing(folder)).free
-    if needed and free < needed + limits.keep_free:
-        kept = f", and {rough_size(limits.keep_free)} must stay free" * bool(limits.keep_free)
-        cause = f"{folder} has {rough_size(free)} free; {rough_size(needed)} is still to come{kept}"
-        raise Refusal(cause, "Make room there" + ", or lower swift_image_keep_free" * bool(limits.keep_free) + ".")
+    if needed:
+        _room.require(folder, needed, limits.keep_free)
 
 
 def _forget_pages(file: BinaryIO) -> None:
