@@ -271,4 +271,4 @@ def test_on_shared_storage_the_other_nodes_wishes_and_readers_count():
         [NEW, "n@1"],
         {"m": "vllm on b"},
     ]
-    assert "want different revisions of m" in upkeep({"wanted": [OLD]}, False).entries[0].reason
+    assert "want different revisions of the asset m" in upkeep({"wanted": [OLD]}, False).entries[0].reason
