@@ -14,7 +14,8 @@ class ActionModule(FleetAction):
         more = self._task.args.get("more", {})
         entry = Entry(State.PLANNED, f"would save {path}", NextStep())
         if not self._task.check_mode:
-            collected = self.call("metax_support_bundle")
+            # The node needs only the names, and would write the texts into its log.
+            collected = self.call("metax_support_bundle", {**self._task.args, "more": dict.fromkeys(more, "")})
             if collected.get("failed"):
                 return collected
             _bundle.save(path, collected["files"] | more)

@@ -16,7 +16,10 @@ description:
 extends_documentation_fragment: [gpufleet.metax._common]
 options:
   folder: {description: Where on the controller to put the archive., type: path, default: support-bundles}
-  more: {description: Texts to add under their file names., type: dict, default: {}}
+  more:
+    description: Texts to add under their file names. If C(mx-smi/table.txt) is among them, mx-smi is not run.
+    type: dict
+    default: {}
   timeout: {description: Seconds for all the calls of mx-smi., type: int, default: 30}
 """
 
@@ -33,7 +36,7 @@ path: {description: The archive on the controller., type: str, returned: success
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base._errors import finish
-from ..module_utils._support._evidence import collect
+from ..module_utils._support._evidence import collect, smi_file
 
 
 def main() -> None:
@@ -45,8 +48,9 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
+    ask_smi = smi_file(()) not in module.params["more"]
     # The action plugin of the same name packs the files.
-    finish(module, lambda: {"changed": False, "files": collect(module.params["timeout"])})
+    finish(module, lambda: {"changed": False, "files": collect(module.params["timeout"], ask_smi)})
 
 
 if __name__ == "__main__":

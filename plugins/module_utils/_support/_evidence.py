@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 from .._base._files import read_end, read_text
 from .._base._redact import redact, redact_json, secrets_of
@@ -24,11 +25,21 @@ FILE_BYTES = 1024 * 1024
 OUTPUT_LINES = 100
 
 
-def _smi_files(timeout: float) -> dict[str, str]:
+def smi_file(args: Sequence[str]) -> str:
+    return "mx-smi/" + ("_".join(word.lstrip("-") for word in args) or "table") + ".txt"
+
+
+def smi_output(text: str) -> str | None:
+    """What mx-smi printed, from the text of its file. None if it gave no answer."""
+    found = re.fullmatch(r"(.*)\n\[exit code -?\d+\]\n", text, re.DOTALL)
+    return found[1] if found else None
+
+
+def smi_files(timeout: float) -> dict[str, str]:
     files = {}
     with Runner(None, timeout) as ask:
         for args in SMI_COMMANDS:
-            name = "mx-smi/" + ("_".join(word.lstrip("-") for word in args) or "table") + ".txt"
+            name = smi_file(args)
             try:
                 done = ask(*args)
             except NoAnswer as error:
@@ -65,14 +76,14 @@ def _docker() -> tuple[dict[str, Any], set[str]]:
     return report, secrets
 
 
-def collect(timeout: float) -> dict[str, str]:
+def collect(timeout: float, ask_smi: bool = True) -> dict[str, str]:
     try:
         docker, secrets = _docker()
     except _engine.EngineError as error:
         docker, secrets = {"error": error.cause}, set()
     versions = {
         "kernel": list(os.uname()),
-        "module": _hardware.kernel_module(),
+        "module": _hardware.kernel_module(ask_smi=ask_smi),
         "packages": installed_versions(PACKAGES),
         "pci": _hardware.pci_gpus(),
     }
@@ -81,7 +92,7 @@ def collect(timeout: float) -> dict[str, str]:
         "os-release": read_text("/etc/os-release") or "",
         "versions.json": json.dumps(versions, indent=2),
         "docker.json": json.dumps(docker, indent=2),
-        **_smi_files(timeout),
+        **(smi_files(timeout) if ask_smi else {}),
     }
     for pattern in (
         "audit.log",
