@@ -104,6 +104,12 @@ def by_hand(survey: Survey) -> dict[str, object] | None:
     return _by_hand.describe(survey.asked["by_hand"]["name"])
 
 
+def first_day(survey: Survey) -> object:
+    from . import _first_day
+
+    return _first_day.look(**survey.asked["first_day"])
+
+
 def job(survey: Survey) -> dict[str, object]:
     from .._job import _job_survey
 
@@ -155,7 +161,7 @@ PROBES: dict[str, Callable[[Survey], object]] = {
         *(system, files, packages, gpus, docker, shm, images, build, container, releases, neighbours, readiness),
         *(revisions, image_packages, mounts, containers, gate, by_hand, job, network, active, health, driver),
         *(driver_release, maintenance, job_record, jobs, unattended_health, monitor, quarantine, test_bed),
-        *(assets, asset_use, ties),
+        *(assets, asset_use, ties, first_day),
     )
 }
 

@@ -164,6 +164,32 @@ class AssetUse(TypedDict):
     users: dict[str, str]
 
 
+class FirstDay(TypedDict):
+    machine: str
+    pci_vendors: list[str]
+    gpus: list[dict[str, Any]]
+    # The PCI drivers that have taken a GPU.
+    bound_to: list[str]
+    module: dict[str, Any]
+    driver: str | None
+    dkms_sources: list[str]
+    dkms_built: list[str]
+    # Each node's `group`, and its `mode` as ls prints it.
+    devices: dict[str, dict[str, Any]]
+    smi_path: str | None
+    # The raw output, by its file in a support bundle.
+    smi: dict[str, str]
+    rdma: list[dict[str, Any]]
+    rdma_failure: str | None
+    manager: str
+    packages: dict[str, str]
+    # What `apt-cache policy` or `rpm -qi` says of metax-driver.
+    about_package: str
+    dnf_origin: str
+    containers: list[dict[str, Any]]
+    docker_failure: str | None
+
+
 class Node(TypedDict, total=False):
     """Has a key for each probe that was asked and answered."""
 
@@ -201,5 +227,6 @@ class Node(TypedDict, total=False):
     assets: Assets
     asset_use: AssetUse
     ties: dict[str, list[str]]
+    first_day: FirstDay
     # Why a probe has no answer, by its name.
     refusals: dict[str, str]

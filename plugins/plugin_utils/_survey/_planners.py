@@ -35,6 +35,7 @@ PLANNERS = {
     "status": "_survey._plan_status",
     "sweep": "_survey._plan_sweep",
     "preflight": "_survey._plan_preflight",
+    "first_day": "_survey._plan_first_day",
     "import": "_survey._plan_import",
     "survey": "_survey._plan_survey",
     "settings": "_survey._plan_settings",
