@@ -148,6 +148,8 @@ def _distribution(scratch: Path) -> None:
     own = [Package(f"linux-headers-{KERNEL}", files=headers), Package("libgl1", files=LIBGL), Package("libglib2.0-0")]
     closure = sorted((INPUTS / "closure").glob("*.deb"))
     apt_repository(WWW / "os/deb", "stable", "main", [*own, *compilers, *_tied()], [*debs, *closure])
+    # An older suite must not be offered trixie's libraries as upgrades.
+    apt_repository(WWW / "os/deb-bullseye", "stable", "main", [*own, *compilers], debs)
     requests = _unpacked(scratch, *(deb.name.split("_")[0] for deb in debs if deb.name.startswith("python3-")))
     packages = [
         Package(f"kernel-devel-{KERNEL}", files=headers),

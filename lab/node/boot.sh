@@ -31,6 +31,9 @@ first_boot() {
     else
         rm -f /usr/bin/dnf* /usr/bin/rpm*
         echo "deb [trusted=yes] http://$mirror/os/deb stable main" >/etc/apt/sources.list
+        if grep -q bullseye /etc/os-release; then
+            sed -i s,os/deb,os/deb-bullseye, /etc/apt/sources.list
+        fi
     fi
 }
 
