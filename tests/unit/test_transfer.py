@@ -117,14 +117,14 @@ def test_the_first_route_has_no_compression_and_no_shared_connection():
 
 
 def test_the_room_for_a_checkpoint_is_kept_before_and_during_a_transfer(source, monkeypatch):
-    origins, frees = [_origins.in_folder(source.folder)], iter([1_000_000, 9_000_000, 600_000])
+    origins, frees = [_origins.in_folder(source.folder)], iter([5_700_000, 19_000_000, 4_200_000])
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=next(frees)))
     monkeypatch.setattr(_bring, "STRIDE", _bring.BLOCK)
-    with pytest.raises(Refusal, match="has 977K free; 684K is still to come, and 488K must stay free"):
-        bring(source.listing, origins, source.to, Limits(500_000))
+    with pytest.raises(Refusal, match=r"has 5 MiB free; 684K is still to come, and 5\.0M must stay free"):
+        bring(source.listing, origins, source.to, Limits(5 * 2**20))
     assert read(source.to) == {}
-    with pytest.raises(Refusal, match="has 586K free"):
-        bring(source.listing, origins, source.to, Limits(500_000))
+    with pytest.raises(Refusal, match="has 4 MiB free"):
+        bring(source.listing, origins, source.to, Limits(5 * 2**20))
     assert len(read(source.to)[BIG]) == _bring.BLOCK
 
 

@@ -55,7 +55,7 @@ def test_a_full_disk(play):
         "http",
         "mkdir -p /var/lib/metax-fleet/downloads; mount -t tmpfs -o size=20M small /var/lib/metax-fleet/downloads",
     )
-    words = ["downloads has 20M free", "Make room"]
+    words = ["downloads has 20 MiB free", "Make room"]
     assert_fails_then_mends(play, "http", words, lambda: sh("http", "umount /var/lib/metax-fleet/downloads"))
     assert_fails_then_mends(play, "containerd", ["/var/lib/containerd has"], swift_image_keep_free="900T")
 

@@ -19,6 +19,6 @@ def require(folder: str | Path, needed: int, keep_free: int, hint: str = "") -> 
     free = free_bytes(folder)
     if free < needed + keep_free:
         kept = f", and {rough_size(keep_free)} must stay free" * bool(keep_free)
-        cause = f"{folder} has {rough_size(free)} free; {rough_size(needed)} is still to come{kept}"
+        cause = f"{folder} has {free // 2**20} MiB free; {rough_size(needed)} is still to come{kept}"
         remedy = "Make room there" + ", or lower swift_image_keep_free" * bool(keep_free)
         raise Refusal(cause, f"{remedy}. {hint}".rstrip())
