@@ -97,7 +97,7 @@ class CallbackModule(Default):
         self._tell(self.progress.finished)
         self._last_task_name = task.name
         with self.lock:
-            self.progress.begin(task.name, time.monotonic() - self.started)
+            self.progress.begin(task.name, time.monotonic() - self.started, bool(task.delegate_to))
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         if not self.is_brief:

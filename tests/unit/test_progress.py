@@ -48,6 +48,13 @@ def test_a_slow_task_names_the_nodes_that_are_left_and_tells_of_a_failure_before
     ]
 
 
+def test_a_delegated_task_does_not_name_the_node_that_only_lends_it_a_fork():
+    progress = Progress()
+    progress.begin("Tend", 0, is_delegated=True)
+    progress.working.add("gpu01")
+    assert texts(progress.meanwhile(5)) == ["0:00:05 Tend: working"]
+
+
 @pytest.mark.parametrize("repeats_after", [20, 10**9])
 def test_a_week_of_one_task_or_of_its_repeats_is_a_line_every_half_hour(repeats_after):
     progress, said = working(), []

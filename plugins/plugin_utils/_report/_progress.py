@@ -25,6 +25,8 @@ class Progress:
 
     task: str = ""
     began: float = 0
+    # Such a task acts on other nodes than those that it runs for.
+    is_delegated: bool = False
     working: set[str] = field(default_factory=set)
     # The nodes of each result that is yet to be told, by its kind and the first line of its message.
     results: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -32,8 +34,8 @@ class Progress:
     # For each slow task, when it may be mentioned again and the pause that led there. Some are repeated for days.
     pauses: dict[str, tuple[float, float]] = field(default_factory=dict)
 
-    def begin(self, task: str, now: float) -> None:
-        self.task, self.began, self.working = task, now, set()
+    def begin(self, task: str, now: float, is_delegated: bool = False) -> None:
+        self.task, self.began, self.is_delegated, self.working = task, now, is_delegated, set()
 
     def end(self, node: str, kind: str = "", message: str = "") -> None:
         self.working.discard(node)
@@ -45,7 +47,8 @@ class Progress:
 
     def _line(self, now: float, kind: str, nodes: list[str], message: str = "") -> tuple[str, str]:
         clock = f"{now // 3600:.0f}:{now // 60 % 60:02.0f}:{now % 60 // 1:02.0f}"
-        return kind, printable(f"{clock} {self.task}: {kind} on {names(sorted(nodes))}{': ' * bool(message)}{message}")
+        where = "" if self.is_delegated and kind != FAILED else f" on {names(sorted(nodes))}"
+        return kind, printable(f"{clock} {self.task}: {kind}{where}{': ' * bool(message)}{message}")
 
     def finished(self, now: float) -> list[tuple[str, str]]:
         """The results since the last call, each line with its kind. Only the first failure shows its evidence."""
