@@ -1,3 +1,3 @@
 ---
-- name: Take MetaX hosts to a running, verified Swift container
+- name: Take MetaX nodes to a running, verified ms-swift container
   ansible.builtin.import_playbook: playbooks/site.yml

@@ -14,7 +14,7 @@
   tasks:
     - name: Do the work, and keep a failure for the table
       block:
-        - name: Fill the bundle
+        - name: Fill the offline bundle
           ansible.builtin.import_role:
             name: gpufleet.metax.metax
             tasks_from: bundle

@@ -1,5 +1,5 @@
 ---
-- name: Remove this collection's containers, images and state from named hosts
+- name: Remove this collection's containers, images and state from named nodes
   hosts: "{{ _metax_nodes }}"
   strategy: linear
   gather_facts: false
@@ -9,7 +9,7 @@
   tasks:
     - name: Do the work, and keep a failure for the table
       block:
-        - name: Remove what is ours
+        - name: Remove what the collection has made
           ansible.builtin.import_role:
             name: gpufleet.metax.metax
             tasks_from: decommission

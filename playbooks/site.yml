@@ -2,7 +2,7 @@
 # The first role checks every setting at once, so the others skip Ansible's own validation.
 # Failures are rescued and lost nodes kept, because Ansible would otherwise end the run before the table.
 # Each play names its strategy: under a site's `free`, every node would be its own canary.
-- name: Take MetaX hosts to a running, verified Swift container
+- name: Take MetaX nodes to a running, verified ms-swift container
   hosts: "{{ _metax_nodes_and_builder }}"
   strategy: linear
   gather_facts: false

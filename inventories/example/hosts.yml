@@ -1,5 +1,5 @@
 ---
-# Copy this folder, then list your servers. Ansible needs SSH to each, and sudo there.
+# Copy this folder, then list your nodes. Ansible needs SSH to each, and sudo there.
 metax_builder: # Builds the image once for all. It needs no GPU, but the internet or mirrors.
   hosts:
     builder.example.com:

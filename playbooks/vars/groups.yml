@@ -2,7 +2,7 @@
 # The roles know no group names; this is where the playbooks translate them.
 _metax_nodes: >-
   {{ 'metax_gpu' if groups.metax_gpu | default([]) | length > 0 else undef(hint=
-     'The group metax_gpu is empty or missing. List your servers in it, and name the inventory with -i.') }}
+     'The group metax_gpu is empty or missing. List your nodes in it, and name the inventory with -i.') }}
 # Naming a builder group that is not there would print a warning.
 _metax_nodes_and_builder: "{{ _metax_nodes }}{{ ':metax_builder' if groups.metax_builder | default([]) else '' }}"
 swift_image_builder: "{{ groups.metax_builder | default([]) | first | default(none) }}"

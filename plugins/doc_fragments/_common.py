@@ -149,7 +149,7 @@ options:
     type: dict
     required: true
     suboptions:
-      version: {description: The leading fields of its release., type: str}
+      version: {description: The leading fields of its version., type: str}
       files: {description: Installers that were put on the node with their checksums., type: dict, default: {}}
       run_arguments: {description: The arguments of a .run file., type: list, elements: str, default: []}
       names: {description: The driver's packages., type: list, elements: str, default: []}

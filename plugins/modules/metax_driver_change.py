@@ -20,7 +20,7 @@ extends_documentation_fragment:
   - gpufleet.metax._common.verify
 options:
   action:
-    description: V(prepare) only fetches the new release and keeps the old one. V(change) needs that done.
+    description: V(prepare) only fetches the new version and keeps the old one. V(change) needs that done.
     type: str
     choices: [prepare, change]
     required: true
@@ -28,17 +28,17 @@ options:
   agents: {description: systemd units to stop meanwhile., type: list, elements: str, default: []}
   agent_containers: {description: Containers to stop meanwhile., type: list, elements: str, default: []}
   servers:
-    description: The servers of ours that may be stopped meanwhile, each with its address if the node has no record of
+    description: The managed servers that may be stopped meanwhile, each with its address if the node has no record of
       that. By default only the container O(name) may be one.
     type: dict
-  one_way: {description: Go on although the old release cannot be kept., type: bool, default: false}
+  one_way: {description: Go on although the old version cannot be kept., type: bool, default: false}
   reboot: {description: When to reboot., type: str, choices: [never, needed, always], default: never}
   reboot_timeout: {description: Seconds to wait for the node., type: int, default: 1800}
   controller: {description: The controller's boot id. It is filled in for you., type: str}
 """
 
 EXAMPLES = r"""
-- name: Fetch a release
+- name: Fetch a driver version
   gpufleet.metax.metax_driver_change:
     action: prepare
     name: swift

@@ -52,7 +52,7 @@ step: {description: The last step that the log shows. Null before the first., ty
 max_steps: {description: The steps that were planned., type: int, returned: success}
 loss: {description: The last loss. Null where it is not a number., type: float, returned: success}
 reward: {description: The last reward of GRPO or PPO., type: float, returned: success}
-seconds_left: {description: Swift's last estimate for a run that is unfinished., type: int, returned: success}
+seconds_left: {description: ms-swift's last estimate for a run that is unfinished., type: int, returned: success}
 curve:
   description: Up to 61 logged steps, each with C(step), C(total), C(loss), C(grad_norm), C(reward) and C(left).
   type: list

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import TypedDict
 
 from ...module_utils._base import _values
+from ...module_utils._base._errors import Refusal
 from ...module_utils._job._attempt_files import FOLDER
 from ...module_utils._job._job_survey import PATH_OPTIONS
 from .._core._safety import JOB_PATTERN
@@ -68,7 +69,10 @@ def config_file(kind: str, words: list[str]) -> str | None:
 
 def job_name(given: Variables) -> str:
     name = given["swift_train_name"] or ("smoke" if given["swift_train_kind"] == "smoke" else "")
-    return _values.matching("swift_train_name", name, JOB_PATTERN, "qwen-sft")
+    if not name:
+        raise Refusal("swift_train_name is not set", "Give the job a name, such as qwen-sft.")
+    example = "qwen-sft, in ASCII letters, digits, dots, dashes and underscores"
+    return _values.matching("swift_train_name", name, JOB_PATTERN, example)
 
 
 def output_of(given: Variables) -> str:

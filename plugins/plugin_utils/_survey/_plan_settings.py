@@ -16,7 +16,7 @@ from ._planners import PLANNERS, planner_for
 
 # Only train.yml has a job to name, and import_container.yml a stranger's container.
 # The others are made of the planners that are checked.
-UNCHECKED = ("train", "import", "status", "sweep", "survey", "settings")
+UNCHECKED = ("train", "import", "first_day", "status", "sweep", "survey", "settings")
 
 
 @dataclass(frozen=True)

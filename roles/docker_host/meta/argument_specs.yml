@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Install or adopt a Docker engine and size /dev/shm
+    description: >-
+      Installs Docker or adopts the engine that is there, merges your options into daemon.json, and grows /dev/shm. It
+      never restarts a running engine.
     options:
       docker_host_source:
         type: str

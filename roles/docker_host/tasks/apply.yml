@@ -8,7 +8,7 @@
     step: "{{ _docker_host_plan.install }}"
   when: _docker_host_plan.install is defined
 
-- name: Merge our keys into daemon.json
+- name: Merge the options into daemon.json
   gpufleet.metax.metax_step:
     step: "{{ _docker_host_plan.daemon_options }}"
   when: _docker_host_plan.daemon_options is defined
@@ -36,7 +36,7 @@
   changed_when: true
   when: _docker_host_plan.shm_size is defined
 
-- name: Prove the host
+- name: Prove Docker and /dev/shm
   gpufleet.metax.metax_plan:
     role: docker_host
     expect_done: true

@@ -10,7 +10,7 @@
     role: docker_host
   register: _docker_host_plan
 
-- name: Prepare the host
+- name: Prepare the node
   ansible.builtin.include_tasks: apply.yml
   when: _docker_host_plan.work | length > 0 and not ansible_check_mode
 

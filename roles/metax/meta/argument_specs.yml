@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: The settings that all roles share, and the playbooks' final table
+    description: >-
+      Holds the variables that the other roles share. Run alone, it checks the settings of every role and changes
+      nothing.
     options:
       metax_expected_gpus:
         type: int
@@ -113,7 +116,7 @@ argument_specs:
       metax_bundle_folder:
         type: str
         default: support-bundles
-        description: Where on the controller support_bundle.yml puts its archives.
+        description: Where on the controller support_bundle.yml and first_day.yml put their archives.
       metax_rollout_batches:
         type: list
         elements: raw

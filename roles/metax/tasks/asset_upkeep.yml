@@ -10,7 +10,7 @@
     order: {prunes: "{{ _metax_prunes | default(false) }}"}
   register: _metax_asset_plan
 
-- name: Ask the other hosts that may share it
+- name: Ask the other nodes that may share it
   ansible.builtin.include_tasks: asset_sharers.yml
   when: _metax_asset_plan.unasked | default([]) | length > 0
 

@@ -3,7 +3,7 @@
   gpufleet.metax.metax_offline_node: {step: learn}
   when: _metax_has_gpus
 
-- name: Check what the bundle already holds
+- name: Check what the offline bundle already holds
   gpufleet.metax.metax_offline_fill: {step: mend}
   when: _metax_makes
 
@@ -40,7 +40,7 @@
   gpufleet.metax.metax_offline_node: {step: fetch}
   when: _metax_has_gpus and not ansible_check_mode
 
-- name: Say what the bundle holds
+- name: Say what the offline bundle holds
   gpufleet.metax.metax_offline_fill: {step: close}
   when: _metax_makes
 

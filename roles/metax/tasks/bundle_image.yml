@@ -6,7 +6,7 @@
   vars:
     _swift_image_order: "{{ _metax_image.order }}"
 
-- name: Save it into the bundle
+- name: Save it into the offline bundle
   gpufleet.metax.metax_offline_fill:
     step: image
     reference: "{{ _metax_image.reference }}"

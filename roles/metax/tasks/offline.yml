@@ -1,13 +1,13 @@
 ---
-- name: Check the bundle's files, if the controller has them
+- name: Check the offline bundle's files, if the controller has them
   gpufleet.metax.metax_offline_open:
   register: _metax_offline
 
-- name: Look for the bundle on the nodes
+- name: Look for the offline bundle on the nodes
   ansible.builtin.include_tasks: offline_holder.yml
   when: _metax_offline.unasked is defined
 
-- name: Check the node against the bundle
+- name: Check the node against the offline bundle
   gpufleet.metax.metax_plan:
     role: offline
     order: {changes_driver: "{{ _metax_changes_driver | default(false) }}"}

@@ -1,5 +1,5 @@
 ---
-- name: Check the bundle's files on the first host that has them  # noqa: run-once[task]
+- name: Check the offline bundle's files on the first node that has them  # noqa: run-once[task]
   gpufleet.metax.metax_offline_open:
     peer: "{{ item }}"
   delegate_to: "{{ item }}"

@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Accept idle nodes and the network between them
+    description: >-
+      Loads the GPUs of the play's idle nodes and the network between them, and names the slow or wrong ones. A busy
+      node is deferred.
     options:
       metax_accept_duration:
         type: str

@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Install or adopt the MetaX driver, load it and prove it
+    description: >-
+      Installs the MetaX driver on a node that has none, loads it, and checks that mx-smi answers. It never replaces a
+      driver.
     options:
       metax_driver_version:
         type: raw

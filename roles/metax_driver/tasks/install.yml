@@ -22,7 +22,7 @@
     step: "{{ _metax_driver_plan.download }}"
   when: _metax_driver_plan.download is defined
 
-- name: Bring the installers from the bundle
+- name: Bring the installers from the offline bundle
   gpufleet.metax.metax_offline_take:
     part: "{{ _metax_driver_plan.bring }}"
     to: /var/lib/metax-fleet/drivers/incoming

@@ -17,7 +17,7 @@
   ansible.builtin.include_tasks: install.yml
   when: _metax_driver_plan.install is defined and not ansible_check_mode
 
-- name: Fetch the new release and keep the old one
+- name: Fetch the new driver version and keep the old one
   gpufleet.metax.metax_step:
     step: "{{ _metax_driver_plan.prepare }}"
   register: _metax_driver_prepared

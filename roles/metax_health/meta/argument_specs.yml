@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Check the health of the GPUs
+    description: >-
+      Checks the GPUs with mx-smi, the PCI bus and the kernel log, and fails a node whose health is bad or cannot be
+      read.
     options:
       metax_health_fail_on:
         type: str

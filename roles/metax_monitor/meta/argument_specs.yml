@@ -2,6 +2,8 @@
 argument_specs:
   main:
     short_description: Watch the GPUs from a systemd timer, and write metrics for the node exporter
+    description: >-
+      Installs or removes a systemd timer that checks the GPUs, writes metrics, and can keep new jobs off a faulty node.
     options:
       metax_monitor_enabled:
         type: bool

@@ -2,6 +2,8 @@
 argument_specs:
   main:
     short_description: Bring models and datasets to the nodes, each pinned to an asset revision
+    description: >-
+      Downloads models and datasets once, on the controller, and brings them to the nodes. It is safe beside a job.
     options:
       swift_assets:
         type: list

@@ -3,6 +3,9 @@
 argument_specs:
   main:
     short_description: Launch the ms-swift containers and verify them from inside
+    description: >-
+      Launches and verifies the containers. After a change it switches idle nodes to a new container and keeps the old
+      one.
     options:
       swift_containers:
         type: dict

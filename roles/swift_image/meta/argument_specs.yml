@@ -3,6 +3,8 @@
 argument_specs:
   main:
     short_description: Build the ms-swift image, or bring it to a node
+    description: >-
+      Builds the image on the node, pulls it from a registry, or loads it from an archive. It touches no container.
     options:
       swift_image_line:
         type: raw

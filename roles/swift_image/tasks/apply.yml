@@ -5,7 +5,7 @@
     _swift_image_build: "{{ _swift_image_plan.build }}"
   when: _swift_image_plan.build is defined
 
-- name: Pull the image, load it, or unpack it from the bundle
+- name: Pull the image, load it, or unpack it from the offline bundle
   ansible.builtin.include_tasks: "{{ _swift_image_plan.fetch | first }}.yml"
   vars:
     _swift_image_transfer: "{{ _swift_image_plan.fetch.values() | first }}"

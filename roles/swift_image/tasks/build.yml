@@ -10,7 +10,7 @@
         directory_mode: "0755"
       loop: [context, docker-with-log]
 
-    - name: Write the Dockerfile and the lock
+    - name: Write the Dockerfile and the lock file
       ansible.builtin.copy:
         content: "{{ _swift_image_build.files[item] }}"
         dest: "{{ _swift_image_build.folder }}/context/{{ item }}"

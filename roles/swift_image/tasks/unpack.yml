@@ -1,5 +1,5 @@
 ---
-- name: Bring the archive, unless the node sees the bundle
+- name: Bring the archive, unless the node sees the offline bundle
   gpufleet.metax.metax_offline_take:
     part: "{{ _swift_image_transfer.part }}"
     to: "{{ _swift_image_transfer.folder }}"

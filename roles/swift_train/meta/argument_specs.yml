@@ -3,6 +3,8 @@
 argument_specs:
   main:
     short_description: Start, watch, save, stop, resume or supervise a training job on the play's nodes
+    description: >-
+      Acts on one named job in the containers of the play's nodes. The job goes on when the controller leaves.
     options:
       swift_train_name:
         type: str
