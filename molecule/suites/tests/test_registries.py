@@ -58,7 +58,7 @@ def system_trusts_the_ca(name, registry):
 
 
 def test_preflight_gets_a_token_from_a_registry_whose_ca_docker_does_not_know_yet(registry, ca):
-    image = ca | {"swift_image_ref": f"{registry}/lab/ballast:1"}
+    image = ca | {"swift_image_ref": f"{registry}/lab/ballast:1", "swift_image_serve_registry": False}
     right, wrong = (
         play("preflight", "--limit=bullseye", **image, swift_image_credentials=[login]).rows["bullseye"]
         for login in (LOGIN, LOGIN | {"password": "expired"})
