@@ -16,5 +16,6 @@ def watched():
     fleet.sh(cluster.head().name, "systemctl start slurmctld; scancel -u root")
     for name, (state, _reason) in cluster.slurm().items():
         if state.startswith(("drain", "down")):
-            cluster.update(name, "state=resume")
+            # Slurm refuses this if the node was resumed meanwhile. The wait below decides.
+            cluster.update(name, "state=resume || true")
     wait_for("idle nodes", lambda: {state for state, _reason in cluster.slurm().values()} == {"idle"}, 120)
