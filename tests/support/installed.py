@@ -24,8 +24,12 @@ def controller(name):
     return folder / "bin"
 
 
+def _galaxy(*words, cwd):
+    call(PROGRAMS / "ansible-galaxy", "collection", *words, cwd=cwd, timeout=300)
+
+
 def tarball(scratch):
-    call(PROGRAMS / "ansible-galaxy", "collection", "build", "--output-path", scratch, cwd=ROOT)
+    _galaxy("build", "--output-path", scratch, cwd=ROOT)
     return next(scratch.glob("*.tar.gz"))
 
 
@@ -34,22 +38,12 @@ def git(scratch):
     clone = scratch / "clone"
     shutil.copytree(ROOT, clone, symlinks=True, ignore=shutil.ignore_patterns(".venv", ".git", ".*_cache", ".ansible"))
     for words in ("init -q", "add .", "-c user.name=lab -c user.email=lab@lab commit -qm all"):
-        call("git", *words.split(), cwd=clone)
+        call("git", *words.split(), cwd=clone, timeout=300)
     return f"git+file://{clone}"
 
 
 def install(source, scratch):
     """Returns a folder that has the collection and no ansible.cfg. `source` is `tarball` or `git`."""
     home = scratch / "home"
-    call(
-        PROGRAMS / "ansible-galaxy",
-        "collection",
-        "install",
-        "--no-deps",
-        "--force",
-        "-p",
-        home,
-        source(scratch),
-        cwd=scratch,
-    )
+    _galaxy("install", "--no-deps", "--force", "-p", home, source(scratch), cwd=scratch)
     return home

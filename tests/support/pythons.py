@@ -6,8 +6,9 @@ import subprocess
 from lab import CACHE
 
 
-def call(*argv, **options):
-    return subprocess.run(argv, check=True, timeout=1800, stdout=subprocess.PIPE, **options).stdout
+def call(*argv, timeout=1800, **options):
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    return subprocess.run(argv, check=True, timeout=timeout, **streams, **options).stdout
 
 
 def python(version, *packages, suffix=""):
