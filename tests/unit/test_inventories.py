@@ -71,8 +71,8 @@ def test_a_misspelt_variable_gets_the_nearest_name(tmp_path):
 
 @pytest.fixture
 def switched_off(tmp_path):
-    """Two hosts whose SSH fails at once."""
-    (tmp_path / "ssh").write_text("#!/bin/sh\necho no route >&2; exit 255\n")
+    """Two hosts whose SSH fails at once, or after SSH_DELAY seconds."""
+    (tmp_path / "ssh").write_text("#!/bin/sh\nsleep ${SSH_DELAY:-0}; echo no route >&2; exit 255\n")
     (tmp_path / "ssh").chmod(0o755)
     (tmp_path / "hosts.ini").write_text(f"[metax_gpu]\ngpu[1:2] ansible_ssh_executable={tmp_path}/ssh\n")
     return tmp_path / "hosts.ini"

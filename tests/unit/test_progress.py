@@ -7,6 +7,7 @@ import pytest
 
 from plugins.plugin_utils._report._progress import CHANGED, FAILED, Progress
 from tests.support.fleet import PROGRAMS, ROOT
+from tests.unit.test_inventories import switched_off  # noqa: F401 (a fixture)
 
 NODES = [f"gpu{number:02}" for number in range(1, 65)]
 
@@ -81,16 +82,14 @@ def test_one_failure_shows_the_end_of_its_evidence_without_control_characters():
 
 
 @pytest.fixture
-def playbook(tmp_path):
-    """Runs on six nodes whose SSH fails after DELAY seconds."""
-    (tmp_path / "ssh").write_text('#!/bin/sh\nsleep "$DELAY"; echo no route >&2; exit 255\n')
-    (tmp_path / "ssh").chmod(0o755)
-    (tmp_path / "hosts.ini").write_text(f"[metax_gpu]\ngpu[1:6] ansible_ssh_executable={tmp_path}/ssh\n")
+def playbook(switched_off):  # noqa: F811
+    """Runs on six nodes that are switched off, and keeps the lines of the output."""
+    switched_off.write_text(switched_off.read_text().replace("gpu[1:2]", "gpu[1:6]"))
 
     def run(*args, delay=0):
-        command = [PROGRAMS / "ansible-playbook", "-i", tmp_path / "hosts.ini", *args]
+        command = [PROGRAMS / "ansible-playbook", "-i", switched_off, *args]
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 120}
-        return subprocess.run(command, cwd=ROOT, env=os.environ | {"DELAY": str(delay)}, **options).stdout
+        return subprocess.run(command, cwd=ROOT, env=os.environ | {"SSH_DELAY": str(delay)}, **options).stdout
 
     return run
 
