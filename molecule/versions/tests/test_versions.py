@@ -53,7 +53,8 @@ def test_a_nodes_life(name, tmp_path):
         ("hold", {"metax_hold_reason": "换卡"}, "换卡"),
         ("status", {}, "换卡"),
         ("accept", {}, "passed"),
-        ("first_day", {"metax_bundle_folder": str(tmp_path)}, "hold"),
+        # The driver is now newer than the image's MACA.
+        ("first_day", {"metax_bundle_folder": str(tmp_path)}, "differs: 1,"),
         ("support_bundle", {"metax_bundle_folder": str(tmp_path)}, "saved"),
     ]
     for playbook, variables, words in steps:
