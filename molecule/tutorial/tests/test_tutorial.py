@@ -16,6 +16,18 @@ def shows(output, line):
     return any(re.match(pattern, row) for row in rows)
 
 
+def ansible_outside_the_checkout(source, core, scratch):
+    """A folder with an ansible-playbook that knows only the installed collection."""
+    program = scratch / "bin/ansible-playbook"
+    program.parent.mkdir()
+    program.write_text(
+        f"#!/bin/sh\nexport ANSIBLE_COLLECTIONS_PATH={installed.install(source, scratch)}\n"
+        f'exec {installed.controller(core)}/ansible-playbook "$@"\n'
+    )
+    program.chmod(0o755)
+    return program.parent
+
+
 @pytest.mark.parametrize(
     ("source", "core"),
     [(None, None), (installed.tarball, "oldest"), (installed.git, "newest")],
@@ -24,20 +36,14 @@ def shows(output, line):
 def test_the_tutorial(source, core, tmp_path):
     shell, output = tmp_path / "shell", ""
     shell.touch()
-    # This Ansible knows nothing of the checkout.
-    own_ansible = source and (
-        f"ansible-playbook() {{ ANSIBLE_COLLECTIONS_PATH={installed.install(source, tmp_path)} "
-        f'{installed.controller(core)}/ansible-playbook "$@"; }}'
-    )
+    own_ansible = f"PATH={ansible_outside_the_checkout(source, core, tmp_path)}:$PATH" if source else ""
     try:
         for language, text in blocks(DOCS / "tutorial.md"):
             if language == "text":
                 assert [line for line in text.splitlines() if not shows(output, line)] == []
                 continue
             commands = text.replace("~/tutorial", f"{tmp_path}/tutorial")
-            outcome = paste(
-                f'set -e; . {shell}\n{own_ansible or ""}\n{commands}{{ export -p; echo "cd $PWD"; }} >{shell}'
-            )
+            outcome = paste(f'set -e; . {shell}\n{own_ansible}\n{commands}{{ export -p; echo "cd $PWD"; }} >{shell}')
             assert (outcome.code, "DEPRECATION" in outcome.output) == (0, False), text
             output = outcome.output
             assert len(output.splitlines()) < 100, text
