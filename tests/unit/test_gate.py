@@ -9,7 +9,7 @@ import pytest
 from plugins.module_utils._base import _processes, _state
 from plugins.module_utils._docker import _engine
 from plugins.module_utils._gpu import _hardware
-from plugins.module_utils._safety import _gate, _journal
+from plugins.module_utils._safety import _gate, _journal, _members
 from plugins.module_utils._safety._gate import Evidence, Policy, Purpose, Scope
 from plugins.module_utils._service import _hold, _quarantine
 
@@ -108,6 +108,23 @@ def test_an_orphan_that_init_has_adopted_is_work(memory):
     box = memory.converge()
     orphan = memory.start_job(parent=box.pid)
     assert _gate.work_in(box.id) == [orphan]
+
+
+@pytest.mark.parametrize("beside_a_stranger", [False, True])
+def test_the_askers_processes_may_start_and_end_during_the_look(memory, monkeypatch, beside_a_stranger):
+    memory.converge()
+    stranger = beside_a_stranger and memory.start_job()
+    own, members_of = [memory.start_job()], _members.of
+
+    def members_while_one_rank_follows_another(name):
+        own.append(memory.start_job())
+        members = members_of(name)
+        del own[0]
+        return members
+
+    monkeypatch.setattr(_members, "of", members_while_one_rank_follows_another)
+    verdict = _gate.ask(POLICY._replace(excused=own.copy), Purpose.TESTING)
+    assert [reason.text for reason in verdict.reasons] == [f"container swift runs {stranger}"] * beside_a_stranger
 
 
 def test_an_engine_that_does_not_answer_is_unknown(monkeypatch, tmp_path):

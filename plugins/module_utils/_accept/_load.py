@@ -70,9 +70,9 @@ def _scope(gate: _gate.Policy, container: Container) -> _gate.Scope:
 
 
 def _require_no_newcomer(test: Test, container: Container, own: Own) -> None:
-    # A rank that starts between the two looks seems to be a stranger, but only once.
+    gate = test.gate._replace(excused=own.now)
+    # A process of the test that begins and ends within a look seems to be a stranger, but only once.
     for _look in range(3):
-        gate = test.gate._replace(excused=[item.pid for item in own.now()])
         verdict = _gate.ask(gate, _gate.Purpose.TESTING, _scope(gate, container))
         if verdict.passes:
             return

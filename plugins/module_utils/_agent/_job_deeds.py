@@ -152,7 +152,7 @@ class Deeds:
         scope = _gate.scope_of(_containers.running(self.gate.scope.container))
         scope = _gate.Scope(scope.container, whole_node=True) if whole_node else scope
         with _lease.preparing_a_job():
-            own = self.gate._replace(job=self.name, excused=[item.pid for item in _jobs.processes(self.name)])
+            own = self.gate._replace(job=self.name, excused=lambda: _jobs.processes(self.name))
             _gate.require(own, _gate.Purpose.JOB, scope)
         trouble = _health.obstacle(self.health) if self.health else "health was not examined"
         if trouble:

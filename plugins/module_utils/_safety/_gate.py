@@ -117,9 +117,9 @@ class Policy(NamedTuple):
     timeout: int = 30
     forced: bool = False
     agent_containers: Sequence[str] = ()
-    # The job that asks, whose own reservation is no obstacle, and the PIDs that are the asker's own.
+    # The job that asks, whose own reservation is no obstacle, and what lists the asker's own processes.
     job: str | None = None
-    excused: Sequence[int] = ()
+    excused: Callable[[], Sequence[Process]] = tuple
     scheduler: str = _slurm.NONE
 
     @classmethod
@@ -179,17 +179,19 @@ def _work(policy: Policy, scope: Scope) -> Iterator[str]:
     if os.geteuid() != 0:
         raise OSError("only root can see every process")
     devices = _hardware.device_numbers(scope.gpus)
+    excused = {item.pid for item in policy.excused()}
     # Before the look at the container, so that a process that starts in between is judged as its member.
     processes = list(_processes.living())
-    members: set[Process] = set()
-    for name in _containers_in(scope):
-        own, work = _members.of(name)
-        members.update(own)
-        work = [item for item in work if item.pid not in policy.excused]
+    containers = {name: _members.of(name) for name in _containers_in(scope)}
+    # Again, or a rank that the asker has started meanwhile would seem to be a stranger.
+    excused |= {item.pid for item in policy.excused()}
+    for name, container in containers.items():
+        work = [item for item in container.work if item.pid not in excused]
         if work:
             yield f"container {name} runs {_some(work)}"
+    members = {item for container in containers.values() for item in container.processes}
     holders = [item for item in processes if item not in members and devices and item.holds_any(devices)]
-    holders = [item for item in holders if item.pid not in policy.excused and not _unattended.is_the_monitors(item)]
+    holders = [item for item in holders if item.pid not in excused and not _unattended.is_the_monitors(item)]
     holders = _agents.others(holders, policy.allowed_processes, policy.agent_containers, processes)
     if holders:
         yield f"a GPU is held by {_some(holders)}"
