@@ -22,7 +22,7 @@ def ansible_outside_the_checkout(source, core, scratch):
     program.parent.mkdir()
     program.write_text(
         f"#!/bin/sh\nexport ANSIBLE_COLLECTIONS_PATH={installed.install(source, scratch)}\n"
-        f'exec {installed.controller(core)}/ansible-playbook "$@"\n'
+        f'PATH={installed.controller(core)}:$PATH exec ansible-playbook "$@"\n'
     )
     program.chmod(0o755)
     return program.parent

@@ -12,5 +12,10 @@
         name: gpufleet.metax.docker_host
         rolespec_validate: false
 
-    - name: Build for the fleet, or for this node
-      ansible.builtin.include_tasks: "{{ 'builder' if swift_image_builder else 'main' }}.yml"
+    - name: Build for the fleet
+      ansible.builtin.include_tasks: builder.yml
+      when: swift_image_builder is truthy
+
+    - name: Build for this node
+      ansible.builtin.include_tasks: main.yml
+      when: swift_image_builder is falsy

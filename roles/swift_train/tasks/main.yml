@@ -11,8 +11,12 @@
   register: _swift_train_located
 
 - name: Work on the job's nodes
-  ansible.builtin.include_tasks: "{{ 'supervise' if _swift_train_located.supervises else 'act' }}.yml"
-  when: inventory_hostname in _swift_train_located.nodes
+  ansible.builtin.include_tasks: act.yml
+  when: inventory_hostname in _swift_train_located.nodes and not _swift_train_located.supervises
+
+- name: Supervise the job
+  ansible.builtin.include_tasks: supervise.yml
+  when: inventory_hostname in _swift_train_located.nodes and _swift_train_located.supervises
 
 - name: Say how it went
   gpufleet.metax.metax_report:
